@@ -1,0 +1,43 @@
+# `make` builds build/callboard and installs nothing. Each file in mk/ adds one group of targets.
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+ifeq ($(origin CC),default)
+CC := $(CLANG)
+endif
+
+VERSION := 0.1.0
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
+	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP
+LIBS := -lbpf -ldw -lelf -liberty -ljansson -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
+
+CLI_SOURCES := $(wildcard src/cli/*.c)
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+# Headers that must exist before any source is compiled.
+GENERATED :=
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+all: $(BUILD)/callboard
+
+include $(sort $(wildcard mk/*.mk))
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/libcallboard.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/callboard: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/libcallboard.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

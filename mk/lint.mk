@@ -1,0 +1,19 @@
+C_FILES = $(shell find bpf include src tests vmlinux -name '*.[ch]' -o -name '*.cpp')
+TIDIED = $(wildcard src/*/*.c src/*/*/*.c tests/unit/*.c tests/fuzz/*.c tests/workloads/*.c)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*(/| )(ba)?sh$$' .ci scripts tests)
+
+.PHONY: lint lint-text format
+lint: lint-text $(TIDIED:%=$(BUILD)/tidy/%.ok)
+
+lint-text:
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SHELL_SCRIPTS)
+	$(PYTHON) -m flake8
+
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS)
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,44 @@
+# Unit tests and fuzz targets link a second copy of the library, built with sanitizers.
+
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+PYTHON ?= /usr/bin/python3
+PYTEST = CALLBOARD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -p no:cacheprovider
+JOBS := -j$(shell nproc)
+
+$(BUILD)/sanitized/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+
+$(BUILD)/sanitized/libcallboard.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: tests/unit/%.c $(BUILD)/sanitized/libcallboard.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) $< $(BUILD)/sanitized/libcallboard.a $(LIBS) -lcmocka -o $@
+
+$(BUILD)/fuzz/%: tests/fuzz/%.c $(BUILD)/sanitized/libcallboard.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -fsanitize=fuzzer $< $(BUILD)/sanitized/libcallboard.a $(LIBS) -o $@
+
+.PHONY: test test-programs demo bench
+test-programs: all $(UNIT_TESTS) $(FUZZERS)
+
+test:
+	scripts/install-packages build test
+	$(MAKE) $(JOBS) test-programs
+	$(PYTEST) tests
+
+demo:
+	scripts/install-packages build
+	$(MAKE) $(JOBS) all
+	$(BUILD)/callboard record -o $(BUILD)/demo.data -- \
+		sh -c 'tar -cf - -C /usr include | gzip -1 | wc -c'
+	$(BUILD)/callboard report -i $(BUILD)/demo.data
+
+bench:
+	scripts/install-packages build test bench
+	$(MAKE) $(JOBS) all
+	CALLBOARD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench/run.py $(ONLY)

@@ -1,0 +1,14 @@
+/* The clock that every recording uses. */
+#pragma once
+
+#include <time.h>
+
+#include "base/numbers.h"
+
+static inline uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}

@@ -1,0 +1,17 @@
+/* Text that a traced program chose, made safe to show. */
+#pragma once
+
+#include <stdio.h>
+
+/*
+ * Writes `text` as valid UTF-8 with nothing that a terminal acts on. Control characters,
+ * direction overrides, invalid bytes, the backslash and the ASCII characters in `also` become C
+ * escapes (\n, \\, \", \x1b).
+ */
+void text_print(FILE *out, const char *text, const char *also);
+
+/* The same as a string that the caller frees; NULL when out of memory. */
+char *text_escape(const char *text, const char *also);
+
+/* For JSON and other formats with their own quoting: escapes only bytes that are not UTF-8. */
+char *text_to_utf8(const char *text);

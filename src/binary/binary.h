@@ -1,0 +1,41 @@
+/*
+ * An ELF file that code was mapped from. It is untrusted input. Handles are counted, and these
+ * functions may be called from any thread.
+ */
+#pragma once
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/scoped.h"
+
+struct binary;
+
+/* Takes over `fd`, which must be a regular ELF file. `path` is the name that the process saw. */
+int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_error *err);
+
+struct binary *binary_ref(struct binary *binary);
+void binary_unref(struct binary *binary); /* accepts NULL */
+DEFINE_SCOPED(binary, struct binary *, binary_unref)
+
+/* Sets `size` to 0 if there is none. */
+const uint8_t *binary_build_id(const struct binary *binary, size_t *size);
+
+/*
+ * A new libelf handle for one thread, to be ended with elf_end() while the binary is still held.
+ * It reads and does not map, so a file that shrinks cannot kill us. NULL if the file has been
+ * rewritten since it was opened.
+ */
+Elf *binary_begin_elf(const struct binary *binary);
+
+/* Copies bytes from a file offset. False if they are not all there. */
+bool binary_read(const struct binary *binary, uint64_t offset, void *bytes, size_t size);
+
+/* From a file offset to the address that the file's tables use. False outside its segments. */
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address);
+
+/* Whether it is a 32-bit file, and its e_entry. */
+bool binary_is_32_bit(const struct binary *binary);
+uint64_t binary_entry(const struct binary *binary);

@@ -1,0 +1,34 @@
+/* Opens mapped files as their processes see them, also after those have gone. For one thread. */
+#pragma once
+
+#include "binary/binary.h"
+
+struct mapped_file {
+	uint32_t pid; /* 0 if the process is not on this machine */
+	uint64_t start;
+	uint64_t end;
+	const char *path; /* may end in " (deleted)"; "[vdso]" is served too */
+	const uint8_t *build_id;
+	size_t build_id_size; /* 0 if unknown */
+	uint64_t inode;	      /* 0 if unknown */
+};
+
+struct locator;
+
+int locator_create(struct locator **out, struct cb_error *err);
+void locator_destroy(struct locator *locator);
+
+/*
+ * Keeps a way into a process's mount namespace, so that files of short processes in it can be
+ * opened later. Called when a process enters the scope and after each exec; cheap for a
+ * namespace that is already known. `mount_namespace` is its inode number.
+ */
+void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_namespace);
+
+/*
+ * Gives a new reference to the file that is mapped, never to another one at the same path.
+ * Fails with -ENOEXEC if it is not ELF, and with -ENOENT if it cannot be reached. It never
+ * blocks on the file and takes tens of microseconds: events wait for it.
+ */
+int locator_open(struct locator *locator, const struct mapped_file *file, struct binary **out,
+		 struct cb_error *err);

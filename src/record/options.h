@@ -1,0 +1,26 @@
+/* What to record, and how. All zeroes but for a command or a scope are the defaults. */
+#pragma once
+
+#include "model/event.h"
+#include "scope/scope.h"
+#include "syscalls/filter.h"
+
+enum unwind_mode {
+	UNWIND_KERNEL, /* BPF walks the stack with the rules that it has been taught */
+	UNWIND_USER,   /* every stack is copied to the recorder */
+	UNWIND_NONE,
+};
+
+struct record_options {
+	char *const *command; /* ends in NULL; or NULL to use `scope` */
+	const char *user;     /* to run the command as, or NULL */
+	struct scope_request scope;
+	struct syscall_filter filter;
+	enum unwind_mode unwind;
+	uint32_t sample_hz;
+	bool no_samples;
+	bool no_switches;
+	bool summary;
+	uint64_t buffer_bytes; /* over all rings */
+	uint64_t duration_ns;
+};

@@ -1,0 +1,71 @@
+/* From what the user named to what the kernel filters on. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum scope_kind {
+	SCOPE_COMMAND,
+	SCOPE_PROCESSES,
+	SCOPE_THREADS,
+	SCOPE_CGROUP,
+	SCOPE_CONTAINER,
+	SCOPE_POD,
+	SCOPE_UNIT,
+	SCOPE_ALL,
+};
+
+struct scope_request {
+	enum scope_kind kind; /* any but SCOPE_COMMAND */
+	const char *value;    /* the flag's argument as typed */
+	bool wait;	      /* a container, pod or unit need not exist yet */
+};
+
+/* One cgroup tree: v2 where it tells containers apart, else one of v1. */
+struct cgroup_tree {
+	uint32_t hierarchy; /* the first field of /proc/PID/cgroup: 0 for v2 */
+	int32_t controller; /* v1: the row in /proc/cgroups, from 0, of one of its controllers; or
+			       -1 */
+};
+
+struct scope_thread {
+	uint32_t pid;
+	uint32_t tid; /* 0 for all of the process's threads */
+};
+
+struct scope {
+	enum scope_kind kind;
+	char *description;		  /* see struct stream_info */
+	VEC(struct scope_thread) threads; /* for -p and -t */
+	struct cgroup_tree tree;	  /* set for every kind, since labels use it */
+	uint64_t cgroup_id; /* the top of the subtree: its folder's inode number; 0 if none yet */
+	/* With `is_waiting`, the cgroup will have a greater id than `newest_cgroup_id`. */
+	bool is_waiting;
+	uint64_t newest_cgroup_id;
+	struct scope_request request;
+};
+
+int scope_resolve(const struct scope_request *request, struct scope *out, struct cb_error *err);
+int scope_for_command(char *const *argv, struct scope *out, struct cb_error *err);
+void scope_deinit(struct scope *scope);
+
+/*
+ * While waiting: a task has appeared in a new cgroup. If that is, or lies in, the one that we
+ * wait for, sets `cgroup_id`, clears `is_waiting` and returns true. The task's events wait
+ * meanwhile, so this may take a moment for the runtime to write the name down.
+ */
+bool scope_consider_cgroup(struct scope *scope, uint64_t cgroup_id);
+
+/* False once the cgroup has been removed. True for scopes without one. */
+bool scope_cgroup_exists(const struct scope *scope);
+
+/* Container labels by cgroup, remembered. For one thread, which need not be the scope's. */
+struct labels;
+
+int labels_create(const struct scope *scope, struct labels **out, struct cb_error *err);
+void labels_destroy(struct labels *labels);
+
+/* Such as "web (docker f427acce)"; "" outside any container. Valid until the next call. */
+const char *labels_find(struct labels *labels, uint64_t cgroup_id);

@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A path for a recording, removed afterwards because recordings are large."""
+    path = tmp_path / "perf.data"
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skip unless these are on the PATH")
+
+
+def pytest_runtest_setup(item):
+    if item.path.parent.name == "live" and os.geteuid() != 0:
+        pytest.skip("loading BPF programs needs root: run `sudo make test`")
+    for marker in item.iter_markers("needs"):
+        for program in marker.args:
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    result = (yield).get_result()
+    if result.skipped and os.environ.get("CI"):
+        result.outcome = "failed"
+        result.longrepr = f"CI allows no skip: {result.longrepr}"
