@@ -221,6 +221,17 @@ struct sum_event {
 	const uint32_t *histogram;
 };
 
+/*
+ * A run of an instrumented function, from an XRay log or an Optick capture. The chain holds the
+ * thread's open spans, this one first. Spans nest, and each one that begins also ends. The fields
+ * are set at the end.
+ */
+struct span_event {
+	uint64_t begin_ns;
+	uint64_t self_ns; /* outside the spans that it holds */
+	bool is_finished; /* otherwise the log stops inside it */
+};
+
 enum event_kind {
 	EVENT_ENTER,
 	EVENT_EXIT,
@@ -228,6 +239,8 @@ enum event_kind {
 	EVENT_SWITCH_OUT,
 	EVENT_SWITCH_IN,
 	EVENT_SUM,
+	EVENT_SPAN_BEGIN,
+	EVENT_SPAN_END,
 	EVENT_FORK,
 	EVENT_COMM,
 	EVENT_MMAP,
@@ -245,7 +258,7 @@ struct event {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time_ns;
-	struct chain chain;		 /* entries, samples, switches and sums; otherwise empty */
+	struct chain chain;		 /* entries, samples, switches, sums and spans */
 	const struct snapshot *snapshot; /* in place of the chain's user part; usually NULL */
 	union {
 		struct enter_event enter;
@@ -254,6 +267,7 @@ struct event {
 		struct switch_out_event switch_out;
 		struct switch_in_event switch_in;
 		struct sum_event sum;
+		struct span_event span;
 		struct fork_event fork;
 		struct comm_event comm;
 		struct mmap_event mmap;
