@@ -1,0 +1,26 @@
+/* What every command that reads a recording does with it. */
+#pragma once
+
+#include "api/source.h"
+#include "model/correlator.h"
+
+/* `scoped(reading) struct reading reading = {};` */
+struct reading {
+	const char *path;
+	struct source *source;
+	const struct stream_info *info;
+	struct correlator *correlator; /* from reading_run() on */
+	bool hides_progress;	       /* for a command that prints while it reads */
+};
+
+/* `path` is borrowed. NULL is the default recording and "-" is standard input. */
+int reading_open(struct reading *reading, const char *path, struct cb_error *err);
+
+/*
+ * Sends the whole recording through a new correlator and finishes it. Shows progress if standard
+ * error is a terminal, and prints the warning for a damaged file.
+ */
+int reading_run(struct reading *reading, const struct correlator_options *options,
+		struct cb_error *err);
+
+void cleanup_reading(struct reading *reading);

@@ -1,0 +1,178 @@
+/*
+ * What the correlator makes of the event stream, and the callbacks that receive it.
+ *
+ * Stacks, frames and the strings of threads and processes last as long as the correlator.
+ * Anything else lasts for the callback, unless it says otherwise. Strings and stacks are never
+ * NULL; a stack may have no frames. Strings are untrusted bytes.
+ */
+#pragma once
+
+#include "model/stacks.h"
+
+#define NO_PARENT UINT32_MAX
+
+/*
+ * A process or a thread is one object from its start to its end, and changes as the stream goes
+ * on. Ids are reused; `index` is not. See `keeps_tasks` for how long the object lasts.
+ */
+struct traced_process {
+	uint32_t index; /* dense; a parent's is below its children's */
+	uint32_t pid;
+	uint32_t parent_index; /* NO_PARENT if the parent is not in the stream */
+	uint32_t parent_pid;   /* 0 if unknown */
+	const char *comm;      /* of its first thread; "" if unknown */
+	const char *argv;      /* each argument ends in a NUL */
+	uint32_t argv_bytes;
+	const char *container; /* or "" */
+	uint64_t start_ns;
+	uint64_t end_ns; /* once it or the stream has ended */
+	bool has_exited;
+	bool has_status;
+	int32_t wait_status;
+};
+
+struct traced_thread {
+	uint32_t index; /* dense */
+	uint32_t tid;	/* becomes the pid if it calls exec */
+	const struct traced_process *process;
+	const char *comm;  /* "" if unknown; equal names are equal pointers */
+	uint64_t start_ns; /* may still move up to its first call, sample or switch */
+	uint64_t end_ns;   /* once it or the stream has ended */
+	bool has_exited;
+};
+
+enum call_ending {
+	CALL_RUNNING,	   /* only before call_end() */
+	CALL_RETURNED,	   /* the only one with a result */
+	CALL_THREAD_ENDED, /* exit_group, or the thread was killed */
+	CALL_STILL_OPEN,   /* when the stream ended */
+	CALL_EXIT_LOST,	   /* end_ns is the last time at which it was known to run */
+};
+
+/* It stays in place, with its details, from call_start() to the end of call_end(). */
+struct call {
+	const struct traced_thread *thread;
+	struct syscall_id syscall;
+	uint64_t args[SYSCALL_ARGS];
+	uint32_t flags;	  /* enum enter_flags */
+	bool lacks_entry; /* another tool saw only the exit: no arguments, stack or duration */
+	enum call_ending ending;
+	uint32_t cpu;
+	uint64_t start_ns;
+	uint64_t end_ns; /* never before start_ns */
+	int64_t ret;
+	struct details details;	   /* at the end, the exit's merged with the entry's */
+	const struct stack *stack; /* user frames only */
+	uint64_t blocked_ns;
+	uint64_t runnable_ns;		/* waiting for a CPU */
+	const struct stack *blocked_at; /* where it last blocked, with the kernel's frames */
+};
+
+static inline uint64_t call_duration_ns(const struct call *call)
+{
+	return call->end_ns - call->start_ns;
+}
+
+struct call_sum {
+	const struct traced_thread *thread; /* stands for its whole process */
+	const struct stack *stack;
+	uint64_t time_ns;
+	struct sum_event sum;
+};
+
+enum stack_reason {
+	REASON_SYSCALL,	    /* taken at a call's entry */
+	REASON_AUTO_SAMPLE, /* by a timer or another perf event */
+	REASON_SWITCH,	    /* the thread left the CPU */
+};
+
+/* A thread was seen with a stack. */
+struct occurrence {
+	const struct traced_thread *thread;
+	const struct stack *stack;
+	enum stack_reason reason;
+	uint32_t cpu;
+	uint64_t time_ns;
+	bool is_in_call; /* the next two apply, though that call may not be in the stream */
+	struct syscall_id syscall;
+	uint64_t call_start_ns;
+	/* Samples: */
+	const char *source; /* lasts as long as the correlator; "" for other reasons */
+	uint64_t period;
+	uint64_t cpu_ns; /* the CPU time that it stands for; 0 if its source does not tell */
+	/* Switches: */
+	bool preempted;
+	uint32_t task_state;
+};
+
+enum thread_state {
+	STATE_USER,   /* on a CPU outside any call: page faults and interrupts too */
+	STATE_KERNEL, /* on a CPU inside a call */
+	STATE_BLOCKED_IN_CALL,
+	STATE_RUNNABLE,	       /* waiting for a CPU, inside a call or not */
+	STATE_BLOCKED_OUTSIDE, /* a page fault, or stopped */
+	STATE_IN_CALL,	       /* running or not: only in a stream without switches */
+	THREAD_STATES
+};
+
+/* A stretch of a thread's timeline. Those of one thread come in order and do not overlap. */
+struct span {
+	const struct traced_thread *thread;
+	enum thread_state state;
+	uint32_t cpu; /* on which it last ran */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+/*
+ * Wall time, and the stack that it goes to. With switches and no filter, a thread's charges add
+ * up to its lifetime exactly. Time inside a call goes to the call's stack, just before
+ * call_end(). User time goes to the next timer sample; what no sample covers, to a stack with
+ * no frames. Without switches only calls' durations and samples' periods are charged.
+ */
+struct charge {
+	const struct traced_thread *thread;
+	const struct stack *stack;
+	enum thread_state state;
+	uint64_t ns;
+	uint64_t time_ns; /* about when that time ended */
+	bool is_in_call;  /* `syscall` applies */
+	struct syscall_id syscall;
+	const struct call *call; /* NULL outside, for a sum and for a call not in the stream */
+};
+
+/* One run of an instrumented function. Its self time is also charged, as STATE_USER. */
+struct function_span {
+	const struct traced_thread *thread;
+	const struct stack *stack; /* the function is its leaf */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t self_ns;
+};
+
+/*
+ * Any callback may be NULL. A negative result stops the stream.
+ *
+ * A filter keeps the calls and sums that pass it, and only the occurrences and charges inside
+ * those. It does not touch the rest. With --failed or --slower-than, a call's start and its
+ * occurrences are held back until its end.
+ */
+struct consumer {
+	void *context;
+	int (*thread_start)(void *context, const struct traced_thread *, struct cb_error *);
+	/* Also when the stream ends. A last sample of a dying thread may still follow. */
+	int (*thread_end)(void *context, const struct traced_thread *, struct cb_error *);
+	/* After that of its last thread. */
+	int (*process_end)(void *context, const struct traced_process *, struct cb_error *);
+	int (*call_start)(void *context, const struct call *, struct cb_error *);
+	/* Once for each call_start(), and before the thread's next. */
+	int (*call_end)(void *context, const struct call *, struct cb_error *);
+	int (*sum)(void *context, const struct call_sum *, struct cb_error *);
+	/* A thread's come in time order, but for the entry of a call that was learnt late. */
+	int (*occurrence)(void *context, const struct occurrence *, struct cb_error *);
+	int (*span)(void *context, const struct span *, struct cb_error *);
+	int (*charge)(void *context, const struct charge *, struct cb_error *);
+	int (*function)(void *context, const struct function_span *, struct cb_error *);
+	int (*lost)(void *context, const struct lost_event *, struct cb_error *);
+	int (*tick)(void *context, uint64_t time_ns, struct cb_error *);
+};
