@@ -232,12 +232,6 @@ struct span_event {
 	bool is_finished; /* otherwise the log stops inside it */
 };
 
-/* An instrumented function returned, in another tool's log. It is the leaf of the chain. */
-struct function_event {
-	uint64_t start_ns;
-	uint64_t self_ns; /* its duration less that of the functions that it called */
-};
-
 enum event_kind {
 	EVENT_ENTER,
 	EVENT_EXIT,
@@ -245,7 +239,6 @@ enum event_kind {
 	EVENT_SWITCH_OUT,
 	EVENT_SWITCH_IN,
 	EVENT_SUM,
-	EVENT_FUNCTION,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
 	EVENT_FORK,
@@ -274,7 +267,6 @@ struct event {
 		struct switch_out_event switch_out;
 		struct switch_in_event switch_in;
 		struct sum_event sum;
-		struct function_event function;
 		struct span_event span;
 		struct fork_event fork;
 		struct comm_event comm;
