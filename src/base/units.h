@@ -19,6 +19,7 @@ struct quantity {
 	char text[32];
 };
 
-struct quantity format_duration(uint64_t ns); /* "90.2 µs", "10.0 s" */
-struct quantity format_size(uint64_t bytes);  /* "1.5 MB" */
-struct quantity format_count(uint64_t count); /* "2,622" */
+struct quantity format_duration(uint64_t ns);	    /* "90.2 µs", "10.0 s" */
+struct quantity format_exact_duration(uint64_t ns); /* "1500us", for parse_duration() */
+struct quantity format_size(uint64_t bytes);	    /* "1.5 MB" */
+struct quantity format_count(uint64_t count);	    /* "2,622" */

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define SYSCALL_ARGS 6
-#define SYSCALL_NUMBERS 512 /* every named syscall has a smaller number */
+#define SYSCALL_NUMBERS 512 /* only the few private calls of arm have larger numbers */
 
 enum abi {
 	ABI_UNKNOWN,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "syscalls/abi.h"
+#include "syscalls/details.h"
 
 struct syscall_name {
 	char text[32];
@@ -24,3 +25,42 @@ enum syscall_outcome syscall_outcome(struct syscall_id syscall, int64_t ret);
 
 /* Such as "ENOENT" or "ERESTARTSYS" for a positive errno; "errno_4000" for an unknown one. */
 struct syscall_name errno_name(int error);
+
+/* Such as "SIGTERM" or "SIGRT_2"; the number itself for one that is no signal. */
+struct syscall_name signal_name(int signal);
+
+enum syscall_transfer {
+	TRANSFER_NONE,
+	TRANSFER_READ,
+	TRANSFER_WRITE
+};
+
+/* Whether a successful result counts bytes read from, or written to, the call's subject. */
+enum syscall_transfer syscall_transfer(struct syscall_id syscall);
+
+/* It waits for work or for children, as epoll_wait and wait4 do. Sleeps, locks and reads don't. */
+bool syscall_is_idle(struct syscall_id syscall);
+
+/* It sets up or drives an io_uring, whose operations pass no syscall hook. */
+bool syscall_is_io_uring(struct syscall_id syscall);
+
+/* False for exit and exit_group: they are whole without a result. */
+bool syscall_returns(struct syscall_id syscall);
+
+struct subject_buffer {
+	char text[8192];
+};
+
+/*
+ * The file, socket or address that a call is "on", or NULL. A relative path is joined to its
+ * directory where that is known. The result points into `details` or into `buffer`.
+ */
+const char *syscall_subject(struct syscall_id syscall, const uint64_t args[SYSCALL_ARGS],
+			    struct details details, struct subject_buffer *buffer);
+
+/* The first path argument, as the program passed it, or NULL. It points into `details`. */
+const char *syscall_path(struct syscall_id syscall, struct details details);
+
+/* What the first descriptor argument referred to, else a returned one, or NULL. Likewise. */
+const char *syscall_fd_name(struct syscall_id syscall, const uint64_t args[SYSCALL_ARGS],
+			    struct details details);

@@ -1,0 +1,135 @@
+#include "syscalls/syscalls.h"
+
+#include <stdio.h>
+
+#include "syscalls/capture.h"
+#include "syscalls/table.h"
+
+#define MAX_ERRNO 4095
+
+static const struct syscall_row unnamed = {
+	.args = { ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX },
+};
+
+static struct syscall_layout layouts[ABI_COUNT][SYSCALL_NUMBERS];
+
+static struct syscall_layout lay_out(const struct syscall_row *row, enum abi abi)
+{
+	struct syscall_layout layout = { .row = row };
+	size_t next = 0;
+
+	for (size_t i = 0; i != SYSCALL_ARGS && next < SYSCALL_ARGS; i++) {
+		enum arg_kind kind = row->args[i];
+		bool is_split = abi_is_32_bit(abi) && (kind == ARG_WIDE || kind == ARG_WIDE_HEX);
+
+		if (is_split && abi == ABI_ARM && next % 2)
+			layout.registers[next++] = ARG_SKIP;
+		if (next + is_split >= SYSCALL_ARGS)
+			break;
+		layout.registers[next++] = kind;
+		if (is_split)
+			layout.registers[next++] = ARG_SKIP;
+	}
+	return layout;
+}
+
+/* Early, since a library user's own constructors may already read a recording. */
+__attribute__((constructor(101))) static void index_rows(void)
+{
+	for (size_t i = 0; i != syscall_row_count; i++)
+		for (enum abi abi = 0; abi != ABI_COUNT; abi++) {
+			uint32_t number = syscall_rows[i].numbers[abi];
+
+			if (number < SYSCALL_NUMBERS)
+				layouts[abi][number] = lay_out(&syscall_rows[i], abi);
+		}
+}
+
+/* arm has a few private calls far above the rest. */
+static struct syscall_layout search_layout(struct syscall_id syscall)
+{
+	if (syscall.abi == ABI_ARM && syscall.number >= SYSCALL_NUMBERS)
+		for (size_t i = 0; i != syscall_row_count; i++)
+			if (syscall_rows[i].numbers[ABI_ARM] == syscall.number)
+				return lay_out(&syscall_rows[i], ABI_ARM);
+	return lay_out(&unnamed, syscall.abi);
+}
+
+struct syscall_layout syscall_layout(struct syscall_id syscall)
+{
+	if ((uint32_t)syscall.abi < ABI_COUNT && (uint32_t)syscall.number < SYSCALL_NUMBERS &&
+	    layouts[syscall.abi][syscall.number].row)
+		return layouts[syscall.abi][syscall.number];
+	return search_layout(syscall);
+}
+
+struct syscall_name syscall_name(struct syscall_id syscall)
+{
+	struct syscall_name name;
+	const char *known = syscall_layout(syscall).row->name;
+
+	if (known)
+		*stpncpy(name.text, known, sizeof(name.text) - 1) = '\0';
+	else
+		snprintf(name.text, sizeof(name.text), "syscall_%d", syscall.number);
+	return name;
+}
+
+int32_t syscall_number(enum abi abi, const char *name)
+{
+	for (size_t i = 0; (uint32_t)abi < ABI_COUNT && i != syscall_row_count; i++)
+		if (syscall_rows[i].numbers[abi] != NO_NUMBER &&
+		    !strcmp(syscall_rows[i].name, name))
+			return syscall_rows[i].numbers[abi];
+	return NO_NUMBER;
+}
+
+enum syscall_outcome syscall_outcome(struct syscall_id syscall, int64_t ret)
+{
+	if (ret >= 0 || ret < -MAX_ERRNO || syscall_layout(syscall).row->result == RESULT_REGISTER)
+		return OUTCOME_SUCCESS;
+	if (ret == -512 || ret == -513 || ret == -514 || ret == -516)
+		return OUTCOME_RESTART;
+	return OUTCOME_ERROR;
+}
+
+enum syscall_transfer syscall_transfer(struct syscall_id syscall)
+{
+	enum result_kind result = syscall_layout(syscall).row->result;
+
+	if (result == RESULT_READ)
+		return TRANSFER_READ;
+	return result == RESULT_WRITTEN ? TRANSFER_WRITE : TRANSFER_NONE;
+}
+
+bool syscall_is_idle(struct syscall_id syscall)
+{
+	return syscall_layout(syscall).row->classes & CLASS_IDLE;
+}
+
+bool syscall_is_io_uring(struct syscall_id syscall)
+{
+	return syscall_layout(syscall).row->classes & CLASS_IO_URING;
+}
+
+bool syscall_returns(struct syscall_id syscall)
+{
+	return syscall_layout(syscall).row->result != RESULT_NEVER;
+}
+
+struct capture_plan syscall_capture_plan(struct syscall_id syscall)
+{
+	static const uint8_t captures[ARG_KINDS] = {
+		[ARG_FD] = CAPTURE_FD,	       [ARG_MAP_FD] = CAPTURE_FD,
+		[ARG_DIRFD] = CAPTURE_DIRFD,   [ARG_PATH] = CAPTURE_STRING,
+		[ARG_NAME] = CAPTURE_STRING,   [ARG_ARGV] = CAPTURE_ARGV,
+		[ARG_ADDR] = CAPTURE_SOCKADDR, [ARG_ADDR_OUT] = CAPTURE_SOCKADDR_OUT,
+		[ARG_TIME] = CAPTURE_TIMESPEC, [ARG_FD_PAIR] = CAPTURE_FD_PAIR_OUT,
+	};
+	struct syscall_layout layout = syscall_layout(syscall);
+	struct capture_plan plan = { .returns_fd = layout.row->result == RESULT_FD };
+
+	for (size_t i = 0; i != SYSCALL_ARGS; i++)
+		plan.args[i] = captures[layout.registers[i]];
+	return plan;
+}
