@@ -39,3 +39,33 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *addr
 /* Whether it is a 32-bit file, and its e_entry. */
 bool binary_is_32_bit(const struct binary *binary);
 uint64_t binary_entry(const struct binary *binary);
+
+/* Its e_machine, size, and the name that it was opened under. */
+uint16_t binary_machine(const struct binary *binary);
+uint64_t binary_size(const struct binary *binary);
+const char *binary_path(const struct binary *binary);
+
+/* The descriptor stays the binary's. Its file position is shared: use pread(). */
+int binary_fd(const struct binary *binary);
+
+/* False once the file has been written to or cut. */
+bool binary_is_unchanged(const struct binary *binary);
+
+/* Whether both have one build id or, without any, are one version of one file. */
+bool binary_is_same(const struct binary *a, const struct binary *b);
+
+/* Compares as perf does, which cuts an id to 20 bytes or pads it with zeroes. */
+bool binary_has_build_id(const struct binary *binary, const uint8_t *id, size_t size);
+
+/* The reverse of binary_address(). */
+bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+
+/*
+ * The root folder of the process that mapped it, where its debug file may be; -1 for our own.
+ * binary_set_root() copies the descriptor, and must come before the binary is shared.
+ */
+int binary_root(const struct binary *binary);
+void binary_set_root(struct binary *binary, int root_fd);
+
+/* The file header in its 64-bit form. */
+const Elf64_Ehdr *binary_header(const struct binary *binary);

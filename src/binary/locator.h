@@ -20,8 +20,8 @@ void locator_destroy(struct locator *locator);
 
 /*
  * Keeps a way into a process's mount namespace, so that files of short processes in it can be
- * opened later. Called when a process enters the scope and after each exec; cheap for a
- * namespace that is already known. `mount_namespace` is its inode number.
+ * opened later. Called when a process enters the scope, and after it has called exec or changed
+ * its root or namespace; cheap for a known one. `mount_namespace` is its inode number.
  */
 void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_namespace);
 
@@ -32,3 +32,9 @@ void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_
  */
 int locator_open(struct locator *locator, const struct mapped_file *file, struct binary **out,
 		 struct cb_error *err);
+
+/*
+ * Lets go of idle files, and of namespaces whose processes have ended, so that their file systems
+ * can be removed. To be called at least once a second; more calls cost nothing.
+ */
+void locator_expire(struct locator *locator);

@@ -1,0 +1,212 @@
+#include "binary/roots.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include "base/clock.h"
+
+#define MAX_ROOTS 128
+#define MAX_PIDS_PER_ROOT 1024
+
+int roots_init(struct roots *roots, struct cb_error *err)
+{
+	struct stat namespace = {};
+
+	if (stat("/", &roots->our_root) < 0)
+		return error_errno(err, "stat /");
+	stat("/proc/self/ns/mnt", &namespace);
+	roots->our_namespace = namespace.st_ino;
+	return 0;
+}
+
+static void remove_root(struct roots *roots, struct root *root)
+{
+	cleanup_fd(&root->fd);
+	cleanup_fd(&root->namespace_fd);
+	vec_deinit(&root->pids);
+	*root = roots->all.items[--roots->all.count];
+}
+
+void roots_deinit(struct roots *roots)
+{
+	while (roots->all.count)
+		remove_root(roots, roots->all.items);
+	vec_deinit(&roots->all);
+}
+
+static void remove_oldest(struct roots *roots)
+{
+	struct root *oldest = roots->all.items;
+
+	vec_for_each(root, &roots->all)
+		if (root->used_ns < oldest->used_ns)
+			oldest = root;
+	remove_root(roots, oldest);
+}
+
+bool roots_is_ours(const struct roots *roots, int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && status.st_dev == roots->our_root.st_dev &&
+	       status.st_ino == roots->our_root.st_ino;
+}
+
+/* Copies the descriptors if the root is new. */
+static struct root *find_or_add(struct roots *roots, int fd, int namespace_fd, uint32_t namespace)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return NULL;
+	vec_for_each(root, &roots->all)
+		if (root->mount_namespace == namespace && root->device == status.st_dev &&
+		    root->inode == status.st_ino)
+			return root;
+	if (!vec_reserve(&roots->all, 1))
+		return NULL;
+
+	struct root root = { .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+			     .namespace_fd = -1,
+			     .mount_namespace = namespace,
+			     .device = status.st_dev,
+			     .inode = status.st_ino,
+			     .used_ns = monotonic_ns() };
+
+	if (root.fd < 0)
+		return NULL;
+	if (namespace != roots->our_namespace)
+		root.namespace_fd = fcntl(namespace_fd, F_DUPFD_CLOEXEC, 0);
+	if (roots->all.count == MAX_ROOTS)
+		remove_oldest(roots);
+	roots->all.items[roots->all.count] = root;
+	return &roots->all.items[roots->all.count++];
+}
+
+/* Sets `namespace` to its inode number. */
+static int open_namespace(uint32_t tid, uint32_t *namespace)
+{
+	struct stat status;
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%u/ns/mnt", tid);
+
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -1;
+	*namespace = status.st_ino;
+	return move_fd(fd);
+}
+
+static void add_pid(struct root *root, uint32_t pid)
+{
+	root->used_ns = monotonic_ns();
+	/* The oldest are the likeliest to last: a container's first process, a build's make. */
+	if (root->pids.count == MAX_PIDS_PER_ROOT)
+		root->pids.count /= 2;
+	(void)vec_push(&root->pids, pid);
+}
+
+void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namespace)
+{
+	uint32_t tid;
+	scoped(fd) int fd = open_process_root(pid, &tid);
+
+	roots->recent[pid % REMEMBERED_PIDS].pid = pid;
+	roots->recent[pid % REMEMBERED_PIDS].mount_namespace = mount_namespace;
+	if (fd < 0 || (mount_namespace == roots->our_namespace && roots_is_ours(roots, fd)))
+		return;
+
+	scoped(fd) int namespace_fd = open_namespace(tid, &mount_namespace);
+	struct root *root = find_or_add(roots, fd, namespace_fd, mount_namespace);
+
+	if (root)
+		add_pid(root, pid);
+}
+
+uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid)
+{
+	size_t i = pid % REMEMBERED_PIDS;
+
+	return roots->recent[i].pid == pid ? roots->recent[i].mount_namespace : 0;
+}
+
+/* Runs in a thread of its own, which setns() moves. Replaces a namespace by its root folder. */
+static void *enter_namespace(void *argument)
+{
+	int *fd = argument;
+
+	if (unshare(CLONE_FS) == 0 && setns(*fd, CLONE_NEWNS) == 0)
+		*fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	else
+		*fd = -1;
+	return NULL;
+}
+
+static int open_namespace_root(int namespace_fd)
+{
+	pthread_t thread;
+	int fd = namespace_fd;
+
+	if (pthread_create(&thread, NULL, enter_namespace, &fd) != 0)
+		return -1;
+	pthread_join(thread, NULL);
+	return fd;
+}
+
+bool roots_refresh(struct roots *roots, uint32_t mount_namespace)
+{
+	vec_for_each(root, &roots->all) {
+		if (root->mount_namespace != mount_namespace || root->namespace_fd < 0)
+			continue;
+
+		uint64_t start_ns = monotonic_ns();
+		scoped(fd) int fd = open_namespace_root(root->namespace_fd);
+		struct root *found = find_or_add(roots, fd, root->namespace_fd, mount_namespace);
+
+		return found && found->used_ns >= start_ns;
+	}
+	return false;
+}
+
+static bool is_in(const struct root *root, uint32_t pid)
+{
+	uint32_t tid;
+	uint32_t namespace = 0;
+	scoped(fd) int fd = open_process_root(pid, &tid);
+
+	if (fd < 0)
+		return false;
+
+	scoped(fd) int namespace_fd = open_namespace(tid, &namespace);
+
+	return namespace_fd >= 0 && namespace == root->mount_namespace;
+}
+
+/* Forgets the processes before the first that is still there. */
+static bool is_inhabited(struct root *root)
+{
+	size_t gone = 0;
+
+	while (gone < root->pids.count && !is_in(root, root->pids.items[gone]))
+		gone++;
+	root->pids.count -= gone;
+	if (gone)
+		memmove(root->pids.items, root->pids.items + gone,
+			root->pids.count * sizeof(*root->pids.items));
+	return root->pids.count;
+}
+
+void roots_expire(struct roots *roots, uint64_t before_ns)
+{
+	for (size_t i = roots->all.count; i-- > 0;) {
+		struct root *root = &roots->all.items[i];
+
+		if (is_inhabited(root))
+			root->used_ns = monotonic_ns();
+		else if (root->used_ns < before_ns)
+			remove_root(roots, root);
+	}
+}

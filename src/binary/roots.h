@@ -1,0 +1,49 @@
+/* The root folders of traced processes, kept so that their files can be opened after they end. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/vec.h"
+#include "binary/safe_open.h"
+
+#define REMEMBERED_PIDS 8192
+
+struct root {
+	int fd;
+	int namespace_fd; /* keeps the mounts beneath `fd` attached; -1 for our own namespace */
+	uint32_t mount_namespace;
+	dev_t device;
+	ino_t inode;
+	uint64_t used_ns;
+	VEC(uint32_t) pids; /* seen here, oldest first; it is kept while one of them stays */
+};
+
+struct roots {
+	struct stat our_root;
+	uint32_t our_namespace;
+	VEC(struct root) all; /* all but our own */
+	struct {
+		uint32_t pid;
+		uint32_t mount_namespace;
+	} recent[REMEMBERED_PIDS];
+};
+
+int roots_init(struct roots *roots, struct cb_error *err);
+void roots_deinit(struct roots *roots);
+
+void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namespace);
+
+/* The namespace that a process was last noted in; 0 if that is unknown. */
+uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid);
+
+/* Whether a folder is the same as our own root. Other mounts may be beneath it. */
+bool roots_is_ours(const struct roots *roots, int fd);
+
+/*
+ * Adds the folder that is now the root of a known namespace, in case pivot_root() has been called
+ * since it was noted. This takes CAP_SYS_ADMIN. True if there is a new one.
+ */
+bool roots_refresh(struct roots *roots, uint32_t mount_namespace);
+
+/* Drops those whose processes had all gone by `before_ns`. */
+void roots_expire(struct roots *roots, uint64_t before_ns);
