@@ -28,6 +28,14 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+/* A reading of a clock with this frequency, in nanoseconds; INT64_MAX at most. */
+static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t ticks_per_s)
+{
+	unsigned __int128 ns = (unsigned __int128)ticks * NS_PER_S / ticks_per_s;
+
+	return ns < INT64_MAX ? ns : INT64_MAX;
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {
