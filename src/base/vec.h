@@ -36,6 +36,18 @@ bool vec_grow(void *items_pointer, size_t *capacity, size_t count, size_t more, 
 		room_;                                                                           \
 	})
 
+/* Adds zeroed items until `index` is one. False when out of memory. */
+#define vec_cover(vec, index)                                                                  \
+	({                                                                                     \
+		size_t more_ = (index) < (vec)->count ? 0 : (index) + 1 - (vec)->count;        \
+		bool room_ = vec_reserve(vec, more_);                                          \
+		if (room_ && more_) {                                                          \
+			memset((vec)->items + (vec)->count, 0, more_ * sizeof(*(vec)->items)); \
+			(vec)->count += more_;                                                 \
+		}                                                                              \
+		room_;                                                                         \
+	})
+
 #define vec_for_each(item, vec) \
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 

@@ -1,7 +1,7 @@
 /*
  * What the correlator makes of the event stream, and the callbacks that receive it.
  *
- * Stacks, frames and the strings of threads and processes last as long as the correlator.
+ * Stacks, frames and the names of threads and containers last as long as the correlator.
  * Anything else lasts for the callback, unless it says otherwise. Strings and stacks are never
  * NULL; a stack may have no frames. Strings are untrusted bytes.
  */
@@ -141,13 +141,17 @@ struct charge {
 	const struct call *call; /* NULL outside, for a sum and for a call not in the stream */
 };
 
-/* One run of an instrumented function. Its self time is also charged, as STATE_USER. */
+/*
+ * One run of an instrumented function. In a stream with neither switches nor timer samples its
+ * self time is also charged, as STATE_USER.
+ */
 struct function_span {
 	const struct traced_thread *thread;
 	const struct stack *stack; /* the function is its leaf */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t self_ns;
+	bool is_finished;
 };
 
 /*
@@ -160,7 +164,7 @@ struct function_span {
 struct consumer {
 	void *context;
 	int (*thread_start)(void *context, const struct traced_thread *, struct cb_error *);
-	/* Also when the stream ends. A last sample of a dying thread may still follow. */
+	/* Also when the stream ends. A dying thread's last sample or call may still follow. */
 	int (*thread_end)(void *context, const struct traced_thread *, struct cb_error *);
 	/* After that of its last thread. */
 	int (*process_end)(void *context, const struct traced_process *, struct cb_error *);

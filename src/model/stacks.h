@@ -38,7 +38,8 @@ struct stacks {
 	struct intern frames;
 	struct intern stacks;
 	struct intern strings;
-	struct map with_kernel;	   /* by a hash of a user stack and the kernel addresses */
+	struct map with_kernel; /* by a hash of a user stack and the kernel addresses */
+	VEC(const void *) key;
 	const struct stack *empty; /* no frames, STACK_NOT_TAKEN */
 };
 

@@ -4,6 +4,9 @@
 #include "model/consumer.h"
 #include "report/latency.h"
 
+/* The target of calls on files for which there was no room. */
+#define OTHER_TARGETS "(other files)"
+
 /* What keeps two rows apart. */
 struct profile_key {
 	const struct traced_thread *thread; /* NULL unless `by_thread` */

@@ -1,0 +1,295 @@
+#include "model/tracks.h"
+
+struct sample_source {
+	const char *name;
+	enum sample_clock clock;
+};
+
+static void note_time(struct correlator *c, uint64_t start_ns, uint64_t end_ns)
+{
+	if (start_ns && (start_ns < c->totals.start_ns || !c->totals.start_ns))
+		c->totals.start_ns = start_ns;
+	if (c->totals.start_ns)
+		c->totals.end_ns = max_u64(c->totals.end_ns, max_u64(start_ns, end_ns));
+}
+
+static int resolve(struct correlator *c, struct thread_track *thread, const struct event *event,
+		   const struct stack **stack, struct cb_error *err)
+{
+	*stack = stacks_resolve(&c->stacks, &thread->process->space, &c->mappings, event->pid,
+				&event->chain);
+	return *stack ? 0 : error_no_memory(err);
+}
+
+static int on_enter(struct correlator *c, struct thread_track *thread, const struct event *event,
+		    struct cb_error *err)
+{
+	const struct stack *stack;
+
+	if (thread->has_ended && event->enter.start_ns > thread->public.end_ns)
+		TRY(tasks_live_thread(c, event, &thread, err));
+	note_time(c, event->enter.start_ns, 0);
+	TRY(resolve(c, thread, event, &stack, err));
+	return calls_enter(c, thread, event, stack, err);
+}
+
+static const struct sample_source *find_source(struct correlator *c, const char *name)
+{
+	bool is_new;
+	struct sample_source *source = intern(&c->sources, name, strlen(name), &is_new);
+
+	if (!source || !is_new)
+		return source;
+	source->name = intern_key(source);
+	if (strstr(name, "cpu-clock") || strstr(name, "task-clock"))
+		source->clock = CLOCK_TIMER;
+	else if (strstr(name, "cycles") && !strstr(name, "stalled") && c->info.sample_hz)
+		source->clock = CLOCK_CYCLES;
+	if (c->sample_clock == CLOCK_NONE)
+		c->sample_clock = source->clock;
+	return source;
+}
+
+static uint64_t sample_cpu_ns(const struct correlator *c, const struct sample_source *source,
+			      uint64_t period)
+{
+	if (source->clock == CLOCK_NONE || source->clock != c->sample_clock)
+		return 0;
+	if (source->clock == CLOCK_TIMER && period)
+		return period;
+	return c->info.sample_hz ? NS_PER_S / c->info.sample_hz : 0;
+}
+
+static int on_sample(struct correlator *c, struct thread_track *thread, const struct event *event,
+		     struct cb_error *err)
+{
+	const struct sample_source *source = find_source(c, event->sample.source);
+	enum place place;
+
+	if (!source)
+		return error_no_memory(err);
+
+	struct occurrence seen = { .thread = &thread->public,
+				   .reason = REASON_AUTO_SAMPLE,
+				   .cpu = event->cpu,
+				   .time_ns = event->time_ns,
+				   .source = source->name,
+				   .period = event->sample.period,
+				   .cpu_ns = sample_cpu_ns(c, source, event->sample.period) };
+
+	c->totals.samples++;
+	TRY(resolve(c, thread, event, &seen.stack, err));
+	TRY(calls_link(c, thread, &event->sample.call, &seen, &place, err));
+	return wall_sample(c, thread, &seen, place, err);
+}
+
+static int on_switch_out(struct correlator *c, struct thread_track *thread,
+			 const struct event *event, struct cb_error *err)
+{
+	struct occurrence seen = { .thread = &thread->public,
+				   .reason = REASON_SWITCH,
+				   .cpu = event->cpu,
+				   .time_ns = event->time_ns,
+				   .source = "",
+				   .preempted = event->switch_out.preempted,
+				   .task_state = event->switch_out.task_state };
+	enum place place;
+
+	if (thread->has_ended)
+		return 0;
+	TRY(resolve(c, thread, event, &seen.stack, err));
+	TRY(calls_link(c, thread, &event->switch_out.call, &seen, &place, err));
+	return wall_switch_out(c, thread, &seen, place, err);
+}
+
+static int on_span_end(struct correlator *c, struct thread_track *thread, const struct event *event,
+		       struct cb_error *err)
+{
+	struct function_span span = { .thread = &thread->public,
+				      .start_ns = min_u64(event->span.begin_ns, event->time_ns),
+				      .end_ns = event->time_ns,
+				      .self_ns = event->span.self_ns,
+				      .is_finished = event->span.is_finished };
+
+	if (c->has_filter)
+		return 0;
+	TRY(resolve(c, thread, event, &span.stack, err));
+
+	struct charge charge = { span.thread, span.stack, STATE_USER, span.self_ns, span.end_ns };
+
+	if (!c->info.has_switches && !c->info.sample_hz)
+		DELIVER(c, charge, &charge, err);
+	DELIVER(c, function, &span, err);
+	return 0;
+}
+
+static int on_thread_event(struct correlator *c, const struct event *event, struct cb_error *err)
+{
+	struct thread_track *thread;
+
+	note_time(c, event->time_ns, 0);
+	TRY(tasks_thread(c, event, &thread, err));
+	if (event->kind == EVENT_SWITCH_IN)
+		TRY(wall_switch_in(c, thread, event, err));
+	thread->cpu = event->cpu;
+	switch (event->kind) {
+	case EVENT_ENTER:
+		return on_enter(c, thread, event, err);
+	case EVENT_EXIT:
+		return calls_exit(c, thread, event, err);
+	case EVENT_SAMPLE:
+		return on_sample(c, thread, event, err);
+	case EVENT_SWITCH_OUT:
+		return on_switch_out(c, thread, event, err);
+	case EVENT_SPAN_END:
+		return on_span_end(c, thread, event, err);
+	default:
+		return 0;
+	}
+}
+
+static int on_sum(struct correlator *c, const struct event *event, struct cb_error *err)
+{
+	const struct process_track *process = map_get(&c->processes_by_pid, event->pid);
+	struct thread_track *thread = map_get(&c->threads_by_tid, event->pid);
+	struct call_sum sum = { .time_ns = event->time_ns, .sum = event->sum };
+
+	if (!thread || thread->process->public.pid != event->pid)
+		thread = process ? LIST_FIRST(&process->threads) : NULL;
+	if (!thread) {
+		struct event of_first_thread = *event;
+
+		of_first_thread.tid = event->pid;
+		TRY(tasks_thread(c, &of_first_thread, &thread, err));
+	}
+	note_time(c, event->time_ns, 0);
+	c->totals.calls += event->sum.calls;
+	if (!calls_keep_by_name(c, event->sum.syscall))
+		return 0;
+	sum.thread = &thread->public;
+	TRY(resolve(c, thread, event, &sum.stack, err));
+
+	struct charge charge = { sum.thread,	 sum.stack, STATE_IN_CALL,     event->sum.total_ns,
+				 event->time_ns, true,	    event->sum.syscall };
+
+	DELIVER(c, charge, &charge, err);
+	DELIVER(c, sum, &sum, err);
+	return 0;
+}
+
+static int on_name(struct correlator *c, const struct event *event, struct cb_error *err)
+{
+	const struct module *module = processes_module(&c->mappings, &event->name.module);
+	struct process_track *process = NULL;
+
+	if (!module)
+		return error_no_memory(err);
+	if (module->is_anonymous && !(process = tasks_process(c, event->pid, event->time_ns)))
+		return error_no_memory(err);
+	return stacks_name(&c->stacks, process ? &process->space : NULL, module, &event->name, err);
+}
+
+static int on_event(void *context, const struct event *event, struct cb_error *err)
+{
+	struct correlator *c = context;
+
+	switch (event->kind) {
+	case EVENT_ENTER:
+	case EVENT_EXIT:
+	case EVENT_SAMPLE:
+	case EVENT_SWITCH_OUT:
+	case EVENT_SWITCH_IN:
+	case EVENT_SPAN_BEGIN:
+	case EVENT_SPAN_END:
+		return on_thread_event(c, event, err);
+	case EVENT_SUM:
+		return on_sum(c, event, err);
+	case EVENT_NAME:
+		return on_name(c, event, err);
+	case EVENT_MMAP:
+		return processes_apply(&c->mappings, event, err);
+	case EVENT_LOST:
+		c->totals.lost[min_u64(event->lost.kind, LOST_RECORDS)] += event->lost.count;
+		DELIVER(c, lost, &event->lost, err);
+		return 0;
+	case EVENT_TICK:
+		note_time(c, 0, event->time_ns);
+		DELIVER(c, tick, event->time_ns, err);
+		return 0;
+	default:
+		note_time(c, c->info.format_version ? event->time_ns : 0, event->time_ns);
+		TRY(tasks_apply(c, event, err));
+		return processes_apply(&c->mappings, event, err);
+	}
+}
+
+int correlator_create(const struct stream_info *info, const struct correlator_options *options,
+		      struct correlator **out, struct cb_error *err)
+{
+	scoped(correlator) struct correlator *c = calloc(1, sizeof(*c));
+
+	if (!c || !vec_append(&c->consumers, options->consumers, options->consumer_count))
+		return error_no_memory(err);
+	c->info = *info;
+	c->info.scope = c->info.filter = "";
+	c->keeps_tasks = options->keeps_tasks;
+	c->sources.value_size = sizeof(struct sample_source);
+	if (options->filter)
+		c->filter = *options->filter;
+	c->filters_results = c->filter.failed_only || c->filter.slower_than_ns;
+	c->has_filter = c->filters_results || c->filter.by_name;
+	if (c->filters_results && info->is_summary)
+		return error_set(err, -EINVAL,
+				 "--failed and --slower-than need single calls, and this recording "
+				 "holds sums: record without --summary");
+	vec_for_each(consumer, &c->consumers) {
+		c->wants_spans |= consumer->span != NULL;
+		c->wants_occurrences |= consumer->occurrence != NULL;
+	}
+	TRY(stacks_init(&c->stacks, err));
+	*out = move(c);
+	return 0;
+}
+
+void correlator_destroy(struct correlator *c)
+{
+	if (!c)
+		return;
+	tasks_deinit(c);
+	processes_deinit(&c->mappings);
+	stacks_deinit(&c->stacks);
+	intern_deinit(&c->sources);
+	vec_deinit(&c->consumers);
+	vec_deinit(&c->merged_details);
+	free(c);
+}
+
+struct sink correlator_sink(struct correlator *c)
+{
+	return (struct sink){ on_event, c };
+}
+
+int correlator_finish(struct correlator *c, struct cb_error *err)
+{
+	return tasks_end_all(c, err);
+}
+
+const struct stream_totals *correlator_totals(const struct correlator *c)
+{
+	return &c->totals;
+}
+
+const struct stacks *correlator_stacks(const struct correlator *c)
+{
+	return &c->stacks;
+}
+
+const struct traced_thread *correlator_thread(const struct correlator *c, uint32_t index)
+{
+	return &c->kept_threads.items[index]->public;
+}
+
+const struct traced_process *correlator_process(const struct correlator *c, uint32_t index)
+{
+	return &c->kept_processes.items[index]->public;
+}

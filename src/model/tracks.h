@@ -1,0 +1,170 @@
+/* The correlator's own state, shared by its parts: tasks.c, calls.c and wall_time.c. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/numbers.h"
+#include "model/correlator.h"
+
+/* Ended threads are remembered for a while, because the kernel samples them as they die. */
+#define LINGERING_THREADS 256
+
+/* Where a thread is, as far as calls go. */
+enum place {
+	PLACE_OUTSIDE,
+	PLACE_CALL,
+	PLACE_GHOST,
+};
+
+/*
+ * A call that is known only from the links of samples and switches. It was filtered out or
+ * lost, or its entry is still to come and will then take over its time.
+ */
+struct ghost {
+	bool is_open;
+	struct syscall_id syscall;
+	uint64_t start_ns;
+	const struct stack *stack;
+	const struct stack *blocked_at;
+	uint64_t cpu_ns;
+	uint64_t blocked_ns;
+	uint64_t runnable_ns;
+};
+
+/* Every nanosecond before `accounted_ns` is charged, or held here, in the call or in the ghost. */
+struct wall_clock {
+	bool is_running; /* the stream has the switches that it takes */
+	enum {
+		CPU_UNSEEN,
+		CPU_ON,
+		CPU_OFF
+	} cpu_state;
+	uint64_t accounted_ns;
+	uint64_t unclaimed_cpu_ns; /* until a sample or the end of a call claims it */
+	uint64_t off_since_ns;
+	enum place off_place;
+	bool was_preempted;
+	const struct stack *off_stack;
+	struct span span; /* not yet delivered: the next may extend it */
+};
+
+struct process_track {
+	struct traced_process public;
+	LIST_HEAD(, thread_track) threads; /* those that have not ended */
+	uint32_t references;		   /* its threads, and one until it ends */
+	bool inherits_argv;
+	struct address_space space;
+};
+
+struct thread_track {
+	struct traced_thread public;
+	struct process_track *process;
+	LIST_ENTRY(thread_track) siblings;
+	bool has_ended;
+	bool is_newborn; /* forked, and its first syscall event is still to come */
+	uint32_t cpu;
+
+	bool has_call;
+	bool is_announced;  /* call_start() has been delivered */
+	bool has_left_call; /* it was seen elsewhere since, so the exit is late or lost */
+	uint64_t last_in_call_ns;
+	struct call call;
+	VEC(char) details;
+	VEC(struct occurrence) held; /* until the filter can decide on the call */
+
+	struct ghost ghost;
+	struct wall_clock clock;
+};
+
+struct correlator {
+	struct stream_info info; /* without its strings */
+	struct syscall_filter filter;
+	bool has_filter;
+	bool filters_results; /* --failed or --slower-than */
+	bool keeps_tasks;
+	VEC(struct consumer) consumers;
+	bool wants_spans;
+	bool wants_occurrences;
+
+	struct stream_totals totals;
+	struct processes mappings;
+	struct stacks stacks;
+	struct intern sources;
+	enum sample_clock {
+		CLOCK_NONE,
+		CLOCK_TIMER,
+		CLOCK_CYCLES
+	} sample_clock; /* the first kind seen: only its samples stand for CPU time */
+	VEC(char) merged_details;
+
+	struct map threads_by_tid; /* lingering ones too */
+	struct map processes_by_pid;
+	struct thread_track *lingering[LINGERING_THREADS];
+	size_t next_lingering;
+	VEC(struct thread_track *) kept_threads;
+	VEC(struct process_track *) kept_processes;
+};
+
+/* Calls one callback of each consumer, and returns from the caller if one fails. */
+#define DELIVER(correlator, callback, item, err)          \
+	vec_for_each(consumer_, &(correlator)->consumers) \
+		if (consumer_->callback)                  \
+	TRY(consumer_->callback(consumer_->context, item, err))
+
+static inline uint64_t less_or_zero(uint64_t a, uint64_t b)
+{
+	return a - min_u64(a, b);
+}
+
+/* tasks.c: the lives of threads and processes. */
+
+/* The thread of an event, started if it is new. It may have ended a moment ago. */
+int tasks_thread(struct correlator *c, const struct event *event, struct thread_track **out,
+		 struct cb_error *err);
+/* The same, but an ended thread's id is taken to be reused. */
+int tasks_live_thread(struct correlator *c, const struct event *event, struct thread_track **out,
+		      struct cb_error *err);
+/* NULL when out of memory. */
+struct process_track *tasks_process(struct correlator *c, uint32_t pid, uint64_t time_ns);
+/* Takes forks, comms, process descriptions, statuses and thread ends. */
+int tasks_apply(struct correlator *c, const struct event *event, struct cb_error *err);
+int tasks_end_all(struct correlator *c, struct cb_error *err);
+void tasks_deinit(struct correlator *c);
+
+/* calls.c: pairs entries with exits, and applies the filter. */
+
+int calls_enter(struct correlator *c, struct thread_track *thread, const struct event *event,
+		const struct stack *stack, struct cb_error *err);
+int calls_exit(struct correlator *c, struct thread_track *thread, const struct event *event,
+	       struct cb_error *err);
+/* Ends the open call, if any, which did not return by `time_ns`. */
+int calls_abandon(struct correlator *c, struct thread_track *thread, enum call_ending ending,
+		  uint64_t time_ns, struct cb_error *err);
+/* Finds the call behind a sample or a switch, links the occurrence to it and delivers that. */
+int calls_link(struct correlator *c, struct thread_track *thread, const struct call_link *link,
+	       struct occurrence *seen, enum place *place, struct cb_error *err);
+bool calls_is_in_exec(const struct thread_track *thread);
+/* Whether the filter keeps what happened in a call of which only the name is known. */
+bool calls_keep_by_name(const struct correlator *c, struct syscall_id syscall);
+
+/* wall_time.c: splits each thread's life into states, and charges them. */
+
+void wall_start(const struct correlator *c, struct thread_track *thread, bool is_forked);
+/* The thread was running, in `place`, just before `time_ns`. */
+int wall_run_until(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
+		   enum place place, struct cb_error *err);
+int wall_call_starts(struct correlator *c, struct thread_track *thread, struct cb_error *err);
+/* Claims the ended call's time, and charges it if the call is kept. */
+int wall_call_ends(struct correlator *c, struct thread_track *thread, bool is_kept,
+		   struct cb_error *err);
+int wall_sample(struct correlator *c, struct thread_track *thread, const struct occurrence *sample,
+		enum place place, struct cb_error *err);
+int wall_switch_out(struct correlator *c, struct thread_track *thread,
+		    const struct occurrence *seen, enum place place, struct cb_error *err);
+int wall_switch_in(struct correlator *c, struct thread_track *thread, const struct event *event,
+		   struct cb_error *err);
+/* Nothing changed up to `time_ns`. */
+int wall_stay_until(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
+		    struct cb_error *err);
+/* Charges all that is held outside the open call. */
+int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err);

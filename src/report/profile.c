@@ -1,0 +1,199 @@
+#include "report/profile.h"
+
+#include "base/numbers.h"
+#include "report/call_traits.h"
+
+static const char NO_TARGET[] = "";
+
+/*
+ * A program may touch millions of files. Past the first limit only a slow call gets a row for a
+ * new one, and past the second none does.
+ */
+#define MAX_TARGETS 50000
+#define MAX_TARGETS_OF_SLOW_CALLS 100000
+#define SLOW_CALL_NS NS_PER_MS
+
+uint64_t tally_weight(const struct tally *tally, enum weight weight)
+{
+	const uint64_t *ns = tally->ns;
+	uint64_t wall_ns = 0;
+
+	switch (weight) {
+	case WEIGHT_CPU:
+		return ns[STATE_USER] + ns[STATE_KERNEL] + tally->sampled_in_call_ns;
+	case WEIGHT_BLOCKED:
+		return ns[STATE_BLOCKED_IN_CALL] + ns[STATE_BLOCKED_OUTSIDE];
+	case WEIGHT_CALLS:
+		return tally->calls;
+	default:
+		for (int state = 0; state < THREAD_STATES; state++)
+			wall_ns += ns[state];
+		return wall_ns;
+	}
+}
+
+bool tally_merge(struct tally *into, const struct tally *from)
+{
+	for (int state = 0; state < THREAD_STATES; state++)
+		into->ns[state] += from->ns[state];
+	into->calls += from->calls;
+	into->errors += from->errors;
+	into->unfinished += from->unfinished;
+	into->bytes_read += from->bytes_read;
+	into->bytes_written += from->bytes_written;
+	into->samples += from->samples;
+	into->sampled_in_call_ns += from->sampled_in_call_ns;
+	return latency_merge(&into->latency, &from->latency);
+}
+
+static const char *intern_target(struct profile *profile, const struct call *call)
+{
+	struct subject_buffer buffer;
+	const char *target = call_target(call, &buffer);
+	size_t limit =
+		call_duration_ns(call) < SLOW_CALL_NS ? MAX_TARGETS : MAX_TARGETS_OF_SLOW_CALLS;
+
+	if (!*target)
+		return NO_TARGET;
+	if (profile->targets.values.count >= limit &&
+	    !intern_find(&profile->targets, target, strlen(target)))
+		target = OTHER_TARGETS;
+	return intern_string(&profile->targets, target);
+}
+
+/* `syscall` is NULL outside a call, and `call` unless there is a single one. */
+static struct profile_row *find_row(struct profile *profile, const struct traced_thread *thread,
+				    const struct stack *stack, const struct syscall_id *syscall,
+				    const struct call *call)
+{
+	struct profile_key key = { .thread = profile->by_thread ? thread : NULL,
+				   .comm = thread->comm,
+				   .container = thread->process->container,
+				   .stack = stack,
+				   .target = NO_TARGET,
+				   .is_in_call = syscall != NULL };
+	bool is_new;
+
+	if (syscall)
+		key.syscall = *syscall;
+	if (call && profile->by_target) {
+		key.target = intern_target(profile, call);
+		key.error = call_error(call);
+		if (!key.target)
+			return NULL;
+	}
+	if (syscall && profile->by_target)
+		key.is_idle = call_is_idle(*syscall, stack, call, key.target);
+
+	struct profile_row *row = intern(&profile->rows, &key, sizeof(key), &is_new);
+
+	if (row && is_new)
+		row->key = key;
+	return row;
+}
+
+static struct profile_row *row_of_call(struct profile *profile, const struct call *call)
+{
+	if (!profile->call_row)
+		profile->call_row =
+			find_row(profile, call->thread, call->stack, &call->syscall, call);
+	return profile->call_row;
+}
+
+static int on_charge(void *context, const struct charge *charge, struct cb_error *err)
+{
+	struct profile_row *row =
+		charge->call ? row_of_call(context, charge->call)
+			     : find_row(context, charge->thread, charge->stack,
+					charge->is_in_call ? &charge->syscall : NULL, NULL);
+
+	if (!row)
+		return error_no_memory(err);
+	row->tally.ns[charge->state] += charge->ns;
+	return 0;
+}
+
+static int on_call_end(void *context, const struct call *call, struct cb_error *err)
+{
+	struct profile *profile = context;
+	struct profile_row *row = row_of_call(profile, call);
+	bool is_timed = call->ending != CALL_EXIT_LOST && !call->lacks_entry;
+
+	profile->call_row = NULL;
+	if (!row || (is_timed && !latency_add(&row->tally.latency, call_duration_ns(call))))
+		return error_no_memory(err);
+	row->tally.calls++;
+	row->tally.errors += call_error(call) != 0;
+	if (call->ending != CALL_RETURNED) {
+		row->tally.unfinished += syscall_returns(call->syscall);
+	} else if (call->ret > 0) {
+		enum syscall_transfer transfer = syscall_transfer(call->syscall);
+
+		row->tally.bytes_read += transfer == TRANSFER_READ ? call->ret : 0;
+		row->tally.bytes_written += transfer == TRANSFER_WRITE ? call->ret : 0;
+	}
+	return 0;
+}
+
+static int on_sum(void *context, const struct call_sum *sum, struct cb_error *err)
+{
+	struct profile_row *row =
+		find_row(context, sum->thread, sum->stack, &sum->sum.syscall, NULL);
+
+	if (!row || !latency_add_sum(&row->tally.latency, &sum->sum))
+		return error_no_memory(err);
+	row->tally.calls += sum->sum.calls;
+	row->tally.errors += sum->sum.errors;
+	return 0;
+}
+
+static int on_occurrence(void *context, const struct occurrence *seen, struct cb_error *err)
+{
+	struct profile *profile = context;
+
+	if (seen->reason != REASON_AUTO_SAMPLE)
+		return 0;
+
+	struct profile_row *row =
+		seen->is_in_call
+			? find_row(profile, seen->thread, seen->stack->user, &seen->syscall, NULL)
+			: find_row(profile, seen->thread, seen->stack, NULL, NULL);
+
+	if (!row)
+		return error_no_memory(err);
+	row->tally.samples++;
+	if (seen->is_in_call && !profile->has_switches)
+		row->tally.sampled_in_call_ns += seen->cpu_ns;
+	return 0;
+}
+
+static int on_function(void *context, const struct function_span *span, struct cb_error *err)
+{
+	struct profile_row *row = find_row(context, span->thread, span->stack, NULL, NULL);
+
+	if (!row || !latency_add(&row->tally.latency, span->end_ns - span->start_ns))
+		return error_no_memory(err);
+	row->tally.calls++;
+	row->tally.unfinished += !span->is_finished;
+	return 0;
+}
+
+struct consumer profile_consumer(struct profile *profile, const struct stream_info *info)
+{
+	profile->rows.value_size = sizeof(struct profile_row);
+	profile->has_switches = info->has_switches;
+	return (struct consumer){ .context = profile,
+				  .call_end = on_call_end,
+				  .sum = on_sum,
+				  .occurrence = on_occurrence,
+				  .charge = on_charge,
+				  .function = on_function };
+}
+
+void profile_deinit(struct profile *profile)
+{
+	intern_for_each(struct profile_row, row, &profile->rows)
+		latency_deinit(&row->tally.latency);
+	intern_deinit(&profile->rows);
+	intern_deinit(&profile->targets);
+}
