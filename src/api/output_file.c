@@ -82,8 +82,8 @@ int output_file_create(const char *path, bool *is_stream, struct cb_error *err)
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return error_set(err, -errno, "cannot create %s: %s; name another file with -o", path,
-				 error_describe(-errno));
+		return error_set(err, -errno, "cannot create %s: %s; name another file with -o",
+				 path, error_describe(-errno));
 	/* Some file systems have no owners. The recording is of use all the same. */
 	(void)!fchown(fd, invoking_id("SUDO_UID"), invoking_id("SUDO_GID"));
 	return fd;

@@ -241,20 +241,26 @@ int processes_apply(struct processes *table, const struct event *event, struct c
 	return ok ? 0 : error_no_memory(err);
 }
 
+struct event mapping_event(const struct process *process, const struct mapping *mapping,
+			   uint64_t time_ns)
+{
+	return (struct event){
+		.kind = EVENT_MMAP,
+		.pid = process->pid,
+		.tid = process->pid,
+		.time_ns = time_ns,
+		.mmap = { .start = mapping->start,
+			  .size = mapping->end - mapping->start,
+			  .file_offset = mapping->file_offset,
+			  .module = mapping->module->id },
+	};
+}
+
 int process_replay_mappings(const struct process *process, uint64_t time_ns,
 			    const struct sink *sink, struct cb_error *err)
 {
 	vec_for_each(mapping, &process->mappings) {
-		struct event event = {
-			.kind = EVENT_MMAP,
-			.pid = process->pid,
-			.tid = process->pid,
-			.time_ns = time_ns,
-			.mmap = { .start = mapping->start,
-				  .size = mapping->end - mapping->start,
-				  .file_offset = mapping->file_offset,
-				  .module = mapping->module->id },
-		};
+		struct event event = mapping_event(process, mapping, time_ns);
 
 		TRY(sink_write(sink, &event, err));
 	}

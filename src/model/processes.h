@@ -61,6 +61,10 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ad
 	return address - mapping->start + mapping->file_offset;
 }
 
+/* The event that would make a mapping again. */
+struct event mapping_event(const struct process *process, const struct mapping *mapping,
+			   uint64_t time_ns);
+
 /* Sends a process's mappings to a sink as events of its first thread. */
 int process_replay_mappings(const struct process *process, uint64_t time_ns,
 			    const struct sink *sink, struct cb_error *err);

@@ -13,10 +13,10 @@ struct field {
 	bool is_signed;
 };
 
-#define FIELD(raw, member, declaration, is_signed)                                       \
-	{                                                                                \
+#define FIELD(raw, member, declaration, is_signed)                                        \
+	{                                                                                 \
 		declaration, offsetof(struct raw, member), sizeof((struct raw){}.member), \
-			is_signed                                                        \
+			is_signed                                                         \
 	}
 #define SIGNED(raw, member, declaration) FIELD(raw, member, declaration, true)
 #define UNSIGNED(raw, member, declaration) FIELD(raw, member, declaration, false)
@@ -106,17 +106,17 @@ static const struct field info_fields[] = {
 	{},
 };
 
-#define PRINT_ENTER                                                                              \
+#define PRINT_ENTER                                                                        \
 	"\"NR %ld (%lx, %lx, %lx, %lx, %lx, %lx)\", REC->id, REC->args[0], REC->args[1], " \
 	"REC->args[2], REC->args[3], REC->args[4], REC->args[5]"
 #define PRINT_EXIT "\"NR %ld = %ld\", REC->id, REC->ret"
-#define PRINT_SWITCH                                                                           \
+#define PRINT_SWITCH                                                                          \
 	"\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=%s next_pid=%d " \
 	"next_prio=%d\", REC->prev_comm, REC->prev_pid, REC->prev_prio, "                     \
 	"__print_symbolic(REC->prev_state, { 0, \"R\" }, { 1, \"S\" }, { 2, \"D\" }, "        \
 	"{ 4, \"T\" }, { 8, \"t\" }, { 16, \"X\" }, { 32, \"Z\" }, { 128, \"I\" }), "         \
 	"REC->next_comm, REC->next_pid, REC->next_prio"
-#define PRINT_SUM                                                                        \
+#define PRINT_SUM                                                                           \
 	"\"NR %d calls=%llu errors=%llu total_ns=%llu max_ns=%llu\", REC->id, REC->calls, " \
 	"REC->errors, REC->total_ns, REC->max_ns"
 
@@ -141,8 +141,7 @@ static const struct description {
 	[OWN_SUM_TIME] = { "callboard:sum_time", CHAIN | RAW, sum_time_fields,
 			   "\"NR %d\", REC->id" },
 	[OWN_NAME] = { "callboard:name", RAW, name_fields, "\"offset=0x%llx\", REC->offset" },
-	[OWN_PROCESS] = { "callboard:process", RAW, process_fields,
-			  "\"pid=%d\", REC->common_pid" },
+	[OWN_PROCESS] = { "callboard:process", RAW, process_fields, "\"pid=%d\", REC->common_pid" },
 	[OWN_STATUS] = { "callboard:status", RAW, status_fields,
 			 "\"wait_status=0x%x\", REC->wait_status" },
 	[OWN_LOST] = { "callboard:lost", RAW, lost_fields,

@@ -67,9 +67,9 @@ static int put_info(struct perf_writer *writer, struct cb_error *err)
 	if (items->failed)
 		return error_no_memory(err);
 	if (records->pipe_mode && records->buffer)
-		records->used = encode_info(record_writer_next(records), items,
-					    writer->info.end_ns) -
-				records->buffer;
+		records->used =
+			encode_info(record_writer_next(records), items, writer->info.end_ns) -
+			records->buffer;
 	return 0;
 }
 
@@ -205,9 +205,9 @@ static int write_event(void *context, const struct event *event, struct cb_error
 		thread = &writer->unknown_thread;
 		thread->call_ip = 0;
 	}
-	records->used = encode_event(record_writer_next(records), event, writer->info.stream.abi,
-				     thread) -
-			records->buffer;
+	records->used =
+		encode_event(record_writer_next(records), event, writer->info.stream.abi, thread) -
+		records->buffer;
 	return record_writer_is_full(records) ? flush(writer, err) : 0;
 }
 

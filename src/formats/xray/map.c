@@ -108,9 +108,11 @@ int xray_map_read(struct xray_map *map, void *bytes, size_t size, struct cb_erro
 		}
 	}
 	if (!sleds || !sleds->d_buf)
-		return error_set(err, -ENOEXEC, "no section " SLEDS_SECTION
+		return error_set(err, -ENOEXEC,
+				 "no section " SLEDS_SECTION
 				 ": the program was not built with -fxray-instrument");
-	return read_sleds(map, cursor_over(sleds->d_buf, sleds->d_size, sleds_header.sh_offset, false),
+	return read_sleds(map,
+			  cursor_over(sleds->d_buf, sleds->d_size, sleds_header.sh_offset, false),
 			  &sleds_header, &symbols, err);
 }
 
@@ -121,7 +123,13 @@ void xray_map_deinit(struct xray_map *map)
 	vec_deinit(&map->names);
 }
 
-enum { TEXT = 1, SLEDS, SYMBOLS, STRINGS, SECTIONS };
+enum {
+	TEXT = 1,
+	SLEDS,
+	SYMBOLS,
+	STRINGS,
+	SECTIONS
+};
 
 static const char *const section_names[SECTIONS] = { "", ".text", SLEDS_SECTION, ".symtab",
 						     ".strtab" };
@@ -156,11 +164,16 @@ static void write_headers(FILE *out, const char *const *names, size_t count)
 		.e_shstrndx = STRINGS,
 	};
 	Elf64_Shdr sections[SECTIONS] = {
-		[TEXT] = { .sh_type = SHT_NOBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-			   .sh_addr = TEXT_ADDRESS, .sh_size = count * FUNCTION_BYTES },
+		[TEXT] = { .sh_type = SHT_NOBITS,
+			   .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+			   .sh_addr = TEXT_ADDRESS,
+			   .sh_size = count * FUNCTION_BYTES },
 		[SLEDS] = { .sh_type = SHT_PROGBITS, .sh_size = count * sizeof(struct sled) },
-		[SYMBOLS] = { .sh_type = SHT_SYMTAB, .sh_size = (count + 1) * sizeof(Elf64_Sym),
-			      .sh_link = STRINGS, .sh_info = 1, .sh_entsize = sizeof(Elf64_Sym) },
+		[SYMBOLS] = { .sh_type = SHT_SYMTAB,
+			      .sh_size = (count + 1) * sizeof(Elf64_Sym),
+			      .sh_link = STRINGS,
+			      .sh_info = 1,
+			      .sh_entsize = sizeof(Elf64_Sym) },
 		[STRINGS] = { .sh_type = SHT_STRTAB,
 			      .sh_size = strings_size(section_names, SECTIONS) +
 					 strings_size(names, count) },

@@ -31,8 +31,8 @@ struct replay {
 	const struct xray_map *map;
 	const struct sink *sink;
 	VEC(struct step) steps;
-	struct intern threads;	 /* by tid */
-	struct intern named;	 /* by function; no value */
+	struct intern threads; /* by tid */
+	struct intern named;   /* by function; no value */
 };
 
 static void cleanup_replay(struct replay *replay)
@@ -62,8 +62,8 @@ static int collect(struct replay *replay, struct xray_parser *parser, struct cb_
 		time_ns = max_u64(time_ns, ticks_to_ns(record.ticks, ticks_per_s));
 
 		bool is_entry = record.kind == XRAY_ENTER || record.kind == XRAY_ENTER_ARGS;
-		struct step step = { time_ns, record.offset, thread, record.value, record.cpu,
-				     is_entry };
+		struct step step = { time_ns,	   record.offset, thread,
+				     record.value, record.cpu,	  is_entry };
 
 		if (!thread || !vec_push(&replay->steps, step))
 			return error_no_memory(err);

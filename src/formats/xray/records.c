@@ -76,9 +76,9 @@ static int take(struct cursor *in, const struct xray_record *record, uint64_t si
 	*out = cursor_split(in, size);
 	if (!in->missing_bytes)
 		return 0;
-	return error_set(err, -EBADMSG, "%s record at offset %#" PRIx64 " ends %" PRIu64
-			 " bytes early", kind_names[record->kind], record->offset,
-			 in->missing_bytes);
+	return error_set(err, -EBADMSG,
+			 "%s record at offset %#" PRIx64 " ends %" PRIu64 " bytes early",
+			 kind_names[record->kind], record->offset, in->missing_bytes);
 }
 
 static int read_kind(const struct cursor *in, struct xray_record *record, struct cb_error *err)
@@ -89,9 +89,9 @@ static int read_kind(const struct cursor *in, struct xray_record *record, struct
 
 	record->offset = cursor_offset(in);
 	if (number >= (is_metadata ? XRAY_ENTER : XRAY_KINDS - XRAY_ENTER))
-		return error_set(err, -EBADMSG, "%s record at offset %#" PRIx64
-				 " has the unknown kind %u", is_metadata ? "metadata" : "function",
-				 record->offset, number);
+		return error_set(err, -EBADMSG,
+				 "%s record at offset %#" PRIx64 " has the unknown kind %u",
+				 is_metadata ? "metadata" : "function", record->offset, number);
 	record->kind = is_metadata ? number : XRAY_ENTER + number;
 	return 0;
 }
@@ -216,9 +216,10 @@ int xray_next(struct xray_parser *parser, struct xray_record *record, struct cb_
 {
 	if (!cursor_left(&parser->buffer)) {
 		if (parser->file.missing_bytes)
-			return error_set(err, -EBADMSG, "the last buffer ends %" PRIu64
-					 " bytes early, at offset %#zx", parser->file.missing_bytes,
-					 parser->file.size);
+			return error_set(err, -EBADMSG,
+					 "the last buffer ends %" PRIu64
+					 " bytes early, at offset %#zx",
+					 parser->file.missing_bytes, parser->file.size);
 		if (!cursor_left(&parser->file))
 			return 0;
 		if (parser->header.version > 1)

@@ -1,0 +1,456 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* All that the BPF programs and the recorder share: settings, tables and ring records. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define ASSERT_SIZE(name, bytes) _Static_assert(sizeof(struct name) == (bytes), #name)
+
+#define PLAN_ARGS 6
+#define PLAN_NUMBERS 512
+#define WALK_MAX_FRAMES 512
+#define KERNEL_MAX_FRAMES 127
+#define STACK_COPY_BYTES (64 * 1024)
+#define MAX_RECORD_BYTES (STACK_COPY_BYTES + 16 * 1024)
+#define MAX_RINGS 64
+#define TEXT_BYTES 4096 /* of a path, or of exec's arguments together */
+#define MAX_TARGETS 4096
+
+static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
+{
+	return __builtin_bswap64((hash ^ value) * 0x9e3779b97f4a7c15ULL);
+}
+
+/* ---- Settings, fixed at load ---- */
+
+enum target_kind {
+	TARGET_ARMED,
+	TARGET_LISTED,
+	TARGET_CGROUP,
+	TARGET_ALL
+};
+enum walk_mode {
+	WALK_WITH_RULES,
+	WALK_COPY_ALL,
+	WALK_NEVER
+};
+
+/* Also the kinds of a call's items. */
+enum fetch {
+	FETCH_NOTHING,
+	FETCH_FD,
+	FETCH_DIRFD,
+	FETCH_STRING,
+	FETCH_ARGV,
+	FETCH_SOCKADDR,
+	FETCH_TIMESPEC,
+	FETCH_SOCKADDR_OUT,
+	FETCH_FD_PAIR_OUT,
+};
+
+enum plan_flags {
+	PLAN_DROPPED = 1 << 0,
+	PLAN_FETCHES_FILES = 1 << 1,
+	PLAN_FETCHES_AT_ENTRY = 1 << 2,
+	PLAN_FETCHES_AT_EXIT = 1 << 3,
+	PLAN_RETURNS_FD = 1 << 4,
+	PLAN_EXEC = 1 << 5,
+	PLAN_SIGRETURN = 1 << 6,
+	PLAN_NO_RETURN = 1 << 7,
+	/* Ways in which other code can come to lie at an address: */
+	PLAN_CODE_IF_PROT_EXEC = 1 << 8,
+	PLAN_CODE_IF_MREMAP_FIXED = 1 << 9,
+	PLAN_CODE_ALWAYS = 1 << 10,
+	PLAN_NEW_ROOT = 1 << 11, /* the task may see other files afterwards */
+};
+
+struct plan {
+	__u8 args[PLAN_ARGS]; /* enum fetch */
+	__u16 flags;
+};
+ASSERT_SIZE(plan, 8);
+
+struct settings {
+	__u64 slower_than_ns;
+	__u64 newest_cgroup_id; /* while shared.cgroup_id is 0, newer cgroups are candidates */
+	__u32 target;		/* enum target_kind */
+	__u32 walk;		/* enum walk_mode */
+	__u32 failed_only;
+	__u32 summary;
+	__u32 follows_switches;
+	__u32 own_pid;
+	__u32 pid_namespace; /* the recorder's, by inode number */
+	__u32 cgroup_hierarchy;
+	__s32 cgroup_controller;
+	__u32 page_shift;
+	__u32 ring_count;
+	__u32 ring_bytes;
+	__u32 wake_bytes; /* what one program writes on one CPU before it wakes the recorder */
+	__u32 cpu_count;
+	/* Native, then 32-bit. The last row is for numbers out of range. */
+	struct plan plans[2][PLAN_NUMBERS + 1];
+};
+ASSERT_SIZE(settings, 72 + 2 * (PLAN_NUMBERS + 1) * 8);
+
+/*
+ * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
+ * program has a scratch area for each CPU. The task iterator has one more, after them all.
+ */
+enum scratch_user {
+	SCRATCH_ENTER,
+	SCRATCH_EXIT,
+	SCRATCH_SAMPLE,
+	SCRATCH_SWITCH,
+	SCRATCH_EXEC,
+	SCRATCH_END,
+	SCRATCHES_PER_CPU
+};
+
+/* Keys of the `targets` map, whose values are an enum task_mode. */
+#define TARGET_PROCESS(pid) ((__u64)(pid))
+#define TARGET_THREAD(tid) (1ULL << 32 | (tid))
+
+/* ---- A traced task's state. The recorder creates only a command's. ---- */
+
+enum task_mode {
+	TASK_OFF,
+	TASK_BARRED, /* never to be traced: the recorder, an invisible task, one that is ending */
+	TASK_ARMED,  /* traced from its next exec on */
+	TASK_MUTED,  /* not traced, but it shares memory with a thread that is */
+	TASK_TRACED,
+};
+
+struct current_call {
+	__u64 start_ns;
+	__u64 args[PLAN_ARGS];
+	__u64 file_ids[PLAN_ARGS];
+	__s32 number;
+	__u8 state;
+	__u8 flags;	  /* enum record_flags */
+	__u8 unread_args; /* a bit for each whose memory was not present at entry */
+	__u8 padding;
+	struct plan plan;
+};
+
+struct traced_task {
+	__u8 mode; /* enum task_mode */
+	__u8 first_exit;
+	__u8 is_away;
+	__u8 padding;
+	__u32 pid;
+	__u32 tid;
+	__u32 generation_slot;
+	__u64 space_seed;
+	__u64 woken_ns;
+	struct current_call call;
+};
+ASSERT_SIZE(traced_task, 152);
+
+/* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
+
+enum walk_rule_kind {
+	WALK_UNKNOWN,
+	WALK_FROM_SP, /* the CFA is sp + cfa_offset */
+	WALK_FROM_FP,
+	WALK_SIGNAL, /* a 64-bit signal frame lies at sp */
+	WALK_END,
+	WALK_STOP, /* nothing says how to go on */
+	WALK_ASK,  /* the recorder must finish it, from the leaf's registers */
+};
+
+union walk_rule {
+	__u64 bits;
+	struct {
+		__u32 kind : 4;
+		__u32 cfa_offset : 28;
+		__s16 return_offset; /* from the CFA; 0 for the link register */
+		__s16 fp_offset;     /* from the CFA; 0 if it was not saved */
+	};
+};
+
+/* `check` is the key xor the rule, so that half of an update matches no key. */
+struct rule_slot {
+	__u64 check;
+	__u64 rule;
+};
+
+#define RULE_WAYS 4
+#define CALLER_RULE_SETS 16384
+#define LEAF_RULE_SETS 4096 /* interrupted addresses rarely repeat, and stay apart */
+
+static inline __attribute__((always_inline)) __u64 rule_key(__u64 file_key, __u64 offset)
+{
+	return mix(mix(file_key, offset), 0);
+}
+
+static inline __attribute__((always_inline)) __u64 rule_set(__u64 key, int is_exact)
+{
+	return is_exact ? CALLER_RULE_SETS + key % LEAF_RULE_SETS : key % CALLER_RULE_SETS;
+}
+
+/* ---- Sums. The recorder hands out the slots; counts only grow, and may wrap. ---- */
+
+#define SUM_WAYS 4
+#define SUM_SETS 4096
+#define SUM_HISTOGRAM 40
+
+struct sum_slot {
+	__u64 total_ns;
+	__u64 max_ns;
+	__u32 errors;
+	__u32 padding[3];
+	__u32 histogram[SUM_HISTOGRAM];
+};
+ASSERT_SIZE(sum_slot, 192);
+
+static inline __attribute__((always_inline)) __u64 sum_key(__u64 stack_id, __s32 number,
+							   int is_compat)
+{
+	return mix(stack_id, (__u64)(__u32)number << 1 | !!is_compat) | 1ULL << 63;
+}
+
+static inline __attribute__((always_inline)) __u32 sum_bucket(__u64 duration_ns)
+{
+	__u32 bucket = 0;
+
+	for (__u32 shift = 32; shift; shift /= 2) {
+		__u32 step = duration_ns >> shift ? shift : 0;
+
+		duration_ns >>= step;
+		bucket += step;
+	}
+	return bucket < SUM_HISTOGRAM ? bucket : SUM_HISTOGRAM - 1;
+}
+
+/* ---- Memory that both sides map ---- */
+
+enum dropped {
+	DROPPED_CALLS,
+	DROPPED_EXITS,
+	DROPPED_SAMPLES,
+	DROPPED_SWITCHES,
+	DROPPED_TASK_EVENTS,
+	DROPPED_THREADS,
+	DROPPED_KINDS
+};
+
+enum phase {
+	PHASE_IDLE,
+	PHASE_RECORDING,
+	PHASE_ENDED, /* the iterator now sends the calls that were being held back */
+};
+
+#define SENT_SLOTS 65536
+#define VERDICT_SLOTS 1024
+
+struct shared {
+	__u64 phase;
+	__u64 cgroup_id;
+	__u64 verdict_epoch; /* raised to make the kernel judge every cgroup anew */
+	__u64 padding_1[5];
+	__u64 wants_waking;
+	__u64 dropped[DROPPED_KINDS];
+	__u64 padding_2[1];
+	struct rule_slot rules[CALLER_RULE_SETS + LEAF_RULE_SETS][RULE_WAYS];
+	/* The ids of stacks and files that the recorder knows, at id % SENT_SLOTS. */
+	__u64 sent[SENT_SLOTS];
+	__u64 sum_keys[SUM_SETS][SUM_WAYS];
+};
+
+/* ---- Ring records. Each takes its time just before it is written. ---- */
+
+enum record_type {
+	RECORD_ENTER,
+	RECORD_EXIT,
+	RECORD_CALL,
+	RECORD_SAMPLE,
+	RECORD_SWITCH_OUT,
+	RECORD_SWITCH_IN,
+	RECORD_STACK,
+	RECORD_FILE,
+	RECORD_FORK,
+	RECORD_JOIN,
+	RECORD_EXEC,
+	RECORD_NEW_ROOT,
+	RECORD_END,
+};
+
+enum record_flags {
+	RECORD_COMPAT = 1 << 0, /* `number` is of the 32-bit ABI */
+	RECORD_BEFORE_ATTACH = 1 << 1,
+	RECORD_SEEN_AT_EXIT = 1 << 2,
+	RECORD_IN_CALL = 1 << 3,
+	RECORD_PREEMPTED = 1 << 4,
+	RECORD_PROCESS_ENDS = 1 << 5,
+	RECORD_CUT = 1 << 6,
+	RECORD_FAILED = 1 << 7,
+};
+
+struct record_header {
+	__u64 time_ns;
+	__u32 pid;
+	__u32 tid;
+	__s32 number; /* of the syscall */
+	__u16 cpu;
+	__u8 type;
+	__u8 flags;
+};
+ASSERT_SIZE(record_header, 24);
+
+/* Stack ids that are not hashes. Hashes have their top bit set. */
+enum {
+	STACK_ID_NONE,
+	STACK_ID_LOST,	  /* the ring had no room for it */
+	STACK_ID_GONE,	  /* the call had replaced it by the time that it was kept */
+	STACK_ID_OF_CALL, /* that of the thread's last entry */
+	/* Good for one use by this thread. A sample or a switch can interrupt a call's program. */
+	STACK_ID_ONCE_CALL,
+	STACK_ID_ONCE_SAMPLE,
+	STACK_ID_ONCE_SWITCH,
+};
+#define ID_IS_HASH (1ULL << 63)
+
+#define ITEM_RESULT PLAN_ARGS
+
+/* Its data follows, padded to 8 bytes: a file id, or bytes of the task's memory. */
+struct item {
+	__u8 slot; /* an argument's index, or ITEM_RESULT */
+	__u8 fetch;
+	__u8 is_cut;
+	__u8 padding;
+	__u32 bytes;
+};
+ASSERT_SIZE(item, 8);
+
+struct fd_pair_item {
+	__u64 file_ids[2];
+	__s32 fds[2];
+};
+ASSERT_SIZE(fd_pair_item, 24);
+
+/* Items follow. */
+struct enter_record {
+	struct record_header header;
+	__u64 start_ns;
+	__u64 stack_id;
+	__u64 args[PLAN_ARGS];
+};
+ASSERT_SIZE(enter_record, 88);
+
+/* Items follow. */
+struct exit_record {
+	struct record_header header;
+	__s64 ret;
+	__u64 end_ns;
+};
+ASSERT_SIZE(exit_record, 40);
+
+/* With --summary, a whole call that has no slot among the sums. */
+struct call_record {
+	struct record_header header;
+	__u64 stack_id;
+	__u64 duration_ns;
+};
+ASSERT_SIZE(call_record, 40);
+
+/* A timer sample or a switch out. */
+struct sample_record {
+	struct record_header header;
+	__u64 call_start_ns;
+	__u64 stack_id;
+	__u32 task_state;
+	__u32 kernel_count;
+	__u64 kernel[];
+};
+ASSERT_SIZE(sample_record, 48);
+
+struct switch_in_record {
+	struct record_header header;
+	__u64 woken_ns; /* 0 if nothing woke it */
+};
+ASSERT_SIZE(switch_in_record, 32);
+
+enum walk_result {
+	WALKED_NOTHING,
+	WALKED_WHOLE,
+	WALKED_PART,
+	WALKED_NO_ROOM, /* a part, because the ring had no room for a copy */
+	WALKED_TO_MISS, /* a struct stack_copy follows the frames */
+};
+
+struct stack_record {
+	struct record_header header;
+	__u64 id;
+	__u32 frame_count;
+	__u8 result; /* enum walk_result */
+	__u8 leaf_is_exact;
+	__u8 padding[2];
+	__u64 frames[];
+};
+ASSERT_SIZE(stack_record, 40);
+
+#define PT_REGS_WORDS 34
+
+/* Where the walk stopped. That frame is not among the record's. */
+struct stack_copy {
+	__u64 pc;
+	__u64 sp;
+	__u64 fp;
+	__u64 file_key; /* with file_offset, what the kernel looked the rule up by; or 0 */
+	__u64 file_offset;
+	__u64 address;			     /* of `bytes` */
+	__u64 leaf_registers[PT_REGS_WORDS]; /* the start of struct pt_regs */
+	__u32 size;
+	__u8 is_exact;
+	__u8 starts_at_leaf;
+	__u8 is_32_bit;
+	__u8 padding;
+	__u8 bytes[];
+};
+ASSERT_SIZE(stack_copy, 328);
+
+struct socket_ends {
+	__u8 local[16];
+	__u8 peer[16];
+	__u16 local_port;
+	__u16 peer_port;
+	__u16 family;
+	__u16 protocol;
+};
+
+enum file_flags {
+	FILE_DELETED = 1 << 0,
+	FILE_CUT = 1 << 1,
+	FILE_UNROOTED = 1 << 2, /* it lies in no folder, as a pipe or a memfd */
+};
+
+/* `name` holds a path's components, last first, each with a NUL; or a Unix socket's address. */
+struct file_record {
+	struct record_header header;
+	__u64 id;
+	__u64 inode;
+	__u32 magic;
+	__u16 name_bytes;
+	__u16 flags;
+	struct socket_ends socket;
+	char name[];
+};
+ASSERT_SIZE(file_record, 88);
+
+/* A fork, join, exec, new root or end. An exec has its path in `argv`, then its arguments. */
+struct task_record {
+	struct record_header header;
+	__u64 cgroup_id;
+	__u32 parent_pid;
+	__u32 parent_tid; /* for an exec, the thread's id before it */
+	__u32 mount_namespace;
+	union {
+		__s32 wait_status;
+		__u32 unread_args; /* of the call behind an exec */
+	};
+	char comm[16];
+	char argv[];
+};
+ASSERT_SIZE(task_record, 64);

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The task iterator. At the start it finds the scope's tasks, and the calls that they are blocked
+ * in. At the end it sends the calls that are still held back. It stops no task.
+ */
+#pragma once
+
+#include "bpf/samples.h"
+
+#define ASLEEP (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE)
+
+INLINE struct scratch *iterator_scratch(const struct traced_task *traced)
+{
+	return scratch_at(settings.cpu_count * SCRATCHES_PER_CPU, bpf_get_smp_processor_id(),
+			  traced);
+}
+
+INLINE enum task_mode wanted_mode(struct task_struct *task, const struct traced_task *traced)
+{
+	if (scope_is_open())
+		return in_scope_cgroup(task) ? TASK_TRACED : TASK_OFF;
+
+	__u64 key = TARGET_THREAD(traced->tid);
+	__u32 *mode = bpf_map_lookup_elem(&targets, &key);
+
+	key = TARGET_PROCESS(traced->pid);
+	if (!mode)
+		mode = bpf_map_lookup_elem(&targets, &key);
+	return mode ? *mode : TASK_OFF;
+}
+
+struct fetching {
+	struct scratch *s;
+	struct current_call *call;
+	struct task_struct *task;
+};
+
+static long fetch_next(__u32 index, struct fetching *fetching)
+{
+	__u64 slot = bounded(index, 7);
+
+	if (slot < PLAN_ARGS && fetching->task)
+		add_entry_item(fetching->s, fetching->call, slot, fetching->task);
+	return GO_ON;
+}
+
+/* `switches` is the task's count from before its registers were read. */
+static __noinline bool send_others_entry(struct scratch *s, struct current_call *call,
+					 struct task_struct *task, __u64 switches)
+{
+	struct fetching fetching = { s, call, task };
+	__u64 stack = stack_of_other(s, task, STACK_ID_ONCE_CALL);
+
+	/* If it has run meanwhile, the copy may mix two stacks. */
+	if (stack != STACK_ID_NONE && (task->nvcsw != switches || !task->__state))
+		stack = STACK_ID_GONE;
+	begin_entry(s, call, stack);
+	bpf_loop(PLAN_ARGS, fetch_next, &fetching, 0);
+	return finish_entry(s, call, true);
+}
+
+/* Records a task that is off the CPU and not runnable as if it had just become so. */
+INLINE void adopt_sleeper(struct scratch *s, struct task_struct *task, struct traced_task *traced)
+{
+	struct current_call *call = &traced->call;
+	struct pt_regs *regs = user_regs(task);
+	__u64 switches = task->nvcsw;
+	__u32 task_state = task->__state;
+	__u64 stack = STACK_ID_NONE;
+
+	if (!task_state)
+		return;
+	if (task_state & ASLEEP && sleeps_in_call(regs)) {
+		call->start_ns = bpf_ktime_get_ns();
+		call->state = CALL_DROPPED;
+		if (begin_call(traced, task, regs, regs_syscall(regs), RECORD_BEFORE_ATTACH)) {
+			name_calls_files(s, call, task);
+			if (holds_calls())
+				call->state = CALL_HELD;
+			else if (send_others_entry(s, call, task, switches))
+				call->state = CALL_SENT;
+		}
+		stack = call->state == CALL_SENT ? STACK_ID_OF_CALL : STACK_ID_NONE;
+	} else if (settings.follows_switches) {
+		stack = stack_of_other(s, task, STACK_ID_ONCE_SWITCH);
+	}
+	if (settings.follows_switches)
+		traced->is_away = send_sample(
+			s, RECORD_SWITCH_OUT, call, stack,
+			bpf_get_task_stack(task, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0),
+			task_state);
+}
+
+/* The state is built aside, so that the task's own programs see it only after its records. */
+static struct traced_task adopted;
+
+INLINE void adopt(struct task_struct *task)
+{
+	__builtin_memset(&adopted, 0, sizeof(adopted));
+	if (!identify(task, &adopted))
+		return;
+	adopted.first_exit = EXIT_OF_EARLIER_CALL;
+	adopted.mode = wanted_mode(task, &adopted);
+
+	struct scratch *s = iterator_scratch(&adopted);
+
+	if (!s || adopted.mode == TASK_OFF)
+		return;
+	if (adopted.mode == TASK_TRACED) {
+		announce(RECORD_JOIN, task, &adopted);
+		adopt_sleeper(s, task, &adopted);
+	}
+	if (!bpf_task_storage_get(&traced_tasks, task, &adopted, BPF_LOCAL_STORAGE_GET_F_CREATE))
+		count_dropped(DROPPED_THREADS);
+}
+
+SEC("iter.s/task")
+int visit_task(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (!task)
+		return 0;
+
+	struct traced_task *traced = find_traced(task);
+
+	if (!traced && is_recording()) {
+		adopt(task);
+	} else if (traced && shared.phase == PHASE_ENDED && traced->mode == TASK_TRACED &&
+		   keeps_unfinished(&traced->call)) {
+		struct scratch *s = iterator_scratch(traced);
+
+		if (s)
+			send_others_entry(s, &traced->call, task, task->nvcsw);
+	}
+	/* A byte for each task lets the recorder set the pace, and empty the rings in between. */
+	bpf_seq_write(context->meta->seq, &adopted.padding, 1);
+	return 0;
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The maps, and the scratch area that a program works in. */
+#pragma once
+
+#include "vmlinux/tasks.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/abi.h"
+
+/* Verified once for each program, whatever its callers. Its pointers must be checked for NULL. */
+#define GLOBAL __noinline
+#define INLINE static __always_inline
+#define EEXIST 17
+#define ENOSYS 38
+
+/* `value & mask`, in a way that the compiler cannot drop before the verifier has seen it. */
+#define bounded(value, mask)                       \
+	({                                         \
+		__u64 bounded_ = (value);          \
+		asm volatile("" : "+r"(bounded_)); \
+		bounded_ &(mask);                  \
+	})
+
+const volatile struct settings settings;
+struct shared shared __attribute__((aligned(64)));
+
+#define CHUNK_BYTES 1024
+#define PAGE_BYTES 4096 /* the smallest there is */
+#define WINDOW_BYTES 16384
+#define SHAPE_SLOTS 122
+#define RANGES 16
+#define SPACES 16
+
+/* Where on the stack a walk from one (pc, sp) found the values that it depended on. */
+struct shape {
+	__u64 key;
+	__u16 extent_bytes;
+	__u8 count;
+	__u8 uses_fp;		    /* the leaf's own frame pointer */
+	__u16 offsets[SHAPE_SLOTS]; /* from sp */
+};
+
+/* Executable memory. Without a file_key it is JIT code. */
+struct range {
+	__u64 start;
+	__u64 size;
+	__u64 file_offset;
+	__u64 file_key;
+};
+
+struct space {
+	__u64 id;
+	__u64 added;
+	struct range ranges[RANGES];
+};
+
+struct walk {
+	__u64 space_id;
+	__u64 leaf_sp;
+	__u64 pc, sp, fp, link;
+	__u64 fp_slot; /* where fp was loaded from */
+	__u64 window_address;
+	__u64 values_hash, offsets_hash;
+	struct range range; /* that of the last frame */
+	__u64 missed_file_key, missed_offset;
+	__u32 frame_count;
+	__u8 result, rule_kind;
+	bool is_exact, leaf_is_exact, is_32_bit, fp_is_folded, fits_shape;
+	struct shape shape;
+};
+
+struct scratch {
+	__u32 pid, tid, cpu;
+	__u32 unsignalled_bytes;
+	__u64 used_bytes; /* of `record` */
+	__u64 root_dentry, root_mount;
+	struct walk walk;
+	struct space spaces[SPACES];
+	/* The stack under a walk, or a file's record while a call's is being built. */
+	__u8 window[WINDOW_BYTES];
+	__u8 record[MAX_RECORD_BYTES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct traced_task);
+} traced_tasks SEC(".maps");
+
+enum call_state {
+	CALL_NONE,
+	CALL_SENT, /* its entry is in a ring */
+	CALL_HELD, /* whether to send it is decided at its exit */
+	CALL_DROPPED,
+};
+
+/* What an exit without an entry means. */
+enum first_exit {
+	EXIT_OF_REFUSED_CALL,
+	EXIT_OF_PARENTS_CLONE,
+	EXIT_OF_EARLIER_CALL
+};
+
+/* Tasks outside the scope have no storage, and pay only for this test. */
+INLINE struct traced_task *find_traced(struct task_struct *task)
+{
+	return task->bpf_storage ? bpf_task_storage_get(&traced_tasks, task, 0, 0) : NULL;
+}
+
+INLINE bool is_recording(void)
+{
+	return shared.phase == PHASE_RECORDING;
+}
+
+INLINE void count_dropped(enum dropped kind)
+{
+	__sync_fetch_and_add(&shared.dropped[kind], 1);
+}
+
+INLINE struct scratch *scratch_at(__u32 index, __u32 cpu, const struct traced_task *traced)
+{
+	struct scratch *s = bpf_map_lookup_elem(&scratches, &index);
+
+	if (s) {
+		s->pid = traced->pid;
+		s->tid = traced->tid;
+		s->cpu = cpu;
+	}
+	return s;
+}
+
+INLINE struct scratch *scratch_for(enum scratch_user user, const struct traced_task *traced)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return scratch_at(cpu * SCRATCHES_PER_CPU + user, cpu, traced);
+}

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The programs on sys_enter and sys_exit. */
+#pragma once
+
+#include "bpf/sums.h"
+#include "bpf/tasks.h"
+
+#define PLAN_CHANGES_CODE (PLAN_CODE_IF_PROT_EXEC | PLAN_CODE_IF_MREMAP_FIXED | PLAN_CODE_ALWAYS)
+
+/* A summary walks at the exit, except where the stack will not be there any more. */
+INLINE bool is_held(const struct current_call *call)
+{
+	return filters_at_exit() ||
+	       (settings.summary &&
+		!(call->plan.flags & (PLAN_EXEC | PLAN_SIGRETURN | PLAN_NO_RETURN)));
+}
+
+SEC("tp_btf/sys_enter")
+int on_enter(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct traced_task *traced = settle_scope(task);
+
+	if (!traced || traced->mode < TASK_ARMED || !is_recording())
+		return 0;
+
+	struct pt_regs *regs = (void *)args[0];
+	struct current_call *call = &traced->call;
+
+	if (call->state != CALL_NONE)
+		abandon_call(call);
+	traced->first_exit = EXIT_OF_REFUSED_CALL;
+
+	bool is_kept = begin_call(traced, task, regs, args[1], 0);
+
+	if (traced->mode == TASK_ARMED) {
+		if (!(call->plan.flags & PLAN_EXEC))
+			return 0;
+		join_scope();
+		is_kept = traced->mode == TASK_TRACED && !(call->plan.flags & PLAN_DROPPED);
+	}
+
+	struct scratch *s = is_kept ? scratch_for(SCRATCH_ENTER, traced) : NULL;
+
+	if (!s) {
+		call->start_ns = bpf_ktime_get_ns();
+		call->state = CALL_DROPPED;
+		return 0;
+	}
+	name_calls_files(s, call, task);
+	if (is_held(call)) {
+		call->start_ns = bpf_ktime_get_ns();
+		call->state = CALL_HELD;
+		return 0;
+	}
+
+	__u64 stack = stack_for_call(s, task, regs, space_id(traced), !holds_calls());
+
+	call->state = send_entry(s, call, stack, false) ? CALL_SENT : CALL_DROPPED;
+	return 0;
+}
+
+/* Makes up for the entry that an exit lacks. False if the exit is not this task's own call. */
+INLINE bool begin_at_exit(struct traced_task *traced, struct task_struct *task,
+			  struct pt_regs *regs)
+{
+	struct current_call *call = &traced->call;
+	__u8 first_exit = traced->first_exit;
+
+	traced->first_exit = EXIT_OF_REFUSED_CALL;
+	if (first_exit == EXIT_OF_PARENTS_CLONE || regs_syscall(regs) < 0)
+		return false;
+	call->state = CALL_DROPPED;
+	if (!begin_call(traced, task, regs, regs_syscall(regs),
+			first_exit == EXIT_OF_EARLIER_CALL ? RECORD_BEFORE_ATTACH
+							   : RECORD_SEEN_AT_EXIT))
+		return true;
+
+	struct scratch *s = scratch_for(SCRATCH_EXIT, traced);
+
+	if (s) {
+		name_calls_files(s, call, task);
+		call->start_ns = bpf_ktime_get_ns();
+		call->state = CALL_HELD;
+	}
+	return true;
+}
+
+/* Sends the entry of a held call, unless it is filtered out or summed. */
+INLINE bool release_call(struct scratch *s, struct traced_task *traced, __s64 ret, __u64 end_ns)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct current_call *call = &traced->call;
+	__u64 duration_ns = end_ns - call->start_ns;
+	bool failed = has_failed(call, ret);
+
+	if ((settings.failed_only && !failed) || duration_ns < settings.slower_than_ns)
+		return false;
+	/* Any other call leaves the stack as it found it. */
+	if (call->plan.flags & PLAN_SIGRETURN || (call->plan.flags & PLAN_EXEC && !ret))
+		return send_bare_entry(s, call);
+
+	__u64 stack = stack_for_call(s, task, user_regs(task), space_id(traced), holds_calls());
+
+	if (!settings.summary)
+		return send_entry(s, call, stack, true);
+	if (!add_to_sum(sum_key(stack, call->number, call->flags & RECORD_COMPAT), duration_ns,
+			failed))
+		send_whole_call(s, call, stack, duration_ns, failed);
+	return false;
+}
+
+SEC("tp_btf/sys_exit")
+int on_exit(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct traced_task *traced = find_traced(task);
+
+	if (!traced || traced->mode < TASK_MUTED || !is_recording())
+		return 0;
+
+	struct pt_regs *regs = (void *)args[0];
+	struct current_call *call = &traced->call;
+	__s32 number = regs_syscall(regs);
+
+	/* sigreturn leaves with -1, and an exec with the number of its new program's ABI. */
+	if (number != call->number && number != -1 && !(call->plan.flags & PLAN_EXEC))
+		abandon_call(call);
+	if (call->state == CALL_NONE && !begin_at_exit(traced, task, regs))
+		return 0;
+	if (call->plan.flags & PLAN_CHANGES_CODE)
+		note_new_code(traced);
+	if (call->plan.flags & PLAN_NEW_ROOT && traced->mode == TASK_TRACED)
+		announce_current(RECORD_NEW_ROOT, traced);
+
+	__u8 state = call->state;
+	struct scratch *s = state == CALL_DROPPED ? NULL : scratch_for(SCRATCH_EXIT, traced);
+
+	call->state = CALL_NONE;
+	if (!s)
+		return 0;
+
+	__u64 end_ns = bpf_ktime_get_ns();
+	__s64 ret = call->flags & RECORD_COMPAT && has_failed(call, (__s32)args[1])
+			    ? (__s32)args[1]
+			    : (__s64)args[1];
+
+	if (state == CALL_SENT || release_call(s, traced, ret, end_ns))
+		send_exit(s, call, ret, end_ns, state != CALL_SENT);
+	return 0;
+}

@@ -1,0 +1,262 @@
+#include "unwind/tables.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "base/numbers.h"
+#include "unwind/expression.h"
+
+/* libdw reads a section whole, and for .debug_frame all the other debug sections too. */
+#define MAX_TABLE_BYTES (64 * MIB)
+#define BYTES_PER_LOOKUP 128 /* libdw keeps each entry that it has found */
+/* ld.so's entry code has no unwind entry, and calls the constructors from within this reach. */
+#define ENTRY_CODE_BYTES 0x60
+
+struct tables {
+	const struct binary *binary;
+	Elf *elf;
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf; /* opened when .eh_frame first fails */
+	uint64_t bytes;
+	uint64_t debug_bytes; /* 0 if there is no .debug_frame left to try */
+};
+
+static bool is_debug_section(const char *name, const char *rest)
+{
+	name += *name == '.';
+	name += *name == 'z';
+	return !strncmp(name, "debug_", 6) && (!rest || !strcmp(name + 6, rest));
+}
+
+static void measure_sections(struct tables *tables)
+{
+	bool has_debug_frame = false;
+	size_t names;
+
+	if (elf_getshdrstrndx(tables->elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(tables->elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(tables->elf, names, header.sh_name)
+					   : NULL;
+
+		if (!name)
+			continue;
+
+		uint64_t size = min_u64(header.sh_size, 2 * MAX_TABLE_BYTES);
+
+		if (!strncmp(name, ".eh_frame", 9))
+			tables->bytes += size;
+		else if (is_debug_section(name, NULL))
+			tables->debug_bytes += header.sh_flags & SHF_COMPRESSED ? 4 * size : size;
+		has_debug_frame |= is_debug_section(name, "frame");
+	}
+	if (!has_debug_frame || tables->debug_bytes > MAX_TABLE_BYTES)
+		tables->debug_bytes = 0;
+}
+
+struct tables *tables_open(const struct binary *binary)
+{
+	scoped(free) struct tables *tables = calloc(1, sizeof(*tables));
+
+	if (!tables || !(tables->elf = binary_begin_elf(binary)))
+		return NULL;
+	tables->binary = binary;
+	measure_sections(tables);
+	if (tables->bytes <= MAX_TABLE_BYTES)
+		tables->eh_frame = dwarf_getcfi_elf(tables->elf);
+	else
+		tables->bytes = 0;
+	return move(tables);
+}
+
+void tables_close(struct tables *tables)
+{
+	if (!tables)
+		return;
+	dwarf_cfi_end(tables->eh_frame);
+	dwarf_end(tables->dwarf);
+	elf_end(tables->elf);
+	free(tables);
+}
+
+uint64_t tables_bytes(const struct tables *tables)
+{
+	return tables->bytes;
+}
+
+/* The caller frees the result. */
+static Dwarf_Frame *find_row(struct tables *tables, uint64_t offset)
+{
+	Dwarf_Frame *row;
+	uint64_t address;
+
+	if (!binary_address(tables->binary, offset, &address))
+		return NULL;
+	if (tables->eh_frame && dwarf_cfi_addrframe(tables->eh_frame, address, &row) == 0)
+		return row;
+	if (tables->debug_bytes) {
+		tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
+		tables->bytes += tables->debug_bytes;
+		tables->debug_bytes = 0;
+	}
+
+	Dwarf_CFI *debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
+
+	return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &row) == 0 ? row : NULL;
+}
+
+struct location {
+	enum {
+		NOT_SAVED,
+		UNDEFINED,
+		AT_CFA_OFFSET,
+		ELSEWHERE
+	} kind;
+	int16_t offset;
+	Dwarf_Op *ops;
+	size_t count;
+	Dwarf_Op storage[3];
+};
+
+static void locate(Dwarf_Frame *row, int number, struct location *out)
+{
+	*out = (struct location){ .kind = ELSEWHERE };
+	if (dwarf_frame_register(row, number, out->storage, &out->ops, &out->count)) {
+		out->count = 0;
+	} else if (!out->count) {
+		out->kind = out->ops ? UNDEFINED : NOT_SAVED;
+	} else if (out->count == 2 && out->ops[0].atom == DW_OP_call_frame_cfa &&
+		   out->ops[1].atom == DW_OP_plus_uconst) {
+		out->offset = (int16_t)out->ops[1].number;
+		if (out->offset && out->offset == (int64_t)out->ops[1].number)
+			out->kind = AT_CFA_OFFSET;
+	}
+}
+
+/* The caller's sp is the CFA, except in code that switches stacks, as longjmp does. */
+static bool sp_is_cfa(const struct location *sp)
+{
+	return sp->kind == NOT_SAVED || sp->kind == UNDEFINED ||
+	       (sp->count == 2 && sp->ops[0].atom == DW_OP_call_frame_cfa &&
+		sp->ops[1].atom == DW_OP_stack_value);
+}
+
+static struct frame_rule condense(Dwarf_Frame *row, const struct machine *machine)
+{
+	struct frame_rule rule = { .kind = FRAME_COMPLEX };
+	int return_column = dwarf_frame_info(row, NULL, NULL, &rule.is_signal);
+	struct location where;
+	Dwarf_Op *cfa;
+	size_t count;
+
+	locate(row, return_column, &where);
+	if (where.kind == UNDEFINED)
+		return (struct frame_rule){ .kind = FRAME_END };
+	if (rule.is_signal || where.kind == ELSEWHERE || return_column != machine->return_column)
+		return rule;
+	rule.return_offset = where.offset;
+	if (dwarf_frame_cfa(row, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx ||
+	    cfa->number >= SNAPSHOT_REGISTERS || cfa->number2 > INT32_MAX)
+		return rule;
+	rule.cfa_register = cfa->number;
+	rule.cfa_offset = cfa->number2;
+	locate(row, machine->sp, &where);
+	if (!sp_is_cfa(&where))
+		return rule;
+	/* libdw calls some registers undefined that the ABI preserves, so that means unchanged. */
+	for (size_t i = 0; i < machine->preserved_count; i++) {
+		locate(row, machine->preserved[i], &where);
+		if (where.kind == ELSEWHERE)
+			return rule;
+		rule.saved_at[i] = where.offset;
+	}
+	rule.kind = FRAME_PLAIN;
+	return rule;
+}
+
+/* musl's and Go's trampolines, and the arm64 vDSO's, have no unwind entry to say what they are. */
+static bool is_trampoline(const struct tables *tables, const struct machine *machine,
+			  uint64_t pc_offset)
+{
+	size_t size = machine->trampoline_bytes;
+	uint8_t code[32];
+
+	return size && pc_offset >= size &&
+	       binary_read(tables->binary, pc_offset - size, code, 2 * size) &&
+	       memmem(code, 2 * size, machine->trampoline, size);
+}
+
+static bool follows_x86_syscall(const struct tables *tables, uint64_t pc_offset)
+{
+	uint8_t code[2];
+
+	return pc_offset > sizeof(code) &&
+	       binary_read(tables->binary, pc_offset - sizeof(code), code, sizeof(code)) &&
+	       (!memcmp(code, "\x0f\x05", 2) || !memcmp(code, "\xcd\x80", 2));
+}
+
+static bool is_entry_code(struct tables *tables, uint64_t offset)
+{
+	uint64_t entry = binary_entry(tables->binary);
+	uint64_t address;
+
+	if (!entry || !binary_address(tables->binary, offset, &address) ||
+	    address - entry >= ENTRY_CODE_BYTES)
+		return false;
+
+	scoped(free) Dwarf_Frame *entry_row = find_row(tables, offset - (address - entry));
+
+	return !entry_row;
+}
+
+struct frame_rule tables_rule(struct tables *tables, const struct machine *machine, uint64_t offset,
+			      bool is_exact)
+{
+	if (is_trampoline(tables, machine, offset + !is_exact))
+		return (struct frame_rule){ .kind = FRAME_SIGNAL, .is_signal = true };
+
+	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
+
+	tables->bytes += BYTES_PER_LOOKUP;
+	/* glibc's clone ends its entry just before the syscall, as it is untrue for the child. */
+	if (!row && !is_exact && !machine->has_link_register &&
+	    follows_x86_syscall(tables, offset + 1))
+		row = find_row(tables, offset - 2);
+	if (row)
+		return condense(row, machine);
+	return (struct frame_rule){ .kind = is_entry_code(tables, offset) ? FRAME_END
+									  : FRAME_UNDESCRIBED };
+}
+
+static bool is_preserved(const struct machine *machine, int number)
+{
+	return memchr(machine->preserved, number, machine->preserved_count) ||
+	       (machine->has_link_register && number == machine->return_column);
+}
+
+bool tables_cross(struct tables *tables, uint64_t offset, const struct snapshot *frame,
+		  struct snapshot *caller)
+{
+	const struct machine *machine = machine_for(frame->abi);
+	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
+	uint64_t cfa, value;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!row || dwarf_frame_cfa(row, &ops, &count) ||
+	    !expression_evaluate(ops, count, frame, NULL, &cfa))
+		return false;
+	frame_set(caller, machine->sp, cfa);
+	for (int number = 0; number < SNAPSHOT_REGISTERS; number++) {
+		struct location where;
+
+		locate(row, number, &where);
+		if (where.kind == NOT_SAVED || where.kind == UNDEFINED
+			    ? is_preserved(machine, number) && frame_get(frame, number, &value)
+			    : expression_evaluate(where.ops, where.count, frame, &cfa, &value))
+			frame_set(caller, number, value);
+	}
+	return frame_get(caller, dwarf_frame_info(row, NULL, NULL, NULL), &caller->pc);
+}

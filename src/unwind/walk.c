@@ -1,0 +1,202 @@
+#include "unwind/walk.h"
+
+#define X86_CALL_BYTES 7 /* the longest that compilers emit */
+
+/* The frame that the walk is at. */
+struct position {
+	struct snapshot frame;
+	const struct machine *machine;
+	const struct mapping *mapping;
+	uint64_t offset; /* that its rule is looked up by */
+	bool is_exact;
+};
+
+static bool cross_plain(const struct position *at, const struct frame_rule *rule,
+			struct snapshot *caller)
+{
+	const struct machine *machine = at->machine;
+	uint64_t cfa, sp, value;
+
+	if (!frame_get(&at->frame, rule->cfa_register, &cfa) ||
+	    !frame_get(&at->frame, machine->sp, &sp))
+		return false;
+	cfa += rule->cfa_offset;
+	frame_set(caller, machine->sp, cfa);
+	for (size_t i = 0; i < machine->preserved_count; i++)
+		if (rule->saved_at[i] ? frame_load(&at->frame, cfa + rule->saved_at[i], &value)
+				      : frame_get(&at->frame, machine->preserved[i], &value))
+			frame_set(caller, machine->preserved[i], value);
+	if (!rule->return_offset)
+		return machine->has_link_register &&
+		       frame_get(&at->frame, machine->return_column, &caller->pc);
+	return cfa > sp && frame_load(&at->frame, cfa + rule->return_offset, &caller->pc);
+}
+
+static bool cross_signal(const struct position *at, struct snapshot *caller)
+{
+	const struct machine *machine = at->machine;
+	uint64_t sp, value;
+
+	if (!frame_get(&at->frame, machine->sp, &sp))
+		return false;
+	for (size_t number = 0; number < SNAPSHOT_REGISTERS; number++)
+		if (machine->signal_offsets[number] &&
+		    frame_load(&at->frame, sp + machine->signal_offsets[number], &value))
+			frame_set(caller, number, value);
+	return frame_load(&at->frame, sp + machine->signal_pc_offset, &caller->pc);
+}
+
+static struct snapshot blank_caller(const struct snapshot *frame)
+{
+	struct snapshot caller = *frame;
+
+	caller.known_registers = 0;
+	return caller;
+}
+
+enum call_site {
+	NO_CALL,
+	INDIRECT_CALL,
+	DIRECT_CALL
+};
+
+/* `code` ends at the return address. */
+static enum call_site x86_call_site(const uint8_t code[X86_CALL_BYTES], int64_t *displacement)
+{
+	int32_t relative;
+
+	memcpy(&relative, code + X86_CALL_BYTES - 4, 4);
+	*displacement = relative;
+	if (code[X86_CALL_BYTES - 5] == 0xe8)
+		return DIRECT_CALL;
+	for (size_t length = 2; length <= X86_CALL_BYTES; length++)
+		if (code[X86_CALL_BYTES - length] == 0xff &&
+		    (code[X86_CALL_BYTES - length + 1] & 0x38) == 0x10)
+			return INDIRECT_CALL;
+	return NO_CALL;
+}
+
+static enum call_site arm64_call_site(const uint8_t code[X86_CALL_BYTES], int64_t *displacement)
+{
+	uint32_t instruction;
+
+	memcpy(&instruction, code + X86_CALL_BYTES - 4, 4);
+	*displacement = (int32_t)(instruction << 6) / 16 - 4;
+	if (instruction >> 26 == 0x25) /* bl */
+		return DIRECT_CALL;
+	return (instruction & 0xfeff0000) == 0xd63f0000 ? INDIRECT_CALL : NO_CALL; /* blr, blraa */
+}
+
+/*
+ * Whether a return address found through the frame pointer can be this frame's. It must follow a
+ * call. If that call is of a function with an unwind entry, the frame pointer is that
+ * function's, and ours keeps none: going on would skip frames.
+ */
+static bool is_plausible_return(struct walk *walk, const struct position *at, uint64_t address)
+{
+	const struct mapping *mapping = process_mapping(walk->process, address - 1);
+	struct code *code = mapping ? mapping->module->data : NULL;
+	uint8_t bytes[X86_CALL_BYTES];
+	int64_t displacement;
+
+	if (!code || !code->binary)
+		return mapping && (mapping->module->is_anonymous || (code && code->is_not_elf));
+
+	uint64_t offset = mapping_offset(mapping, address);
+
+	if (offset < sizeof(bytes) ||
+	    !binary_read(code->binary, offset - sizeof(bytes), bytes, sizeof(bytes)))
+		return false;
+
+	enum call_site site = at->machine->has_link_register ? arm64_call_site(bytes, &displacement)
+							     : x86_call_site(bytes, &displacement);
+
+	/* A call into another file goes through a stub, which says nothing. */
+	if (site != DIRECT_CALL || mapping->module != at->mapping->module)
+		return site != NO_CALL;
+	return codes_rule(walk->codes, code, at->machine, offset + displacement, true).kind ==
+	       FRAME_UNDESCRIBED;
+}
+
+/* Decides on code that no table covers. False if the copy is too short to tell. */
+static bool try_frame_pointer(struct walk *walk, const struct position *at, struct frame_rule *rule)
+{
+	struct frame_rule guess = frame_pointer_rule(at->machine);
+	struct snapshot caller = blank_caller(&at->frame);
+
+	rule->kind = FRAME_STOP;
+	/* A leaf may have no frame, and an interrupted function none yet. */
+	if (at->is_exact || !walk->frame_count)
+		return true;
+	if (!cross_plain(at, &guess, &caller))
+		return false;
+	if (is_plausible_return(walk, at, caller.pc & at->machine->address_mask))
+		*rule = guess;
+	return true;
+}
+
+static struct frame_rule find_rule(struct walk *walk, const struct position *at)
+{
+	const struct module *module = at->mapping->module;
+	struct frame_rule rule = module->is_anonymous
+					 ? frame_pointer_rule(at->machine)
+					 : codes_rule(walk->codes, module->data, at->machine,
+						      at->offset, at->is_exact);
+	bool is_settled = rule.kind != FRAME_UNDESCRIBED || try_frame_pointer(walk, at, &rule);
+
+	if (is_settled && walk->used && module->data)
+		walk->used(walk->context, module->data, at->machine, at->offset, at->is_exact,
+			   &rule);
+	return rule;
+}
+
+static bool cross(struct walk *walk, struct position *at, const struct frame_rule *rule)
+{
+	struct snapshot caller = blank_caller(&at->frame);
+	bool crossed = false;
+
+	if (rule->kind == FRAME_PLAIN) {
+		crossed = cross_plain(at, rule, &caller);
+	} else if (rule->kind == FRAME_SIGNAL) {
+		crossed = cross_signal(at, &caller);
+	} else if (rule->kind == FRAME_COMPLEX) {
+		struct tables *tables = codes_tables(walk->codes, at->mapping->module->data);
+
+		crossed = tables && tables_cross(tables, at->offset, &at->frame, &caller);
+	}
+	caller.pc &= at->machine->address_mask;
+	at->frame = caller;
+	at->is_exact = rule->is_signal;
+	return crossed;
+}
+
+enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapshot, bool is_exact)
+{
+	struct position at = { .frame = *snapshot,
+			       .machine = machine_for(snapshot->abi),
+			       .is_exact = is_exact };
+
+	while (walk->frame_count < MAX_USER_FRAMES) {
+		uint64_t address = at.frame.pc - !at.is_exact;
+
+		at.mapping = at.machine ? process_mapping(walk->process, address) : NULL;
+		if (!at.mapping) {
+			/* The leaf is true wherever it lies. Any other address is a frame only in
+			 * code. */
+			if (!walk->frame_count && at.frame.pc)
+				walk->frames[walk->frame_count++] = at.frame.pc;
+			break;
+		}
+		at.offset = address - at.mapping->start + at.mapping->file_offset;
+
+		struct frame_rule rule = find_rule(walk, &at);
+		bool is_shifted = walk->frame_count && (at.is_exact || rule.is_signal);
+
+		walk->frames[walk->frame_count++] = at.frame.pc + is_shifted;
+		if (rule.kind == FRAME_END)
+			return STACK_COMPLETE;
+		if (!cross(walk, &at, &rule))
+			break;
+	}
+	return STACK_INCOMPLETE;
+}
