@@ -15,7 +15,9 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-static const struct command commands[] = {};
+static const struct command commands[] = {
+	{ "check", "Say whether this machine can record", cmd_check },
+};
 
 void cli_say(const char *format, ...)
 {

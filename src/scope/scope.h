@@ -20,7 +20,7 @@ enum scope_kind {
 struct scope_request {
 	enum scope_kind kind; /* any but SCOPE_COMMAND */
 	const char *value;    /* the flag's argument as typed */
-	bool wait;	      /* a container, pod or unit need not exist yet */
+	bool wait;	      /* a cgroup, container, pod or unit need not exist yet */
 };
 
 /* One cgroup tree: v2 where it tells containers apart, else one of v1. */
@@ -44,7 +44,9 @@ struct scope {
 	/* With `is_waiting`, the cgroup will have a greater id than `newest_cgroup_id`. */
 	bool is_waiting;
 	uint64_t newest_cgroup_id;
-	struct scope_request request;
+	struct scope_request request; /* its value is borrowed */
+	char *mount_path;	      /* of `tree`; NULL if no cgroups are mounted */
+	char *cgroup_path;	      /* of `cgroup_id` */
 };
 
 int scope_resolve(const struct scope_request *request, struct scope *out, struct cb_error *err);
@@ -54,7 +56,8 @@ void scope_deinit(struct scope *scope);
 /*
  * While waiting: a task has appeared in a new cgroup. If that is, or lies in, the one that we
  * wait for, sets `cgroup_id`, clears `is_waiting` and returns true. The task's events wait
- * meanwhile, so this may take a moment for the runtime to write the name down.
+ * meanwhile, so this may take a moment for the runtime to write the name down. `description` is
+ * rewritten in place. After the wait, it says whether a cgroup lies in the scope.
  */
 bool scope_consider_cgroup(struct scope *scope, uint64_t cgroup_id);
 

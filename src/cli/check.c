@@ -1,0 +1,42 @@
+#include <argp.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "record/requirements.h"
+
+static const struct argp parser = {
+	.doc = "Say whether this machine can record and, for each thing missing, what to do.\v"
+	       "Run it as you would run `callboard record`, with sudo or in the same container. "
+	       "The exit status is 0 if recording works, even with limits, and 1 if not.",
+};
+
+static void print_finding(const struct finding *finding)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_OK] = "ok",
+		[VERDICT_LIMITED] = "limited",
+		[VERDICT_MISSING] = "MISSING",
+	};
+
+	printf("%-8s %-15s ", verdicts[finding->verdict], finding->subject);
+	text_print(stdout, finding->text, NULL);
+	putchar('\n');
+}
+
+int cmd_check(int argc, char **argv)
+{
+	bool can_record = true;
+
+	argp_parse(&parser, argc, argv, 0, NULL, NULL);
+	for (size_t i = 0; i < requirements_count(); i++) {
+		struct finding finding;
+
+		requirements_probe(i, &finding);
+		print_finding(&finding);
+		can_record &= finding.verdict != VERDICT_MISSING;
+	}
+	printf("\ncallboard %s record here.\n", can_record ? "can" : "cannot");
+	return can_record ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,270 @@
+#include "record/requirements.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/numbers.h"
+#include "base/scoped.h"
+#include "scope/cgroups.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+PRINTF_LIKE(3)
+static void find(struct finding *finding, enum verdict verdict, const char *format, ...)
+{
+	va_list args;
+
+	finding->verdict = verdict;
+	va_start(args, format);
+	vsnprintf(finding->text, sizeof(finding->text), format, args);
+	va_end(args);
+}
+
+/* "" if the file cannot be read. */
+static void read_first_line(const char *path, char *line, size_t size)
+{
+	scoped(file) FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, size, file))
+		*line = '\0';
+	line[strcspn(line, "\n")] = '\0';
+}
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool may_trace(void)
+{
+	return has_capability(CAP_SYS_ADMIN) ||
+	       (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
+static void probe_privileges(struct finding *finding)
+{
+	if (!may_trace())
+		find(finding, VERDICT_MISSING,
+		     "recording needs CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE: %s",
+		     geteuid() ? "run it with sudo" : "start this container with --privileged");
+	else if (!has_capability(CAP_SYS_PTRACE))
+		find(finding, VERDICT_LIMITED,
+		     "other users' programs cannot be read, so their stacks are cut short: add "
+		     "CAP_SYS_PTRACE");
+	else
+		find(finding, VERDICT_OK, "%s", geteuid() ? "enough capabilities" : "root");
+}
+
+/* Distributions backport, so an older kernel is asked for each feature. */
+static const char *first_missing_feature(void)
+{
+	static const struct {
+		enum bpf_func_id helper;
+		const char *name;
+	} features[] = {
+		{ BPF_FUNC_ringbuf_output, "BPF ring buffers" },
+		{ BPF_FUNC_task_storage_get, "BPF task storage" },
+		{ BPF_FUNC_task_pt_regs, "bpf_task_pt_regs" },
+		{ BPF_FUNC_loop, "bpf_loop" },
+	};
+
+	for (size_t i = 0; may_trace() && i < ARRAY_SIZE(features); i++)
+		if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, features[i].helper, NULL))
+			return features[i].name;
+	return NULL;
+}
+
+static void probe_kernel(struct finding *finding)
+{
+	struct utsname system;
+
+	uname(&system);
+	if (strverscmp(system.release, "6.1") >= 0) {
+		find(finding, VERDICT_OK, "Linux %s on %s", system.release, system.machine);
+		return;
+	}
+
+	const char *missing = first_missing_feature();
+
+	if (missing)
+		find(finding, VERDICT_MISSING, "Linux %s lacks %s: boot 6.1 or later",
+		     system.release, missing);
+	else
+		find(finding, VERDICT_LIMITED,
+		     "Linux %s is untested: if the programs do not load, boot 6.1 or later",
+		     system.release);
+}
+
+static void probe_btf(struct finding *finding)
+{
+	if (access(KERNEL_BTF, R_OK) == 0)
+		find(finding, VERDICT_OK, KERNEL_BTF);
+	else
+		find(finding, VERDICT_MISSING, "the kernel's types (" KERNEL_BTF ") are absent: %s",
+		     access("/sys/kernel", F_OK) ? "mount sysfs on /sys"
+						 : "boot a kernel with CONFIG_DEBUG_INFO_BTF=y");
+}
+
+static void probe_proc(struct finding *finding)
+{
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
+		find(finding, VERDICT_OK, "shows this pid namespace");
+	else
+		find(finding, VERDICT_MISSING,
+		     "/proc does not show this pid namespace: mount it, as unshare --mount-proc "
+		     "does");
+}
+
+static void probe_lockdown(struct finding *finding)
+{
+	char modes[128];
+
+	read_first_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	if (strstr(modes, "[confidentiality]"))
+		find(finding, VERDICT_MISSING,
+		     "lockdown keeps BPF from reading the kernel: boot with lockdown=integrity");
+	else
+		find(finding, VERDICT_OK, "%s",
+		     strstr(modes, "[integrity]") ? "integrity" : "none");
+}
+
+static void find_refusal(struct finding *finding, const char *call, const char *option)
+{
+	if (errno == ENOSYS)
+		find(finding, VERDICT_MISSING, "there is no %s(): boot a kernel with %s=y", call,
+		     option);
+	else
+		find(finding, VERDICT_MISSING, "%s() fails (%s): %s", call, strerror(errno),
+		     may_trace() ? "leave the user namespace, seccomp filter or security policy "
+				   "that forbids it"
+				 : "see privileges");
+}
+
+static void probe_bpf(struct finding *finding)
+{
+	scoped(fd) int ring =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, sysconf(_SC_PAGESIZE), NULL);
+
+	if (ring < 0)
+		find_refusal(finding, "bpf", "CONFIG_BPF_SYSCALL");
+	else
+		find(finding, VERDICT_OK, "allowed");
+}
+
+static void probe_perf_events(struct finding *finding)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.disabled = 1 };
+	char level[16];
+
+	read_first_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
+
+	scoped(fd) int event =
+		syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (event >= 0)
+		find(finding, VERDICT_OK, "allowed");
+	/* Debian and Ubuntu add levels at which CAP_PERFMON is not enough. */
+	else if (errno == EACCES && may_trace() && strtol(level, NULL, 10) > 2)
+		find(finding, VERDICT_MISSING,
+		     "kernel.perf_event_paranoid is %s: set it to 2 with sysctl, or use sudo",
+		     level);
+	else
+		find_refusal(finding, "perf_event_open", "CONFIG_PERF_EVENTS");
+}
+
+static void probe_kernel_symbols(struct finding *finding)
+{
+	scoped(file) FILE *symbols = fopen("/proc/kallsyms", "re");
+	char line[1024];
+
+	while (symbols && fgets(line, sizeof(line), symbols)) {
+		if (strtoull(line, NULL, 16)) {
+			find(finding, VERDICT_OK, "/proc/kallsyms");
+			return;
+		}
+	}
+	find(finding, VERDICT_LIMITED, "kernel frames will have no names: %s",
+	     !symbols			   ? "boot a kernel with CONFIG_KALLSYMS=y"
+	     : !has_capability(CAP_SYSLOG) ? "add CAP_SYSLOG"
+					   : "set kernel.kptr_restrict to 1 with sysctl");
+}
+
+static void probe_cgroups(struct finding *finding)
+{
+	scoped(cgroup_mounts) struct cgroup_mounts mounts = {};
+	struct cb_error err;
+
+	if (cgroup_mounts_read(&mounts, &err) < 0 || !mounts.list.count) {
+		find(finding, VERDICT_LIMITED,
+		     "containers and units cannot be found: mount cgroup2 on /sys/fs/cgroup");
+		return;
+	}
+
+	const struct cgroup_mount *best = &mounts.list.items[0];
+	const char *mode = mounts.list.count > 1 ? "hybrid" : "v2";
+
+	if (best->top_id != 1)
+		find(finding, VERDICT_LIMITED,
+		     "other containers are hidden: start this one with --cgroupns=host");
+	else
+		find(finding, VERDICT_OK, "%s, at %s", best->tree.hierarchy ? "v1" : mode,
+		     best->path);
+}
+
+/* A cause comes before its effects. */
+static const struct {
+	const char *subject;
+	void (*probe)(struct finding *finding);
+	bool is_essential;
+} requirements[] = {
+	{ "privileges", probe_privileges, true },
+	{ "kernel", probe_kernel, true },
+	{ "BTF", probe_btf, true },
+	{ "/proc", probe_proc, true },
+	{ "lockdown", probe_lockdown, true },
+	{ "BPF", probe_bpf, true },
+	{ "perf events", probe_perf_events, true },
+	{ "kernel symbols", probe_kernel_symbols, false },
+	{ "cgroups", probe_cgroups, false },
+};
+
+size_t requirements_count(void)
+{
+	return ARRAY_SIZE(requirements);
+}
+
+void requirements_probe(size_t index, struct finding *out)
+{
+	out->subject = requirements[index].subject;
+	requirements[index].probe(out);
+}
+
+int requirements_check(struct cb_error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(requirements); i++) {
+		struct finding finding;
+
+		if (!requirements[i].is_essential)
+			continue;
+		requirements_probe(i, &finding);
+		if (finding.verdict == VERDICT_MISSING)
+			return error_set(err, may_trace() ? -ENOTSUP : -EPERM, "%s", finding.text);
+	}
+	return 0;
+}

@@ -1,0 +1,92 @@
+#include "scope/threads.h"
+
+#include "base/numbers.h"
+#include "base/scoped.h"
+
+#define MAX_PID (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
+#define MAX_DESCRIBED 8
+/* pidof and pgrep separate ids with spaces and newlines. */
+#define SEPARATORS ", \t\r\n"
+
+struct task {
+	uint32_t pid;
+	uint32_t tid;
+	char name[80];
+};
+
+static bool read_task(uint32_t tid, struct task *task)
+{
+	char line[256];
+
+	snprintf(line, sizeof(line), "/proc/%u/status", tid);
+
+	scoped(file) FILE *status = fopen(line, "re");
+
+	*task = (struct task){ .tid = tid };
+	while (status && !task->pid && fgets(line, sizeof(line), status)) {
+		sscanf(line, "Name:\t%79[^\n]", task->name);
+		if (!strncmp(line, "Tgid:", strlen("Tgid:")))
+			task->pid = strtoul(line + strlen("Tgid:"), NULL, 10);
+	}
+	return task->pid != 0;
+}
+
+static int find_task(const char *word, bool is_process, struct task *task, struct cb_error *err)
+{
+	const char *noun = is_process ? "process" : "thread";
+
+	if (word[strspn(word, "0123456789")])
+		return error_set(err, -EINVAL, "\"%s\" is not a %s id", word, noun);
+
+	unsigned long id = strtoul(word, NULL, 10);
+
+	if (id > MAX_PID || !read_task(id, task))
+		return error_set(err, -ESRCH, "no %s has the id %s", noun, word);
+	if (task->pid == (uint32_t)getpid())
+		return error_set(err, -EINVAL, "%s is callboard itself", word);
+	if (is_process && task->pid != task->tid)
+		return error_set(err, -EINVAL, "%u is a thread of process %u: use -p %u or -t %u",
+				 task->tid, task->pid, task->pid, task->tid);
+	return 0;
+}
+
+static bool is_listed(const struct scope *scope, struct scope_thread thread)
+{
+	vec_for_each(listed, &scope->threads)
+		if (listed->pid == thread.pid && listed->tid == thread.tid)
+			return true;
+	return false;
+}
+
+int threads_resolve(struct scope *scope, struct cb_error *err)
+{
+	bool is_process = scope->kind == SCOPE_PROCESSES;
+	scoped(free) char *words = strdup(scope->request.value);
+	size_t size;
+	scoped(file) FILE *description = open_memstream(&scope->description, &size);
+
+	if (!words || !description)
+		return error_no_memory(err);
+	for (char *rest = words, *word; (word = strsep(&rest, SEPARATORS));) {
+		struct task task;
+
+		if (!*word)
+			continue;
+		TRY(find_task(word, is_process, &task, err));
+
+		struct scope_thread thread = { task.pid, is_process ? 0 : task.tid };
+
+		if (is_listed(scope, thread))
+			continue;
+		if (scope->threads.count < MAX_DESCRIBED)
+			fprintf(description, "%s%s (%s %u)", scope->threads.count ? ", " : "",
+				task.name, is_process ? "pid" : "tid", task.tid);
+		if (!vec_push(&scope->threads, thread))
+			return error_no_memory(err);
+	}
+	if (!scope->threads.count)
+		return error_set(err, -EINVAL, "%s was given no id", is_process ? "-p" : "-t");
+	if (scope->threads.count > MAX_DESCRIBED)
+		fprintf(description, " and %zu more", scope->threads.count - MAX_DESCRIBED);
+	return 0;
+}
