@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+pytest_plugins = ["containers"]
+
 
 @pytest.fixture
 def data(tmp_path):
