@@ -1,0 +1,162 @@
+#include "binary/symbolizer.h"
+
+#include "binary/debug_file.h"
+#include "binary/demangle.h"
+#include "binary/go_table.h"
+#include "binary/lines.h"
+#include "binary/plt.h"
+#include "binary/symbols.h"
+
+#define PLT_SUFFIX "@plt"
+
+struct symbolizer {
+	struct binary *binary;
+	struct sections sections;
+	struct go_table *go;
+	struct debuginfod *debuginfod;
+	/* Each of these is read once, when it is first needed. */
+	bool tried_debug_file;
+	struct binary *debug_file;
+	struct sections debug_sections;
+	bool tried_symbols;
+	struct symbols symbols;
+	bool tried_lines;
+	struct lines *lines;
+};
+
+struct symbolizer *symbolizer_create(struct binary *binary, struct debuginfod *debuginfod)
+{
+	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+
+	if (!symbolizer)
+		return NULL;
+	symbolizer->binary = binary_ref(binary);
+	symbolizer->debuginfod = debuginfod;
+	sections_init(&symbolizer->sections, binary);
+	symbolizer->go = go_table_open(&symbolizer->sections);
+	return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	lines_close(symbolizer->lines);
+	symbols_deinit(&symbolizer->symbols);
+	go_table_close(symbolizer->go);
+	sections_deinit(&symbolizer->debug_sections);
+	sections_deinit(&symbolizer->sections);
+	binary_unref(symbolizer->debug_file);
+	binary_unref(symbolizer->binary);
+	free(symbolizer);
+}
+
+/* Empty if there is no debug file. */
+static const struct sections *debug_sections(struct symbolizer *symbolizer)
+{
+	if (!symbolizer->tried_debug_file) {
+		symbolizer->tried_debug_file = true;
+		symbolizer->debug_file =
+			debug_file_find(&symbolizer->sections, symbolizer->debuginfod);
+		if (symbolizer->debug_file)
+			sections_init(&symbolizer->debug_sections, symbolizer->debug_file);
+	}
+	return &symbolizer->debug_sections;
+}
+
+static bool find_symbol(struct symbolizer *symbolizer, uint64_t address, char name[MAX_NAME_BYTES])
+{
+	struct symbols *symbols = &symbolizer->symbols;
+
+	if (!symbolizer->tried_symbols) {
+		symbolizer->tried_symbols = true;
+		if (!symbols_load(symbols, &symbolizer->sections, SHT_SYMTAB) &&
+		    !symbols_load(symbols, debug_sections(symbolizer), SHT_SYMTAB))
+			symbols_load(symbols, &symbolizer->sections, SHT_DYNSYM);
+	}
+	if (!symbols->all.count || !binary_is_unchanged(symbols->binary))
+		return false;
+	if (symbols_find(symbols, address, name)) {
+		demangle(name);
+		return true;
+	}
+	return false;
+}
+
+static bool find_stub(struct symbolizer *symbolizer, uint64_t address, char name[MAX_NAME_BYTES])
+{
+	if (!plt_find(&symbolizer->sections, address, name))
+		return false;
+	demangle(name);
+	memcpy(name + strnlen(name, MAX_NAME_BYTES - sizeof(PLT_SUFFIX)), PLT_SUFFIX,
+	       sizeof(PLT_SUFFIX));
+	return true;
+}
+
+static struct lines *lines_of(struct symbolizer *symbolizer, uint64_t max_bytes)
+{
+	if (!symbolizer->tried_lines) {
+		bool has_own = sections_find(&symbolizer->sections, ".debug_info");
+
+		symbolizer->tried_lines = true;
+		symbolizer->lines =
+			lines_open(has_own ? &symbolizer->sections : debug_sections(symbolizer),
+				   max_bytes, symbolizer->debuginfod);
+	}
+	return symbolizer->lines;
+}
+
+void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t max_dwarf_bytes,
+		     struct code_locations *out)
+{
+	struct go_table *go = symbolizer->go;
+	struct go_function function;
+	char name[MAX_NAME_BYTES];
+	uint64_t address;
+	bool has_name;
+
+	locations_clear(out);
+	if (!binary_address(symbolizer->binary, offset, &address) ||
+	    !binary_is_unchanged(symbolizer->binary))
+		return;
+	if (go && go_table_function(go, address, &function)) {
+		if (max_dwarf_bytes && go_function_locations(go, &function, address, out))
+			return;
+		has_name = go_function_name(go, &function, name);
+	} else {
+		has_name = find_symbol(symbolizer, address, name) ||
+			   find_stub(symbolizer, address, name);
+		if (max_dwarf_bytes && lines_of(symbolizer, max_dwarf_bytes) &&
+		    lines_find(symbolizer->lines, address, has_name ? name : NULL, out))
+			return;
+	}
+	locations_clear(out);
+	if (has_name)
+		locations_add(out, name, "", 0);
+}
+
+struct binary *symbolizer_debug_file(const struct symbolizer *symbolizer)
+{
+	return symbolizer->debug_file;
+}
+
+size_t symbolizer_dwarf_bytes(const struct symbolizer *symbolizer)
+{
+	return symbolizer->lines ? lines_bytes(symbolizer->lines) : 0;
+}
+
+size_t symbolizer_bytes(const struct symbolizer *symbolizer)
+{
+	return symbolizer->symbols.all.count * sizeof(struct symbol) +
+	       (symbolizer->sections.count + symbolizer->debug_sections.count) *
+		       sizeof(Elf64_Shdr) +
+	       symbolizer->sections.names_size + symbolizer->debug_sections.names_size +
+	       (symbolizer->go ? go_table_bytes(symbolizer->go) : 0) +
+	       symbolizer_dwarf_bytes(symbolizer);
+}
+
+void symbolizer_drop_dwarf(struct symbolizer *symbolizer)
+{
+	lines_close(move(symbolizer->lines));
+	symbolizer->tried_lines = false;
+}
