@@ -42,6 +42,7 @@ bool tally_merge(struct tally *into, const struct tally *from)
 	into->bytes_read += from->bytes_read;
 	into->bytes_written += from->bytes_written;
 	into->samples += from->samples;
+	into->sample_periods += from->sample_periods;
 	into->sampled_in_call_ns += from->sampled_in_call_ns;
 	return latency_merge(&into->latency, &from->latency);
 }
@@ -162,6 +163,7 @@ static int on_occurrence(void *context, const struct occurrence *seen, struct cb
 	if (!row)
 		return error_no_memory(err);
 	row->tally.samples++;
+	row->tally.sample_periods += max_u64(seen->period, 1);
 	if (seen->is_in_call && !profile->has_switches)
 		row->tally.sampled_in_call_ns += seen->cpu_ns;
 	return 0;

@@ -28,6 +28,7 @@ struct tally {
 	uint64_t bytes_read;
 	uint64_t bytes_written;
 	uint64_t samples;
+	uint64_t sample_periods;
 	uint64_t sampled_in_call_ns; /* the part of STATE_IN_CALL that samples saw on a CPU */
 	struct latency latency;	     /* an open call counts with its time so far */
 };
