@@ -10,7 +10,8 @@ struct live_args {
 	bool has_scope;		       /* a command or a scope flag was given */
 };
 
-/* A child parser whose input is a zeroed struct live_args. It takes the command too. */
+/* A child parser whose input is a zeroed struct live_args. It takes the command too, so parse
+ * with ARGP_IN_ORDER. */
 extern const struct argp live_flags;
 
 /* Where the named events go. */

@@ -16,6 +16,7 @@ struct command {
 };
 
 static const struct command commands[] = {
+	{ "record", "Trace syscalls and stacks into a perf.data file", cmd_record },
 	{ "check", "Say whether this machine can record", cmd_check },
 };
 
@@ -43,7 +44,7 @@ static void print_usage(FILE *out)
 	fputs("Usage: callboard COMMAND [OPTION...]\n"
 	      "Shows which code made which syscall, on what, and where the time went.\n\n",
 	      out);
-	for (size_t i = 0; i != ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	fputs("\n`callboard COMMAND --help` lists a command's options.\n", out);
 }
@@ -84,7 +85,7 @@ int main(int argc, char **argv)
 		puts(argp_program_version);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i != ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(word, commands[i].name))
 			return run(&commands[i], argc - 1, argv + 1);
 	cli_say("no command named \"%s\"; `callboard --help` lists them", word);

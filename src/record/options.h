@@ -24,3 +24,9 @@ struct record_options {
 	uint64_t buffer_bytes; /* over all rings */
 	uint64_t duration_ns;
 };
+
+/* A summary would grow with its switches. */
+static inline bool record_has_switches(const struct record_options *options)
+{
+	return !options->no_switches && !options->summary;
+}

@@ -1,0 +1,110 @@
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/filter_flags.h"
+#include "cli/live.h"
+#include "cli/output_flags.h"
+#include "record/programs.h"
+
+struct record_args {
+	struct live_args live;
+	struct output_options output_options;
+	struct output *output;
+};
+
+enum {
+	KEY_SUMMARY = 0x400,
+	KEY_NO_OFF_CPU
+};
+
+static const struct argp_option flags[] = {
+	{ "freq", 'F', "HZ", 0, "Timer samples a second on each CPU (999); 0 takes none", 2 },
+	{ "no-off-cpu", KEY_NO_OFF_CPU, 0, 0, "Do not record when threads leave the CPU" },
+	{ "summary", KEY_SUMMARY, 0, 0,
+	  "Record only counts, errors and times by process, stack and syscall: cheaper, and the "
+	  "file "
+	  "does not grow with the calls" },
+	{},
+};
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct record_args *args = state->input;
+	struct record_options *options = &args->live.options;
+	struct cb_error err;
+	uint64_t hz = 0;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &args->live;
+		state->child_inputs[1] = &options->filter;
+		state->child_inputs[2] = &args->output_options;
+		return 0;
+	case 'F':
+		if (parse_count(text, 0, MAX_SAMPLE_HZ, &hz, &err) < 0)
+			argp_failure(state, EXIT_USAGE, 0, "-F: %s", err.message);
+		options->sample_hz = hz;
+		options->no_samples = !hz;
+		return 0;
+	case KEY_NO_OFF_CPU:
+		options->no_switches = true;
+		return 0;
+	case KEY_SUMMARY:
+		options->summary = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (!args->live.has_scope)
+			argp_error(state, "nothing to record: give a command, or -p, --container, "
+					  "-a or another scope");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int open_output(void *context, const struct stream_info *info, struct sink *out,
+		       struct cb_error *err)
+{
+	struct record_args *args = context;
+
+	TRY(output_open(&args->output_options, info, &args->output, err));
+	*out = output_sink(args->output);
+	return 0;
+}
+
+static int close_output(void *context, struct cb_error *err)
+{
+	struct record_args *args = context;
+	scoped(output) struct output *output = move(args->output);
+	const char *path = args->output_options.path;
+
+	TRY(output_close(output, err));
+	cli_say("wrote %s to %s", format_size(output_bytes(output)).text,
+		strcmp(path, "-") ? path : "standard output");
+	return 0;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	static const struct argp_child children[] = {
+		{ &live_flags }, { &filter_flags }, { &output_flags }, {}
+	};
+	static const struct argp parser = {
+		flags,
+		parse_flag,
+		"[-- COMMAND...]",
+		"Record the syscalls of a command or of running processes, with their stacks, into "
+		"a perf.data file."
+		"\vWith a command, the exit status is the command's, or 125 if callboard fails, "
+		"126 if the "
+		"command cannot be run and 127 if it is not found. Ctrl-C ends the recording and "
+		"leaves a valid file.",
+		children,
+	};
+	struct record_args args = { .output_options.command_line = argv };
+
+	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &args);
+	return live_run(&args.live,
+			&(struct live_output){ open_output, close_output, &args, true });
+}

@@ -1,0 +1,300 @@
+#include "record/collector.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/scoped.h"
+
+#define TICK_NS (50 * NS_PER_MS)
+#define RELEASE_BYTES (64 * KIB)
+#define TASKS_PER_STEP 16 /* their stack copies fit in a ring */
+#define SETTLE_US 500	  /* for programs that were running when the phase changed */
+#define MAX_FINAL_ROUNDS 2000
+
+/* Edge-triggered, so that only a wake-up wakes us, and not any record that is waiting. */
+static int watch(struct collector *collector, int fd, struct cb_error *err)
+{
+	if (epoll_ctl(collector->epoll, EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ EPOLLIN | EPOLLET }) < 0)
+		return error_errno(err, "watch a buffer");
+	return 0;
+}
+
+int collector_init(struct collector *collector, struct programs *programs, struct scope *scope,
+		   const struct record_options *options, struct queue *queue, struct cb_error *err)
+{
+	*collector = (struct collector){
+		.programs = programs,
+		.scope = scope,
+		.options = options,
+		.queue = queue,
+		.epoll = epoll_create1(EPOLL_CLOEXEC),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.command_fd = -1,
+		.end_ns = UINT64_MAX,
+	};
+	if (collector->epoll < 0 || collector->wake_fd < 0)
+		return error_errno(err, "create a descriptor to wait on");
+	TRY(sideband_init(&collector->sideband, err));
+	TRY(tracker_create(programs, scope, queue, &collector->tracker, err));
+	vec_for_each(ring, &programs->rings)
+		TRY(watch(collector, ring->fd, err));
+	vec_for_each(buffer, &collector->sideband.buffers)
+		TRY(watch(collector, buffer->fd, err));
+	return watch(collector, collector->wake_fd, err);
+}
+
+void collector_deinit(struct collector *collector)
+{
+	tracker_destroy(collector->tracker);
+	sideband_deinit(&collector->sideband);
+	cleanup_fd(&collector->epoll);
+	cleanup_fd(&collector->wake_fd);
+}
+
+int collector_follow(struct collector *collector, uint32_t pid, int pidfd, struct cb_error *err)
+{
+	collector->command_fd = pidfd;
+	TRY(tracker_expect(collector->tracker, pid, err));
+	TRY(watch(collector, pidfd, err));
+	return programs_arm(collector->programs, pidfd, err);
+}
+
+void collector_end_by(struct collector *collector, uint64_t end_ns)
+{
+	uint64_t planned = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);
+
+	while (end_ns < planned &&
+	       !__atomic_compare_exchange_n(&collector->end_ns, &planned, end_ns, true,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+	eventfd_write(collector->wake_fd, 1);
+}
+
+/* ---- Merging by time ---- */
+
+/*
+ * A record takes its time before it is written, so all that precedes it in its ring is older than
+ * its thread's next record. Always taking the oldest head thus keeps cause before effect, with no
+ * delay. A record that was overtaken on its way into the ring moves up to the stream's time.
+ */
+static uint64_t place(struct collector *collector, uint64_t time_ns)
+{
+	return collector->stream_ns = max_u64(collector->stream_ns, time_ns);
+}
+
+static int take_from_ring(struct collector *collector, struct ring *ring, uint64_t until_ns,
+			  struct cb_error *err)
+{
+	while (!ring_is_empty(ring)) {
+		uint32_t size;
+		const struct record_header *record = ring_peek(ring, &size);
+
+		if (!record || record->time_ns > until_ns)
+			break;
+		TRY(tracker_take_record(collector->tracker, record, size,
+					place(collector, record->time_ns), err));
+		ring_skip(ring, size);
+		if (ring->position - *ring->consumer >= RELEASE_BYTES)
+			ring_release(ring);
+	}
+	return 0;
+}
+
+struct heads {
+	struct ring *oldest;
+	uint64_t oldest_ns;
+	uint64_t second_ns;
+};
+
+/* False if a ring's head is still being written, and so may be the oldest. */
+static bool compare_heads(struct programs *programs, struct heads *heads)
+{
+	*heads = (struct heads){ NULL, UINT64_MAX, UINT64_MAX };
+	vec_for_each(ring, &programs->rings) {
+		uint32_t size;
+
+		if (ring_is_empty(ring))
+			continue;
+
+		const struct record_header *record = ring_peek(ring, &size);
+
+		if (!record)
+			return false;
+		heads->second_ns =
+			min_u64(heads->second_ns, max_u64(heads->oldest_ns, record->time_ns));
+		if (record->time_ns < heads->oldest_ns) {
+			heads->oldest = ring;
+			heads->oldest_ns = record->time_ns;
+		}
+	}
+	return true;
+}
+
+/* Returns 1 if everything up to `until_ns` has been taken, and 0 if a writer is in the way. */
+static int merge(struct collector *collector, uint64_t until_ns, struct cb_error *err)
+{
+	struct heads heads;
+
+	while (compare_heads(collector->programs, &heads)) {
+		struct event *event = sideband_peek(&collector->sideband);
+		uint64_t event_ns = event ? event->time_ns : UINT64_MAX;
+
+		if (min_u64(event_ns, heads.oldest_ns) > until_ns) {
+			place(collector, until_ns);
+			return 1;
+		}
+		if (event && event_ns <= heads.oldest_ns) {
+			event->time_ns = place(collector, event_ns);
+			TRY(tracker_take_event(collector->tracker, event, err));
+			sideband_skip(&collector->sideband);
+		} else if (heads.oldest) {
+			TRY(take_from_ring(collector, heads.oldest,
+					   min_u64(until_ns, min_u64(event_ns, heads.second_ns)),
+					   err));
+		}
+	}
+	return 0;
+}
+
+static int drain(struct collector *collector, struct cb_error *err)
+{
+	/* Asked for first, so that a record that this round does not see wakes the next. */
+	__atomic_store_n(&collector->programs->shared->wants_waking, true, __ATOMIC_SEQ_CST);
+
+	uint64_t now_ns = monotonic_ns();
+
+	TRY(sideband_refresh(&collector->sideband, err));
+	vec_for_each(ring, &collector->programs->rings)
+		ring_refresh(ring);
+
+	int rc = merge(collector, now_ns, err);
+
+	vec_for_each(ring, &collector->programs->rings)
+		ring_release(ring);
+	return rc;
+}
+
+/* ---- The run ---- */
+
+static int emit(struct collector *collector, struct event event, struct cb_error *err)
+{
+	event.time_ns = collector->stream_ns;
+	return queue_add_event(collector->queue, &event) ? 0 : error_no_memory(err);
+}
+
+static int report_losses(struct collector *collector, struct cb_error *err)
+{
+	const volatile __u64 *dropped = collector->programs->shared->dropped;
+	const struct lost_event totals[LOSS_TOTALS] = {
+		{ LOST_CALLS, dropped[DROPPED_CALLS] },
+		{ LOST_EXITS, dropped[DROPPED_EXITS] },
+		{ LOST_SAMPLES, dropped[DROPPED_SAMPLES] },
+		{ LOST_SWITCHES, dropped[DROPPED_SWITCHES] },
+		{ LOST_TASK_EVENTS, dropped[DROPPED_TASK_EVENTS] },
+		{ LOST_THREADS, dropped[DROPPED_THREADS] },
+		{ LOST_SKIPPED_HOOKS, programs_skipped(collector->programs) },
+		{ LOST_BINARIES, tracker_missed_binaries(collector->tracker) },
+	};
+
+	for (size_t i = 0; i < LOSS_TOTALS; i++) {
+		struct lost_event lost = { totals[i].kind, totals[i].count - collector->losses[i] };
+
+		collector->losses[i] = totals[i].count;
+		if (lost.count)
+			TRY(emit(collector, (struct event){ .kind = EVENT_LOST, .lost = lost },
+				 err));
+	}
+	return 0;
+}
+
+static int tick(struct collector *collector, struct cb_error *err)
+{
+	collector->tick_ns = monotonic_ns();
+	TRY(tracker_tick(collector->tracker, collector->stream_ns, err));
+	TRY(report_losses(collector, err));
+	TRY(emit(collector, (struct event){ .kind = EVENT_TICK }, err));
+	queue_flush(collector->queue);
+	return 0;
+}
+
+static int visit_tasks(struct collector *collector, struct cb_error *err)
+{
+	scoped(fd) int iterator = programs_open_iterator(collector->programs, err);
+	char visited[TASKS_PER_STEP];
+	ssize_t count;
+
+	TRY(iterator);
+	while ((count = read(iterator, visited, sizeof(visited))) != 0) {
+		if (count < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(err, "visit the tasks");
+		TRY(drain(collector, err));
+	}
+	return 0;
+}
+
+static bool scope_has_ended(const struct collector *collector)
+{
+	const struct scope *scope = collector->scope;
+
+	if (collector->command_fd >= 0)
+		return poll(&(struct pollfd){ collector->command_fd, POLLIN }, 1, 0) > 0;
+	if (scope->kind == SCOPE_ALL || scope->is_waiting ||
+	    tracker_thread_count(collector->tracker))
+		return false;
+	return !scope->cgroup_id || !scope_cgroup_exists(scope);
+}
+
+static int finish(struct collector *collector, struct cb_error *err)
+{
+	int is_drained = 0;
+
+	programs_set_phase(collector->programs, PHASE_ENDED);
+	usleep(SETTLE_US);
+	if (collector->options->summary || collector->options->filter.slower_than_ns)
+		TRY(visit_tasks(collector, err));
+	for (int round = 0; round < MAX_FINAL_ROUNDS && !(is_drained = drain(collector, err));
+	     round++)
+		usleep(SETTLE_US);
+	TRY(is_drained);
+	return tick(collector, err);
+}
+
+static int record_until_the_end(struct collector *collector, struct cb_error *err)
+{
+	TRY(tick(collector, err));
+	/* The second pass finds threads that were started behind the first. */
+	for (int pass = 0; pass < 2 && collector->command_fd < 0; pass++)
+		TRY(visit_tasks(collector, err));
+	for (;;) {
+		int is_drained = drain(collector, err);
+		uint64_t end_ns = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);
+		uint64_t now_ns = monotonic_ns();
+		struct epoll_event woken[16];
+
+		TRY(is_drained);
+		if (now_ns >= end_ns || (is_drained && scope_has_ended(collector)))
+			return finish(collector, err);
+		if (now_ns >= collector->tick_ns + TICK_NS)
+			TRY(tick(collector, err));
+
+		uint64_t until_ns = max_u64(now_ns, min_u64(end_ns, collector->tick_ns + TICK_NS));
+
+		if (is_drained)
+			epoll_wait(collector->epoll, woken, ARRAY_SIZE(woken),
+				   1 + (until_ns - now_ns) / NS_PER_MS);
+		else
+			usleep(20);
+	}
+}
+
+int collector_run(struct collector *collector, struct cb_error *err)
+{
+	int rc = record_until_the_end(collector, err);
+
+	programs_set_phase(collector->programs, PHASE_ENDED);
+	queue_close(collector->queue);
+	return rc;
+}

@@ -1,0 +1,41 @@
+/*
+ * The recorder's first thread. It empties the rings and the sideband in time order, through the
+ * tracker into the queue, and decides when the recording ends. The kernel is waiting for its
+ * rules, so nothing slow happens here.
+ */
+#pragma once
+
+#include "record/sideband.h"
+#include "record/tracker.h"
+
+#define LOSS_TOTALS (DROPPED_KINDS + 2)
+
+struct collector {
+	struct programs *programs;
+	struct scope *scope;
+	const struct record_options *options;
+	struct queue *queue;
+	struct sideband sideband;
+	struct tracker *tracker;
+	int epoll;
+	int wake_fd;
+	int command_fd;	 /* a pidfd, or -1 */
+	uint64_t end_ns; /* atomic */
+	uint64_t stream_ns;
+	uint64_t tick_ns;
+	uint64_t losses[LOSS_TOTALS]; /* as last reported */
+};
+
+/* What it is given must outlive it. It is deinited even on failure. */
+int collector_init(struct collector *collector, struct programs *programs, struct scope *scope,
+		   const struct record_options *options, struct queue *queue, struct cb_error *err);
+void collector_deinit(struct collector *collector);
+
+/* Has the recording follow a command that is about to exec, and end with it. */
+int collector_follow(struct collector *collector, uint32_t pid, int pidfd, struct cb_error *err);
+
+/* Records until the end, then closes the queue. The programs must be in PHASE_RECORDING. */
+int collector_run(struct collector *collector, struct cb_error *err);
+
+/* Has the recording end at a time at the latest. Safe in any thread and in a signal handler. */
+void collector_end_by(struct collector *collector, uint64_t end_ns);

@@ -1,0 +1,339 @@
+#include "record/decoder.h"
+
+#include "base/scoped.h"
+#include "record/describe.h"
+#include "record/plans.h"
+#include "record/sums.h"
+
+#define SUM_PERIOD_NS NS_PER_S
+#define ONCE_IDS (STACK_ID_ONCE_SWITCH - STACK_ID_ONCE_CALL + 1)
+
+struct thread {
+	struct known *call_stack;
+	struct known *once[ONCE_IDS];
+	/* Of its last switch out: */
+	struct known *away_stack;
+	uint64_t away_ns;
+	bool is_blocked;
+	uint64_t exec_ns;
+	detail_text exec_details; /* for the exit of its exec */
+};
+
+struct decoder {
+	struct labels *labels;
+	struct sink sink;
+	struct map threads;
+	uint64_t sample_period_ns;
+	uint64_t time_ns;
+	uint64_t summed_ns;
+	uint64_t cut_stacks; /* not yet reported */
+	detail_text details;
+	struct known *no_stack, *gone_stack, *lost_stack;
+	struct sums sums;
+	struct known_table known;
+};
+
+static void thread_destroy(void *value)
+{
+	struct thread *thread = value;
+
+	if (!thread)
+		return;
+	known_release(thread->call_stack);
+	known_release(thread->away_stack);
+	for (size_t i = 0; i < ONCE_IDS; i++)
+		known_release(thread->once[i]);
+	vec_deinit(&thread->exec_details);
+	free(thread);
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	map_deinit(&decoder->threads, thread_destroy);
+	sums_deinit(&decoder->sums);
+	known_table_deinit(&decoder->known);
+	known_release(decoder->no_stack);
+	known_release(decoder->gone_stack);
+	known_release(decoder->lost_stack);
+	vec_deinit(&decoder->details);
+	if (decoder->labels)
+		labels_destroy(decoder->labels);
+	free(decoder);
+}
+
+DEFINE_SCOPED(decoder, struct decoder *, decoder_destroy)
+
+int decoder_create(const struct programs *programs, const struct scope *scope, struct decoder **out,
+		   struct cb_error *err)
+{
+	scoped(decoder) struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder || !(decoder->no_stack = known_create(STACK_ID_NONE, 0, "", 0)) ||
+	    !(decoder->gone_stack = known_create(STACK_ID_GONE, 0, "", 0)) ||
+	    !(decoder->lost_stack = known_create(STACK_ID_LOST, 0, "", 0)))
+		return error_no_memory(err);
+	decoder->gone_stack->state = decoder->lost_stack->state = STACK_INCOMPLETE;
+	decoder->lost_stack->is_cut = true;
+	decoder->sample_period_ns = programs->sample_hz ? NS_PER_S / programs->sample_hz : 0;
+	decoder->known.shared = decoder->sums.shared = programs->shared;
+	decoder->sums.slots = programs->sums;
+	TRY(labels_create(scope, &decoder->labels, err));
+	*out = move(decoder);
+	return 0;
+}
+
+/* ---- Stacks ---- */
+
+static int define_stack(struct decoder *decoder, struct thread *thread,
+			const struct stack_record *record, struct cb_error *err)
+{
+	struct known *stack = known_create(record->id, record->header.time_ns, record->frames,
+					   record->frame_count * sizeof(*record->frames));
+
+	if (!stack)
+		return error_no_memory(err);
+	stack->state = record->result == WALKED_NOTHING ? STACK_NOT_TAKEN
+		       : record->result == WALKED_WHOLE ? STACK_COMPLETE
+							: STACK_INCOMPLETE;
+	stack->leaf_is_exact = record->leaf_is_exact;
+	stack->is_cut = record->result == WALKED_NO_ROOM;
+	if (record->id & ID_IS_HASH) {
+		known_table_add(&decoder->known, stack);
+	} else {
+		known_hold(&thread->once[record->id - STACK_ID_ONCE_CALL], stack);
+		known_release(stack);
+	}
+	return 0;
+}
+
+static struct known *find_stack(struct decoder *decoder, const struct thread *thread, uint64_t id)
+{
+	struct known *stack = NULL;
+
+	if (id & ID_IS_HASH)
+		stack = known_table_find(&decoder->known, id);
+	else if (id == STACK_ID_OF_CALL)
+		return thread->call_stack ? thread->call_stack : decoder->no_stack;
+	else if (id == STACK_ID_NONE)
+		return decoder->no_stack;
+	else if (id == STACK_ID_GONE)
+		return decoder->gone_stack;
+	else if (id >= STACK_ID_ONCE_CALL)
+		stack = thread->once[id - STACK_ID_ONCE_CALL];
+	if (!stack)
+		stack = decoder->lost_stack;
+	decoder->cut_stacks += stack->is_cut;
+	return stack;
+}
+
+/* ---- Ring records ---- */
+
+static bool describe(struct decoder *decoder, const void *items, size_t bytes, struct details *out)
+{
+	decoder->details.count = 0;
+	if (bytes && !describe_items(&decoder->details, &decoder->known, items, bytes))
+		return false;
+	*out = (struct details){ decoder->details.items, decoder->details.count };
+	return true;
+}
+
+static bool decode_enter(struct decoder *decoder, struct thread *thread,
+			 const struct enter_record *record, size_t bytes, struct event *event)
+{
+	uint8_t flags = record->header.flags;
+	struct known *stack = find_stack(decoder, thread, record->stack_id);
+
+	/* Any entry but the late one of that exec itself means that its exit was not kept. */
+	if (record->start_ns > thread->exec_ns)
+		thread->exec_details.count = 0;
+	event->kind = EVENT_ENTER;
+	event->chain = known_chain(stack);
+	known_hold(&thread->call_stack, stack);
+	event->enter.syscall = record_syscall(&record->header);
+	event->enter.start_ns = record->start_ns;
+	event->enter.flags = (flags & RECORD_BEFORE_ATTACH ? ENTER_BEFORE_ATTACH : 0) |
+			     (flags & RECORD_SEEN_AT_EXIT ? ENTER_SEEN_AT_EXIT : 0);
+	memcpy(event->enter.args, record->args, sizeof(record->args));
+	return describe(decoder, record + 1, bytes - sizeof(*record), &event->enter.details);
+}
+
+static bool decode_exit(struct decoder *decoder, struct thread *thread,
+			const struct exit_record *record, size_t bytes, struct event *event)
+{
+	event->kind = EVENT_EXIT;
+	event->chain = (struct chain){};
+	event->exit.syscall = record_syscall(&record->header);
+	event->exit.ret = record->ret;
+	event->exit.end_ns = record->end_ns;
+	if (!describe(decoder, record + 1, bytes - sizeof(*record), &event->exit.details))
+		return false;
+	if (thread->exec_details.count)
+		event->exit.details =
+			(struct details){ thread->exec_details.items, thread->exec_details.count };
+	thread->exec_details.count = 0;
+	return true;
+}
+
+static void decode_sample(struct decoder *decoder, struct thread *thread,
+			  const struct sample_record *record, struct event *event)
+{
+	struct known *stack = find_stack(decoder, thread, record->stack_id);
+	struct call_link call = { LINK_OUTSIDE };
+
+	if (record->header.flags & RECORD_IN_CALL)
+		call = (struct call_link){ LINK_INSIDE, record_syscall(&record->header),
+					   record->call_start_ns };
+	event->chain = known_chain(stack);
+	event->chain.kernel = (const uint64_t *)record->kernel;
+	event->chain.kernel_count = record->kernel_count;
+	if (record->header.type == RECORD_SAMPLE) {
+		event->kind = EVENT_SAMPLE;
+		event->sample =
+			(struct sample_event){ decoder->sample_period_ns, "cpu-clock", call };
+		return;
+	}
+	known_hold(&thread->away_stack, stack);
+	thread->away_ns = event->time_ns;
+	thread->is_blocked = !(record->header.flags & RECORD_PREEMPTED);
+	event->kind = EVENT_SWITCH_OUT;
+	event->switch_out =
+		(struct switch_out_event){ !thread->is_blocked, record->task_state, call };
+}
+
+static void decode_switch_in(struct decoder *decoder, struct thread *thread,
+			     const struct switch_in_record *record, struct event *event)
+{
+	/* No wake-up is seen of a thread that we found asleep just as it was being woken. */
+	uint64_t woken_ns =
+		record->woken_ns ? min_u64(record->woken_ns, event->time_ns) : thread->away_ns;
+
+	event->kind = EVENT_SWITCH_IN;
+	event->chain = known_chain(thread->away_stack ? thread->away_stack : decoder->no_stack);
+	event->switch_in.blocked_ns =
+		thread->is_blocked ? max_u64(woken_ns, thread->away_ns) - thread->away_ns : 0;
+	event->switch_in.blocked_is_known = true;
+}
+
+static struct thread *find_thread(struct decoder *decoder, uint32_t tid)
+{
+	struct thread *known = map_get(&decoder->threads, tid);
+
+	if (known)
+		return known;
+
+	scoped(free) struct thread *thread = calloc(1, sizeof(*thread));
+
+	return thread && map_put(&decoder->threads, tid, thread) ? move(thread) : NULL;
+}
+
+static int take_record(struct decoder *decoder, const struct record_header *header, size_t bytes,
+		       struct cb_error *err)
+{
+	struct thread *thread = find_thread(decoder, header->tid);
+	const void *record = header;
+	struct known *file;
+	struct event event;
+	bool ok = true;
+
+	if (!thread)
+		return error_no_memory(err);
+	event.cpu = header->cpu;
+	event.pid = header->pid;
+	event.tid = header->tid;
+	event.time_ns = header->time_ns;
+	event.snapshot = NULL;
+	switch (header->type) {
+	case RECORD_ENTER:
+		ok = decode_enter(decoder, thread, record, bytes, &event);
+		break;
+	case RECORD_EXIT:
+		ok = decode_exit(decoder, thread, record, bytes, &event);
+		break;
+	case RECORD_SAMPLE:
+	case RECORD_SWITCH_OUT:
+		decode_sample(decoder, thread, record, &event);
+		break;
+	case RECORD_SWITCH_IN:
+		decode_switch_in(decoder, thread, record, &event);
+		break;
+	case RECORD_CALL:
+		return sums_add(
+			&decoder->sums, record,
+			find_stack(decoder, thread, ((const struct call_record *)record)->stack_id),
+			err);
+	case RECORD_STACK:
+		return define_stack(decoder, thread, record, err);
+	case RECORD_FILE:
+		if (!(file = describe_file(record)))
+			return error_no_memory(err);
+		known_table_add(&decoder->known, file);
+		return 0;
+	case RECORD_EXEC:
+		thread->exec_ns = header->time_ns;
+		thread->exec_details.count = 0;
+		return describe_exec(&thread->exec_details, record, bytes) ? 0
+									   : error_no_memory(err);
+	default:
+		return 0;
+	}
+	return ok ? sink_write(&decoder->sink, &event, err) : error_no_memory(err);
+}
+
+/* ---- The collector's events ---- */
+
+static int before_tick(struct decoder *decoder, bool is_last, struct cb_error *err)
+{
+	uint64_t time_ns = decoder->time_ns;
+	struct event lost = { .kind = EVENT_LOST,
+			      .time_ns = time_ns,
+			      .lost = { LOST_STACKS, decoder->cut_stacks } };
+
+	known_table_trim(&decoder->known, time_ns);
+	if (is_last || time_ns - decoder->summed_ns >= SUM_PERIOD_NS) {
+		decoder->summed_ns = time_ns;
+		TRY(sums_flush_all(&decoder->sums, time_ns, err));
+	}
+	decoder->cut_stacks = 0;
+	return lost.lost.count ? sink_write(&decoder->sink, &lost, err) : 0;
+}
+
+static int take_event(struct decoder *decoder, struct queued_event *queued, struct cb_error *err)
+{
+	struct event *event = &queued->event;
+	bool is_exec = event->kind == EVENT_COMM && event->comm.is_exec;
+	bool ends_program = is_exec || queued->ends_process || event->kind == EVENT_STATUS;
+
+	decoder->time_ns = event->time_ns;
+	if (ends_program || event->kind == EVENT_MMAP)
+		TRY(sums_flush_process(&decoder->sums, event->pid, event->time_ns, ends_program,
+				       err));
+	/* The stacks that an exec leaves behind are addresses of the old program. */
+	if (is_exec || event->kind == EVENT_THREAD_END)
+		thread_destroy(
+			map_remove(&decoder->threads, is_exec ? queued->former_tid : event->tid));
+	else if (event->kind == EVENT_PROCESS)
+		event->process.container = labels_find(decoder->labels, queued->cgroup_id);
+	else if (event->kind == EVENT_TICK)
+		TRY(before_tick(decoder, false, err));
+	return sink_write(&decoder->sink, event, err);
+}
+
+int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struct sink *sink,
+		       struct cb_error *err)
+{
+	decoder->sink = decoder->sums.sink = *sink;
+	batch_for_each(item, batch)
+		TRY(item->is_event ? take_event(decoder, (void *)item->payload, err)
+				   : take_record(decoder, (void *)item->payload, item->bytes, err));
+	return 0;
+}
+
+int decoder_finish(struct decoder *decoder, const struct sink *sink, struct cb_error *err)
+{
+	decoder->sink = decoder->sums.sink = *sink;
+	TRY(before_tick(decoder, true, err));
+	return sink_write(sink, &(struct event){ .kind = EVENT_TICK, .time_ns = decoder->time_ns },
+			  err);
+}

@@ -1,0 +1,302 @@
+#include "record/programs.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/scoped.h"
+#include "record/perf_events.h"
+#include "record/plans.h"
+
+#include <tracer.skel.h>
+
+#define PREFERRED_RING_BYTES (2 * MIB)
+#define SUMS_BYTES (sizeof(struct sum_slot) * SUM_SETS * SUM_WAYS)
+
+static uint64_t floor_power_of_two(uint64_t value)
+{
+	return 1ULL << (63 - __builtin_clzll(value | 1));
+}
+
+/* A ring has one lock, so CPUs share one only where their own would be small. */
+static void size_rings(struct settings *settings, uint64_t total_bytes)
+{
+	uint64_t cpus = settings->cpu_count;
+
+	if (!total_bytes)
+		total_bytes = cpus > 4 ? 32 * MIB : 16 * MIB;
+	settings->ring_count = floor_power_of_two(
+		min_u64(min_u64(cpus, MAX_RINGS), total_bytes / PREFERRED_RING_BYTES));
+	settings->ring_bytes =
+		max_u64(floor_power_of_two(total_bytes / settings->ring_count), getpagesize());
+	settings->wake_bytes =
+		min_u64(MIB, (uint64_t)settings->ring_bytes * settings->ring_count / cpus / 16);
+}
+
+static enum target_kind target_of(const struct scope *scope)
+{
+	switch (scope->kind) {
+	case SCOPE_COMMAND:
+		return TARGET_ARMED;
+	case SCOPE_PROCESSES:
+	case SCOPE_THREADS:
+		return TARGET_LISTED;
+	case SCOPE_ALL:
+		return TARGET_ALL;
+	default:
+		return TARGET_CGROUP;
+	}
+}
+
+static int fill_settings(struct settings *settings, const struct record_options *options,
+			 const struct scope *scope, struct cb_error *err)
+{
+	static const enum walk_mode walks[] = {
+		[UNWIND_KERNEL] = WALK_WITH_RULES,
+		[UNWIND_USER] = WALK_COPY_ALL,
+		[UNWIND_NONE] = WALK_NEVER,
+	};
+	int cpus = libbpf_num_possible_cpus();
+	struct stat pid_namespace;
+
+	if (cpus < 0)
+		return error_system(err, cpus, "count the CPUs (is /sys mounted?)");
+	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
+		return error_errno(err, "find our pid namespace (is /proc mounted?)");
+	*settings = (struct settings){
+		.slower_than_ns = options->filter.slower_than_ns,
+		.newest_cgroup_id = scope->newest_cgroup_id,
+		.target = target_of(scope),
+		.walk = walks[options->unwind],
+		.failed_only = options->filter.failed_only,
+		.summary = options->summary,
+		.follows_switches = record_has_switches(options),
+		.own_pid = getpid(),
+		.pid_namespace = pid_namespace.st_ino,
+		.cgroup_hierarchy = scope->tree.hierarchy,
+		.cgroup_controller = scope->tree.controller,
+		.page_shift = __builtin_ctz(getpagesize()),
+		.cpu_count = cpus,
+	};
+	size_rings(settings, options->buffer_bytes);
+	plans_fill(settings, options);
+	return 0;
+}
+
+static int load(struct tracer *skeleton, const struct record_options *options, struct cb_error *err)
+{
+	const struct settings *settings = &skeleton->rodata->settings;
+
+	bpf_map__set_max_entries(skeleton->maps.scratches,
+				 settings->cpu_count * SCRATCHES_PER_CPU + 1);
+	bpf_map__set_max_entries(skeleton->maps.memos, settings->cpu_count);
+	bpf_map__set_max_entries(skeleton->maps.sums, settings->summary ? SUM_SETS * SUM_WAYS : 1);
+	bpf_program__set_autoload(skeleton->progs.on_timer, !options->no_samples);
+	bpf_program__set_autoload(skeleton->progs.on_switch, settings->follows_switches);
+	bpf_program__set_autoload(skeleton->progs.on_waking, settings->follows_switches);
+	bpf_program__set_autoload(skeleton->progs.visit_task, settings->target != TARGET_ARMED ||
+								      settings->summary ||
+								      settings->slower_than_ns);
+
+	int rc = tracer__load(skeleton);
+
+	if (rc < 0)
+		return error_set(
+			err, rc,
+			"the kernel refused the BPF programs (%s); CALLBOARD_DEBUG=1 shows why",
+			error_describe(rc));
+	return 0;
+}
+
+static int create_rings(struct programs *programs, struct cb_error *err)
+{
+	const struct settings *settings = &programs->skeleton->rodata->settings;
+
+	if (!vec_reserve(&programs->rings, settings->ring_count))
+		return error_no_memory(err);
+	for (uint32_t i = 0; i < settings->ring_count; i++)
+		TRY(ring_init(&programs->rings.items[programs->rings.count++], settings->ring_bytes,
+			      err));
+
+	/* One batch, because each update of a map of maps waits for an RCU grace period. */
+	uint32_t count = settings->ring_count;
+	uint32_t indexes[MAX_RINGS];
+	int fds[MAX_RINGS];
+
+	for (uint32_t i = 0; i < count; i++) {
+		indexes[i] = i;
+		fds[i] = programs->rings.items[i].fd;
+	}
+	if (bpf_map_update_batch(bpf_map__fd(programs->skeleton->maps.rings), indexes, fds, &count,
+				 NULL) < 0)
+		return error_errno(err, "register the ring buffers");
+	return 0;
+}
+
+static int map_sums(struct programs *programs, struct cb_error *err)
+{
+	void *sums = mmap(NULL, SUMS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  bpf_map__fd(programs->skeleton->maps.sums), 0);
+
+	if (sums == MAP_FAILED)
+		return error_errno(err, "map the table of sums");
+	programs->sums = sums;
+	return 0;
+}
+
+static int list_targets(struct programs *programs, const struct scope *scope, struct cb_error *err)
+{
+	int targets = bpf_map__fd(programs->skeleton->maps.targets);
+
+	if (scope->threads.count > MAX_TARGETS / 2)
+		return error_set(err, -E2BIG,
+				 "at most %d ids can be given; name their cgroup instead",
+				 MAX_TARGETS / 2);
+	vec_for_each(thread, &scope->threads) {
+		uint64_t process_key = TARGET_PROCESS(thread->pid);
+		uint64_t thread_key = TARGET_THREAD(thread->tid);
+		uint32_t others = thread->tid ? TASK_MUTED : TASK_TRACED;
+		uint32_t traced = TASK_TRACED;
+
+		if (bpf_map_update_elem(targets, &process_key, &others, BPF_ANY) < 0 ||
+		    (thread->tid &&
+		     bpf_map_update_elem(targets, &thread_key, &traced, BPF_ANY) < 0))
+			return error_errno(err, "name process %u to the kernel", thread->pid);
+	}
+	return 0;
+}
+
+/* One timer per CPU, and not per thread: those never fire in a process that lives for less. */
+static int start_timer(struct programs *programs, int cpu, struct cb_error *err)
+{
+	struct perf_event_attr attr = {
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_S / programs->sample_hz,
+		.disabled = true,
+		.exclude_idle = true,
+	};
+	scoped(fd) int fd = perf_event_on_cpu(&attr, cpu, err);
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd;
+	if (!vec_reserve(&programs->timers, 1))
+		return error_no_memory(err);
+
+	struct bpf_link *link =
+		bpf_program__attach_perf_event(programs->skeleton->progs.on_timer, fd);
+
+	if (!link)
+		return error_errno(err, "attach to the timer of CPU %d", cpu);
+	programs->timers.items[programs->timers.count++] = link;
+	(void)move_fd(fd);
+	return 0;
+}
+
+static int print_debug(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+int programs_init(struct programs *programs, const struct record_options *options,
+		  const struct scope *scope, struct cb_error *err)
+{
+	libbpf_set_print(getenv("CALLBOARD_DEBUG") ? print_debug : NULL);
+
+	struct tracer *skeleton = programs->skeleton = tracer__open();
+
+	if (!skeleton)
+		return error_errno(err, "open the BPF programs");
+	TRY(fill_settings(&skeleton->rodata->settings, options, scope, err));
+	TRY(load(skeleton, options, err));
+	programs->shared = &skeleton->bss->shared;
+	programs->shared->cgroup_id = scope->cgroup_id;
+	TRY(create_rings(programs, err));
+	TRY(list_targets(programs, scope, err));
+	if (options->summary)
+		TRY(map_sums(programs, err));
+	if (tracer__attach(skeleton) < 0)
+		return error_errno(err, "attach the BPF programs");
+	if (options->no_samples)
+		return 0;
+	programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
+	for (uint32_t cpu = 0; cpu < skeleton->rodata->settings.cpu_count; cpu++)
+		TRY(start_timer(programs, cpu, err));
+	return 0;
+}
+
+void programs_deinit(struct programs *programs)
+{
+	vec_for_each(link, &programs->timers)
+		bpf_link__destroy(*link);
+	if (programs->sums)
+		munmap(programs->sums, SUMS_BYTES);
+	tracer__destroy(programs->skeleton);
+	vec_for_each(ring, &programs->rings)
+		ring_deinit(ring);
+	vec_deinit(&programs->timers);
+	vec_deinit(&programs->rings);
+	*programs = (struct programs){};
+}
+
+void programs_set_phase(struct programs *programs, enum phase phase)
+{
+	__atomic_store_n(&programs->shared->phase, phase, __ATOMIC_SEQ_CST);
+}
+
+int programs_arm(struct programs *programs, int pidfd, struct cb_error *err)
+{
+	struct traced_task task = { .mode = TASK_ARMED };
+
+	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.traced_tasks), &pidfd, &task,
+				BPF_ANY) < 0)
+		return error_errno(err, "name the command to the kernel");
+	return 0;
+}
+
+/* Epochs have 15 bits in the kernel's cache. */
+static void forget_verdicts(struct shared *shared)
+{
+	__atomic_store_n(&shared->verdict_epoch, (shared->verdict_epoch + 1) % 32768,
+			 __ATOMIC_SEQ_CST);
+}
+
+void programs_accept_cgroup(struct programs *programs, uint64_t id)
+{
+	programs->shared->cgroup_id = id;
+	forget_verdicts(programs->shared);
+}
+
+void programs_reject_cgroup(struct programs *programs, uint64_t id)
+{
+	uint32_t unused = 0;
+
+	/* If the map is full, the cgroup's records go on reaching us, and we go on dropping them.
+	 */
+	bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.rejected_cgroups), &id, &unused,
+			    BPF_ANY);
+	forget_verdicts(programs->shared);
+}
+
+int programs_open_iterator(struct programs *programs, struct cb_error *err)
+{
+	int fd = bpf_iter_create(bpf_link__fd(programs->skeleton->links.visit_task));
+
+	return fd < 0 ? error_errno(err, "list the tasks") : fd;
+}
+
+uint64_t programs_skipped(const struct programs *programs)
+{
+	struct bpf_program *program;
+	uint64_t skipped = 0;
+
+	bpf_object__for_each_program(program, programs->skeleton->obj)
+	{
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}

@@ -1,0 +1,42 @@
+/* The BPF programs, their maps and their rings. Nothing is pinned: they die with us. */
+#pragma once
+
+#include "record/options.h"
+#include "record/ring.h"
+
+#define DEFAULT_SAMPLE_HZ 999
+#define MAX_SAMPLE_HZ 20000
+#define MIN_BUFFER_BYTES (4 * KIB)
+#define MAX_BUFFER_BYTES (2 * GIB)
+
+struct tracer;
+struct bpf_link;
+
+struct programs {
+	struct tracer *skeleton;
+	struct shared *shared;
+	struct sum_slot *sums; /* SUM_SETS * SUM_WAYS of them with --summary, else NULL */
+	VEC(struct ring) rings;
+	VEC(struct bpf_link *) timers;
+	uint32_t sample_hz;
+};
+
+/* Loads and attaches, in PHASE_IDLE. `programs` starts zeroed and is deinited even on failure. */
+int programs_init(struct programs *programs, const struct record_options *options,
+		  const struct scope *scope, struct cb_error *err);
+void programs_deinit(struct programs *programs);
+
+void programs_set_phase(struct programs *programs, enum phase phase);
+
+/* Has a process traced from its next exec on. */
+int programs_arm(struct programs *programs, int pidfd, struct cb_error *err);
+
+/* While waiting for a cgroup: the verdict on one. */
+void programs_accept_cgroup(struct programs *programs, uint64_t id);
+void programs_reject_cgroup(struct programs *programs, uint64_t id);
+
+/* A descriptor on which each byte that is read runs the task iterator for one task. */
+int programs_open_iterator(struct programs *programs, struct cb_error *err);
+
+/* How often the kernel has skipped a program because it was already running on that CPU. */
+uint64_t programs_skipped(const struct programs *programs);

@@ -1,0 +1,127 @@
+#include "record/teacher.h"
+
+#include "base/numbers.h"
+#include "unwind/walk.h"
+
+_Static_assert(WALK_MAX_FRAMES == MAX_USER_FRAMES, "one limit on a stack's depth");
+
+#define MAX_CFA_OFFSET ((1 << 28) - 1)
+
+static union walk_rule to_walk_rule(const struct machine *machine, const struct frame_rule *rule)
+{
+	bool from_sp = rule->cfa_register == machine->sp;
+
+	if (rule->kind == FRAME_END)
+		return (union walk_rule){ .kind = WALK_END };
+	if (rule->kind == FRAME_STOP)
+		return (union walk_rule){ .kind = WALK_STOP };
+	if (rule->kind == FRAME_SIGNAL)
+		return (union walk_rule){ .kind = WALK_SIGNAL };
+	if (rule->kind != FRAME_PLAIN ||
+	    (!from_sp && rule->cfa_register != machine->preserved[0]) || rule->cfa_offset < 0 ||
+	    rule->cfa_offset > MAX_CFA_OFFSET)
+		return (union walk_rule){ .kind = WALK_ASK };
+	return (union walk_rule){ .kind = from_sp ? WALK_FROM_SP : WALK_FROM_FP,
+				  .cfa_offset = rule->cfa_offset,
+				  .return_offset = rule->return_offset,
+				  .fp_offset = rule->saved_at[0] };
+}
+
+/* A set is kept newest first, so that the rule that was taught longest ago makes room. */
+static void store_rule(struct shared *shared, uint64_t key, bool is_exact, union walk_rule rule)
+{
+	struct rule_slot *set = shared->rules[rule_set(key, is_exact)];
+
+	for (size_t way = 0; way < RULE_WAYS; way++)
+		if ((set[way].check ^ set[way].rule) == key)
+			return;
+	for (size_t way = RULE_WAYS - 1; way > 0; way--)
+		set[way] = set[way - 1];
+	set[0] = (struct rule_slot){ key ^ rule.bits, rule.bits };
+}
+
+static void teach(void *context, const struct code *code, const struct machine *machine,
+		  uint64_t offset, bool is_exact, const struct frame_rule *rule)
+{
+	for (size_t i = 0; i < CODE_FILE_KEYS && code->file_keys[i]; i++)
+		store_rule(context, rule_key(code->file_keys[i], offset), is_exact,
+			   to_walk_rule(machine, rule));
+}
+
+/* Each miss says what the kernel calls the file that it happened in. */
+static void learn_file_key(const struct process *process, const struct stack_copy *copy)
+{
+	uint64_t address = copy->pc - !copy->is_exact;
+	const struct mapping *mapping = copy->file_key ? process_mapping(process, address) : NULL;
+	struct code *code = mapping ? mapping->module->data : NULL;
+
+	if (!code || address - mapping->start + mapping->file_offset != copy->file_offset)
+		return;
+	for (size_t i = 0; i < CODE_FILE_KEYS; i++)
+		if (code->file_keys[i] == copy->file_key)
+			return;
+	memmove(code->file_keys + 1, code->file_keys,
+		sizeof(code->file_keys) - sizeof(*code->file_keys));
+	code->file_keys[0] = copy->file_key;
+}
+
+/* For each DWARF register in turn, its word in struct pt_regs. */
+#if defined(__x86_64__)
+#define PC_WORD 16
+static const uint8_t native_words[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
+static const uint8_t compat_words[] = { 10, 11, 12, 5, 19, 4, 13, 14 };
+#else
+#define PC_WORD 32
+static const uint8_t native_words[] = { 0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
+					11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+					22, 23, 24, 25, 26, 27, 28, 29, 30, 31 };
+static const uint8_t compat_words[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14 };
+#endif
+
+static void set_leaf_registers(struct snapshot *snapshot, const struct stack_copy *copy)
+{
+	const uint8_t *words = copy->is_32_bit ? compat_words : native_words;
+	size_t count = copy->is_32_bit ? ARRAY_SIZE(compat_words) : ARRAY_SIZE(native_words);
+	uint64_t mask = copy->is_32_bit ? UINT32_MAX : UINT64_MAX;
+
+	snapshot->pc = copy->leaf_registers[PC_WORD] & mask;
+	for (size_t number = 0; number < count; number++)
+		frame_set(snapshot, number, copy->leaf_registers[words[number]] & mask);
+}
+
+void teacher_finish(struct shared *shared, struct codes *codes, const struct process *process,
+		    const struct stack_record *miss, union finished_stack *out)
+{
+	const struct stack_copy *copy = (const void *)&miss->frames[miss->frame_count];
+	struct walk walk = { .codes = codes,
+			     .process = process,
+			     .used = teach,
+			     .context = shared,
+			     .frames = (uint64_t *)out->record.frames };
+	struct snapshot snapshot = {
+		.abi = copy->is_32_bit ? abi_compat(ABI_NATIVE) : ABI_NATIVE,
+		.stack_address = copy->address,
+		.stack = copy->bytes,
+		.stack_bytes = copy->size,
+	};
+
+	learn_file_key(process, copy);
+	if (copy->starts_at_leaf) {
+		set_leaf_registers(&snapshot, copy);
+	} else {
+		const struct machine *machine = machine_for(snapshot.abi);
+
+		snapshot.pc = copy->pc;
+		frame_set(&snapshot, machine->sp, copy->sp);
+		frame_set(&snapshot, machine->preserved[0], copy->fp);
+		walk.frame_count = miss->frame_count;
+		memcpy(walk.frames, miss->frames, miss->frame_count * sizeof(*walk.frames));
+	}
+
+	enum stack_state state = walk_snapshot(
+		&walk, &snapshot, copy->starts_at_leaf ? miss->leaf_is_exact : copy->is_exact);
+
+	out->record = *miss;
+	out->record.frame_count = walk.frame_count;
+	out->record.result = state == STACK_COMPLETE ? WALKED_WHOLE : WALKED_PART;
+}

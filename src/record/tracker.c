@@ -1,0 +1,448 @@
+#include "record/tracker.h"
+
+#include "base/clock.h"
+#include "record/procfs.h"
+#include "record/teacher.h"
+
+/* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
+#define END_GRACE_NS NS_PER_S
+
+struct traced_thread {
+	uint32_t pid;
+	uint32_t tid;	 /* during an exec, already the new one */
+	bool is_foreign; /* of a new cgroup that is not the awaited one */
+	uint64_t ended_ns;
+};
+
+/* A process with threads in the scope. */
+struct member {
+	uint32_t thread_count;
+	bool has_new_program; /* the sideband has told of the exec in progress */
+	bool is_stale;	      /* the sideband lost records, perhaps of this process */
+};
+
+struct tracker {
+	struct programs *programs;
+	struct scope *scope;
+	struct queue *queue;
+	/* Those whose mappings we know: members, and others that may yet be moved into the scope.
+	 */
+	struct processes processes;
+	struct codes *codes;
+	struct map threads;	  /* by the tid in their records */
+	struct map members;	  /* by pid */
+	struct map verdicts;	  /* by cgroup id, of those that were judged while waiting */
+	uint64_t unsure_until_ns; /* records up to then may be of foreign cgroups */
+};
+
+int tracker_create(struct programs *programs, struct scope *scope, struct queue *queue,
+		   struct tracker **out, struct cb_error *err)
+{
+	scoped(free) struct tracker *tracker = calloc(1, sizeof(*tracker));
+
+	if (!tracker)
+		return error_no_memory(err);
+	tracker->programs = programs;
+	tracker->scope = scope;
+	tracker->queue = queue;
+	tracker->unsure_until_ns = scope->is_waiting ? UINT64_MAX : 0;
+	TRY(codes_create(&tracker->processes, true, &tracker->codes, err));
+	*out = move(tracker);
+	return 0;
+}
+
+void tracker_destroy(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	codes_destroy(tracker->codes);
+	processes_deinit(&tracker->processes);
+	map_deinit(&tracker->threads, free);
+	map_deinit(&tracker->members, free);
+	map_deinit(&tracker->verdicts, NULL);
+	free(tracker);
+}
+
+size_t tracker_thread_count(const struct tracker *tracker)
+{
+	return tracker->threads.count;
+}
+
+uint64_t tracker_missed_binaries(const struct tracker *tracker)
+{
+	return codes_missed(tracker->codes);
+}
+
+static int emit(struct tracker *tracker, const struct event *event, struct cb_error *err)
+{
+	return queue_add_event(tracker->queue, event) ? 0 : error_no_memory(err);
+}
+
+static struct event event_of(enum event_kind kind, const struct record_header *record,
+			     uint64_t time_ns)
+{
+	return (struct event){ .kind = kind,
+			       .cpu = record->cpu,
+			       .pid = record->pid,
+			       .tid = record->tid,
+			       .time_ns = time_ns };
+}
+
+/* ---- Mappings ---- */
+
+/* A sink. Files are opened at once, while the process that can lead us to them may still live. */
+static int take_mapping(void *context, const struct event *given, struct cb_error *err)
+{
+	struct tracker *tracker = context;
+	bool is_member = map_get(&tracker->members, given->pid);
+	struct event event = *given;
+
+	if (is_member)
+		TRY(codes_open(tracker->codes, &event, err));
+	TRY(processes_apply(&tracker->processes, &event, err));
+	return is_member ? emit(tracker, &event, err) : 0;
+}
+
+static int read_mappings(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns,
+			 struct cb_error *err)
+{
+	return procfs_read_mappings(pid, tid, time_ns, &(struct sink){ take_mapping, tracker },
+				    err);
+}
+
+int tracker_expect(struct tracker *tracker, uint32_t pid, struct cb_error *err)
+{
+	return read_mappings(tracker, pid, pid, 0, err);
+}
+
+/* ---- Threads entering and leaving ---- */
+
+static bool is_foreign_cgroup(struct tracker *tracker, uint64_t id)
+{
+	static char ours, foreign;
+	struct scope *scope = tracker->scope;
+	char *verdict = map_get(&tracker->verdicts, id);
+	bool was_waiting = scope->is_waiting;
+
+	if (verdict)
+		return verdict == &foreign;
+	verdict = scope_consider_cgroup(scope, id) ? &ours : &foreign;
+	map_put(&tracker->verdicts, id, verdict);
+	if (was_waiting && verdict == &ours) {
+		programs_accept_cgroup(tracker->programs, scope->cgroup_id);
+		tracker->unsure_until_ns = monotonic_ns() + END_GRACE_NS;
+	} else if (was_waiting) {
+		programs_reject_cgroup(tracker->programs, id);
+	}
+	return verdict == &foreign;
+}
+
+static void *add_zeroed(struct map *map, uint64_t key, size_t size)
+{
+	scoped(free) void *value = calloc(1, size);
+
+	return value && map_put(map, key, value) ? move(value) : NULL;
+}
+
+static int describe_process(struct tracker *tracker, const struct task_record *task,
+			    const char *argv, size_t argv_bytes, uint64_t time_ns,
+			    struct cb_error *err)
+{
+	struct event event = event_of(EVENT_PROCESS, &task->header, time_ns);
+
+	event.process = (struct process_event){ argv, argv_bytes, "" };
+
+	struct queued_event *queued = queue_add_event(tracker->queue, &event);
+
+	if (!queued)
+		return error_no_memory(err);
+	queued->cgroup_id = task->cgroup_id;
+	return 0;
+}
+
+/* Tells the stream of a process that it did not see being forked. */
+static int introduce_process(struct tracker *tracker, const struct task_record *task,
+			     uint64_t time_ns, struct cb_error *err)
+{
+	const struct process *process = processes_find(&tracker->processes, task->header.pid);
+	char argv[TEXT_BYTES];
+
+	locator_note_process(codes_locator(tracker->codes), task->header.pid,
+			     task->mount_namespace);
+	/* Each replayed mapping takes its own place again, so the list holds still. */
+	if (process && process->mappings.count)
+		TRY(process_replay_mappings(process, time_ns,
+					    &(struct sink){ take_mapping, tracker }, err));
+	else
+		TRY(read_mappings(tracker, task->header.pid, task->header.tid, time_ns, err));
+	return describe_process(tracker, task, argv,
+				procfs_read_argv(task->header.tid, argv, sizeof(argv)), time_ns,
+				err);
+}
+
+static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_record *task,
+		      uint64_t time_ns, struct cb_error *err)
+{
+	scoped(free) struct traced_thread *thread = map_remove(&tracker->threads, tid);
+
+	if (!thread || thread->is_foreign)
+		return 0;
+
+	struct event event = { .cpu = task ? task->header.cpu : 0,
+			       .pid = thread->pid,
+			       .tid = thread->tid,
+			       .time_ns = time_ns };
+	struct member *member = map_get(&tracker->members, thread->pid);
+	bool is_last = --member->thread_count == 0;
+
+	if (is_last)
+		free(map_remove(&tracker->members, thread->pid));
+	if (is_last && task && task->header.flags & RECORD_PROCESS_ENDS) {
+		event.kind = EVENT_STATUS;
+		event.status.wait_status = task->wait_status;
+		TRY(emit(tracker, &event, err));
+	}
+	event.kind = EVENT_THREAD_END;
+
+	struct queued_event *queued = queue_add_event(tracker->queue, &event);
+
+	if (!queued)
+		return error_no_memory(err);
+	queued->ends_process = is_last;
+	return processes_apply(&tracker->processes, &event, err);
+}
+
+static int add_thread(struct tracker *tracker, const struct task_record *task, uint64_t time_ns,
+		      struct cb_error *err)
+{
+	const struct record_header *header = &task->header;
+	struct traced_thread *thread = map_get(&tracker->threads, header->tid);
+
+	/* The iterator and the thread itself may both announce it. */
+	if (thread && thread->pid == header->pid && header->type == RECORD_JOIN)
+		return 0;
+	TRY(end_thread(tracker, header->tid, NULL, time_ns, err));
+	if (!(thread = add_zeroed(&tracker->threads, header->tid, sizeof(*thread))))
+		return error_no_memory(err);
+	*thread = (struct traced_thread){ .pid = header->pid,
+					  .tid = header->tid,
+					  .is_foreign = true };
+	if (time_ns < tracker->unsure_until_ns && is_foreign_cgroup(tracker, task->cgroup_id))
+		return 0;
+
+	struct member *member = map_get(&tracker->members, header->pid);
+	bool is_fork = header->type == RECORD_FORK && map_get(&tracker->members, task->parent_pid);
+
+	if (!member && !(member = add_zeroed(&tracker->members, header->pid, sizeof(*member))))
+		return error_no_memory(err);
+	thread->is_foreign = false;
+	member->thread_count++;
+
+	struct event event = event_of(is_fork ? EVENT_FORK : EVENT_COMM, header, time_ns);
+
+	if (is_fork)
+		event.fork = (struct fork_event){ task->parent_pid, task->parent_tid };
+	else
+		event.comm.name = task->comm;
+	TRY(processes_apply(&tracker->processes, &event, err));
+	TRY(emit(tracker, &event, err));
+	return is_fork || member->thread_count > 1 ? 0
+						   : introduce_process(tracker, task, time_ns, err);
+}
+
+/* ---- Exec ---- */
+
+/* By now the kernel has ended the process's other threads, and given this one the first's id. */
+static int begin_program(struct tracker *tracker, struct member *member, const struct event *comm,
+			 struct cb_error *err)
+{
+	struct traced_thread *thread = map_get(&tracker->threads, comm->pid);
+
+	if (!thread)
+		map_for_each(slot, &tracker->threads)
+			if (((struct traced_thread *)slot->value)->pid == comm->pid)
+				thread = slot->value;
+
+	struct queued_event *queued = thread ? queue_add_event(tracker->queue, comm) : NULL;
+
+	if (!queued)
+		return thread ? error_no_memory(err) : 0;
+	queued->former_tid = thread->tid;
+	thread->tid = comm->pid;
+	thread->ended_ns = 0;
+	member->has_new_program = true;
+	return 0;
+}
+
+static int finish_exec(struct tracker *tracker, struct traced_thread *thread,
+		       const struct task_record *task, uint32_t size, uint64_t time_ns,
+		       struct cb_error *err)
+{
+	struct member *member = map_get(&tracker->members, thread->pid);
+	size_t text_bytes = size - sizeof(*task);
+	size_t path_bytes = min_u64(strnlen(task->argv, text_bytes) + 1, text_bytes);
+	char argv[TEXT_BYTES];
+
+	locator_note_process(codes_locator(tracker->codes), thread->pid, task->mount_namespace);
+	if (!member->has_new_program) {
+		struct event comm = event_of(EVENT_COMM, &task->header, time_ns);
+
+		comm.comm = (struct comm_event){ task->comm, true };
+		TRY(processes_apply(&tracker->processes, &comm, err));
+		TRY(begin_program(tracker, member, &comm, err));
+		member->is_stale = true;
+	}
+	member->has_new_program = false;
+	if (task->parent_tid != task->header.tid && map_get(&tracker->threads, task->parent_tid)) {
+		TRY(end_thread(tracker, task->header.tid, NULL, time_ns, err));
+		if (!map_put(&tracker->threads, task->header.tid,
+			     map_remove(&tracker->threads, task->parent_tid)))
+			return error_no_memory(err);
+	}
+	text_bytes = min_u64(text_bytes - path_bytes, sizeof(argv));
+	memcpy(argv, task->argv + path_bytes, text_bytes);
+	argv[text_bytes ? text_bytes - 1 : 0] = '\0';
+	return describe_process(tracker, task, argv, text_bytes, time_ns, err);
+}
+
+/* ---- Input ---- */
+
+static bool can_be_joined(const struct scope *scope)
+{
+	return scope->kind != SCOPE_COMMAND && scope->kind != SCOPE_PROCESSES &&
+	       scope->kind != SCOPE_THREADS;
+}
+
+static int take_comm(struct tracker *tracker, const struct event *event, bool is_known,
+		     struct cb_error *err)
+{
+	struct member *member = map_get(&tracker->members, event->pid);
+	const struct traced_thread *thread = map_get(&tracker->threads, event->tid);
+
+	if (is_known || (event->comm.is_exec && can_be_joined(tracker->scope)))
+		TRY(processes_apply(&tracker->processes, event, err));
+	if (member && event->comm.is_exec)
+		return begin_program(tracker, member, event, err);
+	return thread && !thread->is_foreign ? emit(tracker, event, err) : 0;
+}
+
+int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_error *err)
+{
+	uint32_t pid = event->kind == EVENT_FORK ? event->fork.parent_pid : event->pid;
+	bool is_known = processes_find(&tracker->processes, pid);
+	struct traced_thread *thread = map_get(&tracker->threads, event->tid);
+
+	switch (event->kind) {
+	case EVENT_LOST:
+		map_for_each(slot, &tracker->members)
+			((struct member *)slot->value)->is_stale = true;
+		return emit(tracker, event, err);
+	case EVENT_COMM:
+		return event->pid ? take_comm(tracker, event, is_known, err) : 0;
+	case EVENT_MMAP:
+		return is_known ? take_mapping(tracker, event, err) : 0;
+	case EVENT_THREAD_END:
+		/* The sideband also says so of a thread that execs a set-user-id program. */
+		if (thread && !thread->is_foreign) {
+			thread->ended_ns = event->time_ns;
+			return 0;
+		}
+		/* fall through */
+	default:
+		return is_known ? processes_apply(&tracker->processes, event, err) : 0;
+	}
+}
+
+static int pass_on(struct tracker *tracker, const struct traced_thread *thread,
+		   const struct record_header *record, uint32_t size, uint64_t time_ns,
+		   struct cb_error *err)
+{
+	struct record_header *copy = queue_add(tracker->queue, size, false);
+
+	if (!copy)
+		return error_no_memory(err);
+	memcpy(copy, record, size);
+	copy->time_ns = time_ns;
+	copy->tid = thread->tid;
+	return 0;
+}
+
+static int take_stack(struct tracker *tracker, const struct traced_thread *thread,
+		      const struct stack_record *stack, uint32_t size, uint64_t time_ns,
+		      struct cb_error *err)
+{
+	struct member *member = map_get(&tracker->members, thread->pid);
+	union finished_stack finished;
+
+	if (member->is_stale) {
+		member->is_stale = false;
+		TRY(read_mappings(tracker, thread->pid, thread->tid, time_ns, err));
+	}
+	if (stack->result == WALKED_TO_MISS) {
+		teacher_finish(tracker->programs->shared, tracker->codes,
+			       processes_find(&tracker->processes, thread->pid), stack, &finished);
+		stack = &finished.record;
+		size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
+	}
+	return pass_on(tracker, thread, &stack->header, size, time_ns, err);
+}
+
+/* The record that introduced this thread was lost, and has been counted. */
+static int add_unannounced(struct tracker *tracker, const struct record_header *record,
+			   uint64_t time_ns, struct cb_error *err)
+{
+	struct task_record task = { .header = *record, .cgroup_id = tracker->scope->cgroup_id };
+
+	task.header.type = RECORD_JOIN;
+	procfs_read_comm(record->tid, task.comm, sizeof(task.comm));
+	return add_thread(tracker, &task, time_ns, err);
+}
+
+int tracker_take_record(struct tracker *tracker, const struct record_header *record, uint32_t size,
+			uint64_t time_ns, struct cb_error *err)
+{
+	const struct task_record *task = (const void *)record;
+
+	if (record->type == RECORD_FORK || record->type == RECORD_JOIN)
+		return add_thread(tracker, task, time_ns, err);
+	if (record->type == RECORD_END)
+		return end_thread(tracker, record->tid, task, time_ns, err);
+
+	struct traced_thread *thread =
+		record->type == RECORD_EXEC ? map_get(&tracker->threads, task->parent_tid) : NULL;
+
+	if (!thread && !(thread = map_get(&tracker->threads, record->tid))) {
+		TRY(add_unannounced(tracker, record, time_ns, err));
+		thread = map_get(&tracker->threads, record->tid);
+	}
+	if (!thread || thread->is_foreign)
+		return 0;
+	if (record->type == RECORD_STACK)
+		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);
+	if (record->type == RECORD_NEW_ROOT) {
+		locator_note_process(codes_locator(tracker->codes), thread->pid,
+				     task->mount_namespace);
+		return 0;
+	}
+	if (record->type == RECORD_EXEC)
+		TRY(finish_exec(tracker, thread, task, size, time_ns, err));
+	return pass_on(tracker, thread, record, size, time_ns, err);
+}
+
+int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err)
+{
+	scoped(vec) VEC(uint32_t) ended = {};
+
+	map_for_each(slot, &tracker->threads) {
+		const struct traced_thread *thread = slot->value;
+
+		if (thread->ended_ns && thread->ended_ns + END_GRACE_NS < time_ns &&
+		    !vec_push(&ended, (uint32_t)slot->key))
+			return error_no_memory(err);
+	}
+	vec_for_each(tid, &ended)
+		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
+	codes_expire(tracker->codes, time_ns);
+	locator_expire(codes_locator(tracker->codes));
+	return 0;
+}
