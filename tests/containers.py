@@ -19,6 +19,7 @@ from harness import CALLBOARD, run
 from roots import unpacked
 
 CGROUPS = Path("/sys/fs/cgroup")
+V2_TREE = CGROUPS / "unified" if (CGROUPS / "unified").is_dir() else CGROUPS
 
 ISOLATE = """
 for folder in /run /var/lib /var/log /dev/shm; do mount -t tmpfs -o mode=755 tmpfs $folder; done
@@ -74,15 +75,19 @@ class Sandbox:
         """The way from outside to a file of the sandbox."""
         return Path(f"/proc/{self.holder.pid}/root{inside}")
 
+    def environment(self, changes):
+        """A change to None removes a variable."""
+        return {name: value for name, value in {**self.env, **dict(changes)}.items() if value}
+
     def run(self, *command, env=(), **options):
-        return run(*self.enter, *command, env={**self.env, **dict(env)}, **options)
+        return run(*self.enter, *command, env=self.environment(env), **options)
 
     def callboard(self, *args, **options):
         return self.run(CALLBOARD, *args, **options)
 
     def popen(self, *command, env=(), **options):
         options.setdefault("stdin", subprocess.DEVNULL)
-        return subprocess.Popen([*self.enter, *map(str, command)], env={**self.env, **dict(env)},
+        return subprocess.Popen([*self.enter, *map(str, command)], env=self.environment(env),
                                 **options)
 
     def close(self):

@@ -25,7 +25,7 @@ static int use_cgroup(struct scope *scope, const char *path, uint64_t id, const 
 	scope->cgroup_path = strdup(path);
 	if (!scope->cgroup_path)
 		return error_no_memory(err);
-	snprintf(scope->description, DESCRIPTION_BYTES, "%s", description);
+	snprintf(scope->description, DESCRIPTION_BYTES, "%.*s", DESCRIPTION_BYTES - 1, description);
 	scope->cgroup_id = id;
 	scope->is_waiting = false;
 	return 0;

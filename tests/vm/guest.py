@@ -37,13 +37,12 @@ class Guest:
     options: str = ""  # for the kernel's command line
     cpus: int = 4
 
-    def boot(self, folder, script, programs):
-        """Runs `script` with `programs` ({name: file}) in /opt. Returns what it left in /out."""
+    def boot(self, folder, script, files):
+        """Runs `script` with `files` ({path inside: file}). Returns what it left in /out."""
         require(MACHINES[self.architecture][0], "busybox", "cpio", "apt-get")
         assert platform.machine() == "x86_64", "the guests are built on x86-64"
         busybox = unpacked(self.architecture, "busybox-static") / "bin" / "busybox"
-        root = make_root(folder / "root", {f"/opt/{name}": file for name, file in programs.items()},
-                         busybox)
+        root = make_root(folder / "root", files, busybox)
         (root / "script").write_text(script)
         (root / "init").write_text(INIT)
         (root / "init").chmod(0o755)

@@ -1,0 +1,75 @@
+"""Recording what already runs: a recorder in the background, and a workload behind a gate."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from containers import wait_until
+from harness import CALLBOARD, stacks_of, workload
+
+
+def tenant(work="tenant_work"):
+    return workload("tenant.c", f"-DWORK={work}", name=work)
+
+
+class Gate:
+    """Holds tests/workloads/tenant.c back. A container mounts `folder` and is given `inside`."""
+
+    def __init__(self, folder, name="gate"):
+        self.folder = folder
+        self.path = folder / name
+        self.inside = f"/gates/{name}"
+        self.mounts = {"/gates": folder}
+
+    def await_arrival(self):
+        wait_until(Path(f"{self.path}.ready").exists, "the workload")
+
+    def open(self):
+        self.path.touch()
+
+
+@contextmanager
+def background(*command, popen=subprocess.Popen, **options):
+    """A process that is gone when the block ends."""
+    with popen(*command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_itself=False,
+              **options):
+    """Records during the block. Yields a function that gives the recorder's messages so far."""
+    command = [*prefix, program, "record", "-o", data, *flags]
+    popen = sandbox.popen if sandbox else (
+        lambda *words, **more: subprocess.Popen(list(map(str, words)), **more))
+    with tempfile.TemporaryFile() as log, \
+            background(*command, popen=popen, stderr=log, **options) as recorder:
+        def messages():
+            return os.pread(log.fileno(), 1 << 20, 0).decode(errors="replace")
+
+        def is_attached():
+            has_ended = recorder.poll() is not None
+            if "callboard: recording" in messages() or "callboard: waiting" in messages():
+                return True
+            assert not has_ended, messages()
+
+        wait_until(is_attached, "the recorder to attach")
+        yield messages
+        if not ends_itself:
+            recorder.send_signal(signal.SIGINT)
+        assert recorder.wait(60) == 0, messages()
+
+
+def calls_by_caller(result, syscall="getppid"):
+    """Calls by the function above libc's stub. Every stack must be whole."""
+    counts = {}
+    for row in stacks_of(result, syscall):
+        assert row["complete"], row["frames"]
+        counts[row["frames"][1]] = counts.get(row["frames"][1], 0) + row["calls"]
+    return counts
