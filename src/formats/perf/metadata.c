@@ -109,6 +109,16 @@ struct blob *metadata_start_feature(struct perf_metadata *metadata, enum perf_fe
 	return &body->blob;
 }
 
+int metadata_keep_feature(struct perf_metadata *metadata, enum perf_feature feature,
+			  struct cursor in, struct cb_error *err)
+{
+	struct blob *body = metadata_start_feature(metadata, feature);
+
+	metadata->features[feature].offset = in.file_offset;
+	blob_put(body, in.bytes, in.size);
+	return body->failed ? error_no_memory(err) : 0;
+}
+
 struct cursor metadata_feature(const struct perf_metadata *metadata, enum perf_feature feature)
 {
 	const struct perf_feature_body *body = &metadata->features[feature];

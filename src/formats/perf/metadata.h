@@ -51,6 +51,10 @@ void metadata_put_attr(struct blob *out, const struct perf_attr *attr);
 /* Empties a feature and marks it present, to be filled. */
 struct blob *metadata_start_feature(struct perf_metadata *metadata, enum perf_feature feature);
 
+/* Makes a copy of all of `in` the feature. */
+int metadata_keep_feature(struct perf_metadata *metadata, enum perf_feature feature,
+			  struct cursor in, struct cb_error *err);
+
 /* A cursor over a feature; an empty one if it is absent. */
 struct cursor metadata_feature(const struct perf_metadata *metadata, enum perf_feature feature);
 

@@ -1,0 +1,83 @@
+#include "api/source.h"
+
+#include "api/source_format.h"
+#include "base/numbers.h"
+
+static const struct source_format *const formats[] = {
+	&perf_format,
+};
+
+struct source {
+	char *path;
+	struct input input;
+	const struct source_format *format;
+	void *state;
+	struct cb_error warning;
+};
+
+static int open_format(struct source *source, struct cb_error *err)
+{
+	struct input *input = &source->input;
+
+	TRY(input_open(input, source->path, err));
+	TRY(input_need(input,
+		       input->is_seekable ? min_u64(input->size, SOURCE_HEAD_BYTES)
+					  : SOURCE_HEAD_BYTES,
+		       err));
+	if (!input_available(input))
+		return error_set(err, -EBADMSG, "it is empty");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		source->format = formats[i];
+		if (formats[i]->recognises(input_bytes(input), input_available(input)))
+			return formats[i]->open(input, source->path, &source->state, err);
+	}
+	return error_set(err, -EBADMSG, "not a recording: no known magic number at offset 0x0");
+}
+
+int source_open(const char *path, struct source **out, struct cb_error *err)
+{
+	scoped(source) struct source *source = calloc(1, sizeof(*source));
+
+	if (!source || !(source->path = strdup(path)))
+		return error_no_memory(err);
+
+	int rc = open_format(source, err);
+
+	if (rc < 0)
+		return error_wrap(err, rc, "%s", input_name(path));
+	*out = move(source);
+	return 0;
+}
+
+void source_destroy(struct source *source)
+{
+	if (!source)
+		return;
+	if (source->state)
+		source->format->destroy(source->state);
+	input_deinit(&source->input);
+	free(source->path);
+	free(source);
+}
+
+const struct stream_info *source_info(const struct source *source)
+{
+	return source->format->info(source->state);
+}
+
+int source_run(struct source *source, const struct sink *sink, struct cb_error *err)
+{
+	return source->format->run(source->state, sink, &source->warning, err);
+}
+
+const char *source_warning(const struct source *source)
+{
+	return *source->warning.message ? source->warning.message : NULL;
+}
+
+double source_progress(const struct source *source)
+{
+	const struct input *input = &source->input;
+
+	return input->size ? (double)min_u64(input->offset, input->size) / input->size : -1;
+}

@@ -1,0 +1,78 @@
+#include "cli/reading.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/cli.h"
+
+#define EVENTS_PER_CLOCK_CHECK 4096
+#define FIRST_PROGRESS_NS (500 * NS_PER_MS)
+#define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
+#define ERASE_LINE "\r\033[K"
+
+struct progress {
+	const struct reading *reading;
+	struct sink next;
+	uint64_t events;
+	uint64_t due_ns;
+	bool is_shown;
+};
+
+static int show_progress(void *context, const struct event *event, struct cb_error *err)
+{
+	struct progress *progress = context;
+
+	if (++progress->events % EVENTS_PER_CLOCK_CHECK == 0 &&
+	    monotonic_ns() >= progress->due_ns) {
+		double done = source_progress(progress->reading->source);
+
+		fprintf(stderr, ERASE_LINE "reading: %s events",
+			format_count(progress->events).text);
+		if (done >= 0)
+			fprintf(stderr, ", %.0f%%", 100 * done);
+		fflush(stderr);
+		progress->due_ns = monotonic_ns() + PROGRESS_INTERVAL_NS;
+		progress->is_shown = true;
+	}
+	return sink_write(&progress->next, event, err);
+}
+
+int reading_open(struct reading *reading, const char *path, struct cb_error *err)
+{
+	reading->path = path ? path : DEFAULT_RECORDING;
+	TRY(source_open(reading->path, &reading->source, err));
+	reading->info = source_info(reading->source);
+	return 0;
+}
+
+int reading_run(struct reading *reading, const struct correlator_options *options,
+		struct cb_error *err)
+{
+	TRY(correlator_create(reading->info, options, &reading->correlator, err));
+
+	struct progress progress = { .reading = reading,
+				     .next = correlator_sink(reading->correlator),
+				     .due_ns = monotonic_ns() + FIRST_PROGRESS_NS };
+	struct sink sink = progress.next;
+
+	if (!reading->hides_progress && isatty(STDERR_FILENO))
+		sink = (struct sink){ show_progress, &progress };
+
+	int rc = source_run(reading->source, &sink, err);
+
+	if (progress.is_shown) {
+		fputs(ERASE_LINE, stderr);
+		fflush(stderr);
+	}
+	TRY(rc);
+	TRY(correlator_finish(reading->correlator, err));
+	if (source_warning(reading->source))
+		cli_say("warning: %s", source_warning(reading->source));
+	return 0;
+}
+
+void cleanup_reading(struct reading *reading)
+{
+	correlator_destroy(reading->correlator);
+	if (reading->source)
+		source_destroy(reading->source);
+}
