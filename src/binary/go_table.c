@@ -164,13 +164,10 @@ static int32_t value_at(const struct go_table *table, const struct go_function *
 	return -1;
 }
 
-bool go_function_frame_bytes(const struct go_table *table, const struct go_function *function,
-			     uint64_t address, uint32_t *bytes)
+int32_t go_function_frame_bytes(const struct go_table *table, const struct go_function *function,
+				uint64_t address)
 {
-	int32_t value = value_at(table, function, function->sp_table, address);
-
-	*bytes = value;
-	return value >= 0;
+	return value_at(table, function, function->sp_table, address);
 }
 
 static uint32_t read_u32(const struct go_table *table, uint64_t array, uint64_t index)

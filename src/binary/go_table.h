@@ -40,9 +40,9 @@ bool go_table_function(const struct go_table *table, uint64_t address, struct go
 bool go_function_name(const struct go_table *table, const struct go_function *function,
 		      char name[MAX_NAME_BYTES]);
 
-/* How far the stack pointer at `address` is below its value at the function's entry. */
-bool go_function_frame_bytes(const struct go_table *table, const struct go_function *function,
-			     uint64_t address, uint32_t *bytes);
+/* How far the stack pointer at `address` is below its value at the entry; -1 if unknown. */
+int32_t go_function_frame_bytes(const struct go_table *table, const struct go_function *function,
+				uint64_t address);
 
 /* Adds the functions at `address`, with their lines. After a failure, `out` may hold a part. */
 bool go_function_locations(const struct go_table *table, const struct go_function *function,

@@ -163,13 +163,17 @@ static void list_units(struct lines *lines)
 	vec_sort(&lines->units.all, compare_ranges);
 }
 
-/* .debug_aranges is quicker, but clang writes none, and libdw's use of it cannot be trimmed. */
-static bool find_unit(struct lines *lines, uint64_t address, Dwarf_Die *unit)
+/*
+ * .debug_aranges is quicker than a list of all units. But clang writes none, so a function that is
+ * not in it may still have a unit; and libdw's use of it cannot be trimmed.
+ */
+static bool find_unit(struct lines *lines, uint64_t address, bool is_function, Dwarf_Die *unit)
 {
-	if (!dwarf_image_is_mapped(&lines->image) &&
-	    dwarf_addrdie(lines->image.dwarf, address, unit))
+	bool is_mapped = dwarf_image_is_mapped(&lines->image);
+
+	if (!is_mapped && dwarf_addrdie(lines->image.dwarf, address, unit))
 		return is_whole_unit(unit);
-	if (!lines->has_units)
+	if (!lines->has_units && is_function)
 		list_units(lines);
 	return find_in_ranges(lines, &lines->units, address, unit);
 }
@@ -329,7 +333,7 @@ bool lines_find(struct lines *lines, uint64_t address, const char *symbol,
 	take_step(lines);
 	if (!is_readable(&lines->image, lines->binary) ||
 	    !is_readable(&lines->shared_image, lines->shared_file) ||
-	    !find_unit(lines, address, &unit))
+	    !find_unit(lines, address, symbol, &unit))
 		return false;
 
 	const struct ranges *functions = functions_of(lines, &unit);

@@ -124,9 +124,10 @@ void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t ma
 			return;
 		has_name = go_function_name(go, &function, name);
 	} else {
-		has_name = find_symbol(symbolizer, address, name) ||
-			   find_stub(symbolizer, address, name);
-		if (max_dwarf_bytes && lines_of(symbolizer, max_dwarf_bytes) &&
+		bool is_stub = find_stub(symbolizer, address, name);
+
+		has_name = is_stub || find_symbol(symbolizer, address, name);
+		if (!is_stub && max_dwarf_bytes && lines_of(symbolizer, max_dwarf_bytes) &&
 		    lines_find(symbolizer->lines, address, has_name ? name : NULL, out))
 			return;
 	}

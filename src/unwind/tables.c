@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "unwind/expression.h"
+#include "unwind/go_rules.h"
 
 /* libdw reads a section whole, and for .debug_frame all the other debug sections too. */
 #define MAX_TABLE_BYTES (64 * MIB)
@@ -15,6 +16,7 @@
 struct tables {
 	const struct binary *binary;
 	Elf *elf;
+	struct go_table *go; /* NULL unless it is a Go program */
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* opened when .eh_frame first fails */
 	uint64_t bytes;
@@ -56,6 +58,16 @@ static void measure_sections(struct tables *tables)
 		tables->debug_bytes = 0;
 }
 
+static void open_go_table(struct tables *tables)
+{
+	scoped(sections) struct sections sections;
+
+	sections_init(&sections, tables->binary);
+	tables->go = go_table_open(&sections);
+	if (tables->go)
+		tables->bytes += go_table_bytes(tables->go);
+}
+
 struct tables *tables_open(const struct binary *binary)
 {
 	scoped(free) struct tables *tables = calloc(1, sizeof(*tables));
@@ -68,6 +80,7 @@ struct tables *tables_open(const struct binary *binary)
 		tables->eh_frame = dwarf_getcfi_elf(tables->elf);
 	else
 		tables->bytes = 0;
+	open_go_table(tables);
 	return move(tables);
 }
 
@@ -75,6 +88,7 @@ void tables_close(struct tables *tables)
 {
 	if (!tables)
 		return;
+	go_table_close(tables->go);
 	dwarf_cfi_end(tables->eh_frame);
 	dwarf_end(tables->dwarf);
 	elf_end(tables->elf);
@@ -214,8 +228,12 @@ static bool is_entry_code(struct tables *tables, uint64_t offset)
 struct frame_rule tables_rule(struct tables *tables, const struct machine *machine, uint64_t offset,
 			      bool is_exact)
 {
+	struct frame_rule rule;
+
 	if (is_trampoline(tables, machine, offset + !is_exact))
 		return (struct frame_rule){ .kind = FRAME_SIGNAL, .is_signal = true };
+	if (go_rule(tables->go, tables->binary, machine, offset, is_exact, &rule))
+		return rule;
 
 	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
 
@@ -240,6 +258,11 @@ bool tables_cross(struct tables *tables, uint64_t offset, const struct snapshot 
 		  struct snapshot *caller)
 {
 	const struct machine *machine = machine_for(frame->abi);
+	struct frame_rule rule;
+
+	if (go_rule(tables->go, tables->binary, machine, offset, false, &rule))
+		return go_cross(frame, caller);
+
 	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
 	uint64_t cfa, value;
 	Dwarf_Op *ops;
