@@ -17,6 +17,8 @@ struct command {
 
 static const struct command commands[] = {
 	{ "record", "Trace syscalls and stacks into a perf.data file", cmd_record },
+	{ "report", "Show where the time went", cmd_report },
+	{ "diff", "Show what got slower, more frequent or new between two recordings", cmd_diff },
 	{ "check", "Say whether this machine can record", cmd_check },
 };
 

@@ -1,0 +1,59 @@
+#include "cli/report_flags.h"
+
+#include <strings.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/filter_flags.h"
+
+enum {
+	KEY_TOP = 0x300,
+	KEY_JSON,
+};
+
+static const struct argp_option options[] = {
+	{ "top", KEY_TOP, "N|all", 0, "Show N rows of each table" },
+	{ "json", KEY_JSON, NULL, 0, "Print every row, as JSON" },
+	{},
+};
+
+static error_t parse_flag(int key, char *arg, struct argp_state *state)
+{
+	struct report_flags *flags = state->input;
+	struct cb_error err;
+	uint64_t top = SIZE_MAX;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &flags->filter;
+		return 0;
+	case KEY_TOP:
+		if (strcasecmp(arg, "all") != 0 && parse_count(arg, 1, UINT32_MAX, &top, &err) < 0)
+			argp_failure(state, EXIT_USAGE, 0, "--top: %s, nor \"all\"", err.message);
+		flags->top = top;
+		return 0;
+	case KEY_JSON:
+		flags->json = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child children[] = { { &filter_flags, 0, "Filters:" }, {} };
+
+const struct argp report_flags = { options, parse_flag, .children = children };
+
+int report_read(const char *path, const struct report_flags *flags, struct reading *reading,
+		struct report *report, struct cb_error *err)
+{
+	report->top = flags->top;
+	report->filter = &flags->filter;
+	TRY(reading_open(reading, path, err));
+
+	struct correlator_options run = report_start(report, reading->info);
+
+	TRY(reading_run(reading, &run, err));
+	report_finish(report, reading->correlator);
+	return 0;
+}
