@@ -16,6 +16,8 @@
 /* Counts what passes, for the closing summary. */
 struct tally {
 	struct sink next;
+	const struct recorder *recorder;
+	char greeting[1024]; /* said once attached, so that a script may wait for it */
 	uint64_t calls;
 	uint64_t samples;
 	uint64_t stacks[STACK_UNVERIFIED + 1];
@@ -39,6 +41,11 @@ static int count_event(void *context, const struct event *event, struct cb_error
 	if (!tally->first_ns)
 		tally->first_ns = event->time_ns;
 	tally->last_ns = event->time_ns;
+	if (event->kind == EVENT_TICK && *tally->greeting &&
+	    recorder_is_attached(tally->recorder)) {
+		cli_say("%s; Ctrl-C ends it", tally->greeting);
+		*tally->greeting = '\0';
+	}
 	return 0;
 }
 
@@ -169,18 +176,17 @@ int live_run(struct live_args *args, const struct live_output *output)
 
 	const struct stream_info *info = recorder_info(recorder);
 	struct command *command = recorder_command(recorder);
-	scoped(free) char *scope = strdup(info->scope);
-	bool is_waiting = info->saw_start;
 
+	tally.recorder = recorder;
+	if (!command)
+		snprintf(tally.greeting, sizeof(tally.greeting), "%s %s",
+			 info->saw_start ? "waiting for" : "recording", info->scope);
 	catch_signals(recorder);
 	rc = output->open(output->context, info, &tally.next, &err);
 
 	bool is_open = rc >= 0;
 	int start_rc = is_open ? recorder_start(recorder, &start_err) : 0;
 
-	if (is_open && !command && start_rc == 0)
-		cli_say("%s %s; Ctrl-C ends it", is_waiting ? "waiting for" : "recording",
-			scope ? scope : "");
 	if (is_open)
 		rc = stream(recorder, output, &tally, &err);
 	running = NULL;

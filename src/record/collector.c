@@ -268,6 +268,8 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 	/* The second pass finds threads that were started behind the first. */
 	for (int pass = 0; pass < 2 && collector->command_fd < 0; pass++)
 		TRY(visit_tasks(collector, err));
+	__atomic_store_n(&collector->is_attached, true, __ATOMIC_RELEASE);
+	TRY(tick(collector, err));
 	for (;;) {
 		int is_drained = drain(collector, err);
 		uint64_t end_ns = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);

@@ -19,8 +19,9 @@ struct collector {
 	struct tracker *tracker;
 	int epoll;
 	int wake_fd;
-	int command_fd;	 /* a pidfd, or -1 */
-	uint64_t end_ns; /* atomic */
+	int command_fd;	  /* a pidfd, or -1 */
+	uint64_t end_ns;  /* atomic */
+	bool is_attached; /* atomic: every task that was in the scope at the start is traced */
 	uint64_t stream_ns;
 	uint64_t tick_ns;
 	uint64_t losses[LOSS_TOTALS]; /* as last reported */

@@ -174,6 +174,11 @@ int recorder_run(struct recorder *recorder, const struct sink *sink, struct cb_e
 	return rc;
 }
 
+bool recorder_is_attached(const struct recorder *recorder)
+{
+	return __atomic_load_n(&recorder->collector.is_attached, __ATOMIC_ACQUIRE);
+}
+
 void recorder_stop(struct recorder *recorder, uint64_t delay_ns)
 {
 	uint64_t now_ns = monotonic_ns();

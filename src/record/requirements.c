@@ -11,6 +11,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "record/programs.h"
 #include "scope/cgroups.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -227,11 +228,28 @@ static void probe_cgroups(struct finding *finding)
 		     best->path);
 }
 
+/* Attaches them all to a scope with nothing in it. */
+static void probe_programs(struct finding *finding)
+{
+	const struct scope nobody = { .kind = SCOPE_PROCESSES, .tree.controller = -1 };
+	const struct record_options defaults = {};
+	struct programs programs = {};
+	struct cb_error err;
+
+	if (requirements_check(&err) < 0)
+		find(finding, VERDICT_MISSING, "not tried, for what is missing above");
+	else if (programs_init(&programs, &defaults, &nobody, &err) < 0)
+		find(finding, VERDICT_MISSING, "%s", err.message);
+	else
+		find(finding, VERDICT_OK, "loaded and attached");
+	programs_deinit(&programs);
+}
+
 /* A cause comes before its effects. */
 static const struct {
 	const char *subject;
 	void (*probe)(struct finding *finding);
-	bool is_essential;
+	bool precedes_recording;
 } requirements[] = {
 	{ "privileges", probe_privileges, true },
 	{ "kernel", probe_kernel, true },
@@ -242,6 +260,7 @@ static const struct {
 	{ "perf events", probe_perf_events, true },
 	{ "kernel symbols", probe_kernel_symbols, false },
 	{ "cgroups", probe_cgroups, false },
+	{ "programs", probe_programs, false },
 };
 
 size_t requirements_count(void)
@@ -260,7 +279,7 @@ int requirements_check(struct cb_error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(requirements); i++) {
 		struct finding finding;
 
-		if (!requirements[i].is_essential)
+		if (!requirements[i].precedes_recording)
 			continue;
 		requirements_probe(i, &finding);
 		if (finding.verdict == VERDICT_MISSING)

@@ -238,11 +238,13 @@ static const struct name *find_in_runc(struct runtimes *runtimes, const struct c
 
 bool runtimes_is_starting(const char *name)
 {
-	for (size_t i = 0; !strpbrk(name, "/*?[") && i < ARRAY_SIZE(runc_roots); i++) {
+	if (name && strpbrk(name, "/*?["))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(runc_roots); i++) {
 		scoped(glob) glob_t folders = {};
 		char path[PATH_MAX];
 
-		snprintf(path, sizeof(path), "%s/%s", runc_roots[i].pattern, name);
+		snprintf(path, sizeof(path), "%s/%s", runc_roots[i].pattern, name ?: "*");
 		glob(path, GLOB_NOSORT, NULL, &folders);
 		for (size_t j = 0; j < folders.gl_pathc; j++) {
 			snprintf(path, sizeof(path), "%s/state.json", folders.gl_pathv[j]);

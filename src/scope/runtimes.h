@@ -33,7 +33,7 @@ bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
 bool runtimes_identify_pod(struct runtimes *runtimes, const struct cgroups *cgroups,
 			   const struct cgroup *cgroup, char name[NAME_BYTES], struct pod_uid *uid);
 
-/* Whether runc is creating a container of this name and has yet to write its state down. */
+/* Whether runc is creating a container of this name (NULL: any), and has yet to write it down. */
 bool runtimes_is_starting(const char *name);
 
 /* "web (docker f427acce)" */

@@ -64,7 +64,10 @@ bool scope_consider_cgroup(struct scope *scope, uint64_t cgroup_id);
 /* False once the cgroup has been removed. True for scopes without one. */
 bool scope_cgroup_exists(const struct scope *scope);
 
-/* Container labels by cgroup, remembered. For one thread, which need not be the scope's. */
+/*
+ * Container labels by cgroup, remembered. For one thread, which need not be the scope's. The
+ * scope must outlive them.
+ */
 struct labels;
 
 int labels_create(const struct scope *scope, struct labels **out, struct cb_error *err);
