@@ -85,10 +85,10 @@ static const char *short_target(struct report *report, const char *target)
 
 /*
  * Ends a row with the heaviest labels, as many as fit. One that is too long gets the next line.
- * `used` is how far the row has come.
+ * If none stands out, it counts them as so many of `kind`. `used` is how far the row has come.
  */
 static void end_row_with(struct report *report, FILE *out, size_t used, size_t start,
-			 const struct groups *labels, uint64_t whole)
+			 const struct groups *labels, uint64_t whole, const char *kind)
 {
 	const size_t room_for_rest = strlen(", 1,000 more");
 	size_t left = 0;
@@ -101,7 +101,10 @@ static void end_row_with(struct report *report, FILE *out, size_t used, size_t s
 
 		if (!*text)
 			continue;
-		if ((*label)->weight != whole)
+		if (!shown && left > 2 && (*label)->weight < whole / 20) {
+			text = report_label(report, "%s %s", format_count(left).text, kind);
+			left = 1;
+		} else if ((*label)->weight != whole)
 			text = report_label(report, "%s (%s)", text,
 					    format_share((*label)->weight, whole).text);
 
@@ -119,7 +122,8 @@ static void end_row_with(struct report *report, FILE *out, size_t used, size_t s
 		text_print(out, text, NULL);
 		used += shown_width(text);
 		shown++;
-		left--;
+		if (!--left)
+			break;
 	}
 	if (left)
 		fprintf(out, ", %s more", format_count(left).text);
@@ -217,7 +221,8 @@ static void print_activity(struct report *report, FILE *out, const struct column
 						      : activity ? by_wait_channel
 								 : by_target);
 
-	end_row_with(report, out, used, last_column_start(columns), &on, group->weight);
+	end_row_with(report, out, used, last_column_start(columns), &on, group->weight,
+		     activity ? "functions" : "files");
 	if (report->top || group->weight >= busy_ns / 25)
 		print_paths(report, out, group, rows_shown(report, SIZE_MAX, 3),
 			    report->top ? 0 : busy_ns / 25, format_duration,
@@ -227,8 +232,8 @@ static void print_activity(struct report *report, FILE *out, const struct column
 void print_time(struct report *report, FILE *out)
 {
 	static const struct column columns[] = {
-		{ "time", 7 },	  { "share", 5 },     { "calls", 9 }, { "p99", 7 },
-		{ "blocked", 7 }, { "syscall", -10 }, { "on" },	      {},
+		{ "time", 7 },	  { "share", 5 },  { "calls", 9 }, { "p99", 7 },
+		{ "blocked", 7 }, { "what", -10 }, { "on" },	   {},
 	};
 	scoped(vec) struct parts parts = {};
 	uint64_t busy_ns = 0;
@@ -265,13 +270,16 @@ void print_waiting(struct report *report, FILE *out)
 	size_t most = rows_shown(report, waits.sorted.count, 3);
 
 	if (most)
-		fputs("\nWaiting for work or for children, not counted above\n", out);
+		fputs("\nWaiting for work or for other processes, not counted above\n", out);
 	for (size_t i = 0; i < most; i++) {
 		const struct group *group = waits.sorted.items[i];
+		scoped(groups) struct groups on = group_parts(report, &group->parts, by_target);
+		size_t used = PRINT_CELLS(out, columns, format_duration(group->weight).text,
+					  group->key.label);
 
-		PRINT_ROW(out, columns, format_duration(group->weight).text, group->key.label);
-		print_paths(report, out, group, rows_shown(report, SIZE_MAX, 1), 0, format_duration,
-			    NULL);
+		end_row_with(report, out, used, 0, &on, group->weight, "files");
+		print_paths(report, out, group, rows_shown(report, SIZE_MAX, 2),
+			    report->top ? 0 : group->weight / 10, format_duration, NULL);
 	}
 	print_rows_left(out, waits.sorted.count, most);
 }
@@ -415,7 +423,6 @@ void print_failures(struct report *report, FILE *out)
 	scoped(groups) struct groups failures = group_rows(report, failed_row, by_failure);
 	bool is_asked_for = report->filter && report->filter->failed_only;
 	size_t most = rows_shown(report, failures.sorted.count, is_asked_for ? 20 : 3);
-	size_t details = rows_shown(report, SIZE_MAX, is_asked_for ? 10 : 2);
 
 	if (!most)
 		return;
@@ -423,6 +430,7 @@ void print_failures(struct report *report, FILE *out)
 	print_titles(out, columns);
 	for (size_t i = 0; i < most; i++) {
 		const struct group *group = failures.sorted.items[i];
+		size_t details = rows_shown(report, SIZE_MAX, is_asked_for ? 10 : i ? 1 : 3);
 		int error = group->key.number;
 
 		PRINT_ROW(out, columns, format_count(group->weight).text,
@@ -446,6 +454,10 @@ void print_frequent_stacks(struct report *report, FILE *out)
 	scoped(groups) struct groups stacks = group_rows(report, counted_call, by_stack);
 	size_t most = rows_shown(report, stacks.sorted.count, 5);
 
+	while (!report->top && most > 1 &&
+	       stacks.sorted.items[most - 1]->weight < stacks.sorted.items[0]->weight / 100)
+		most--;
+
 	if (!most)
 		return;
 	fputs("\nStacks that made the most calls\n", out);
@@ -457,7 +469,7 @@ void print_frequent_stacks(struct report *report, FILE *out)
 					  some_duration(group->tally.latency.total_ns).text,
 					  group->key.label);
 
-		end_row_with(report, out, used, 0, &on, group->weight);
+		end_row_with(report, out, used, 0, &on, group->weight, "files");
 		fprintf(out, "%*s  %s\n", DETAIL_INDENT, "",
 			path_of(report, &group->heaviest.row->key, false));
 	}

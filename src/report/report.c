@@ -114,8 +114,47 @@ static int compare_open_calls(const void *left, const void *right)
 	return order ? order : compare_u64(a->tid, b->tid);
 }
 
+/* The programs at the two ends of a pipe. */
+struct pipe_ends {
+	const char *reader;
+	const char *writer;
+};
+
+/*
+ * A stage of a pipeline waits while the slowest one works. If both ends are in the recording,
+ * that time is explained at the other end, and counting it here too would hide the answer.
+ */
+static void set_pipelines_apart(struct report *report)
+{
+	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
+
+	intern_for_each(struct profile_row, row, &report->profile.rows) {
+		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
+
+		if (strncmp(row->key.target, "pipe:", 5) != 0 || transfer == TRANSFER_NONE)
+			continue;
+
+		struct pipe_ends *ends = intern(&pipes, &row->key.target, sizeof(char *), NULL);
+
+		if (!ends)
+			report->ran_out_of_memory = true;
+		else if (transfer == TRANSFER_READ)
+			ends->reader = row->key.comm;
+		else
+			ends->writer = row->key.comm;
+	}
+	intern_for_each(struct profile_row, row, &report->profile.rows) {
+		const struct pipe_ends *ends =
+			intern_find(&pipes, &row->key.target, sizeof(char *));
+
+		if (ends && ends->reader && ends->writer && ends->reader != ends->writer)
+			row->key.is_idle = true;
+	}
+}
+
 void report_finish(struct report *report, const struct correlator *correlator)
 {
+	set_pipelines_apart(report);
 	report->correlator = correlator;
 	vec_sort(&report->open_calls, compare_open_calls);
 }

@@ -9,6 +9,8 @@
 #define ARROW " > "
 #define GAP_MARK "…"
 
+static const char INCOMPLETE[] = "(incomplete)";
+
 /* One function of a path. */
 struct step {
 	const char *name;
@@ -31,7 +33,8 @@ static bool is_libc(const struct frame *frame)
 	const char *file = frame->module ? basename(frame->module->id.path) : "";
 
 	return !strncmp(file, "libc.so", 7) || !strncmp(file, "libc-2.", 7) ||
-	       !strncmp(file, "libpthread", 10) || !strncmp(file, "ld-musl-", 8);
+	       !strncmp(file, "libpthread", 10) || !strncmp(file, "ld-musl-", 8) ||
+	       !strncmp(file, "ld-linux", 8);
 }
 
 /* The index past the outermost frame worth showing: `main`, or a thread's own function. */
@@ -175,22 +178,26 @@ static size_t lay_out(struct steps *steps, const struct path_style *style, FILE 
 }
 
 /* Drops the frames without names first, and then those nearest to the root. */
-static void shorten(struct steps *steps, const struct path_style *style)
+static void shorten(struct steps *steps, struct path_style *style)
 {
 	const size_t kept_at_leaf = 3;
 	size_t most_steps = style->lines * SCREEN_COLUMNS / (strlen(ARROW) + 1);
 	size_t named = 0;
 
-	if (lay_out(steps, style, NULL) <= style->lines)
-		return;
 	vec_for_each(step, steps)
 		named += step->location && !step->is_libc;
+	/* Bare offsets, or the C library's inner workings, are not worth more than a line. */
+	if (!named)
+		style->lines = 1;
+	if (lay_out(steps, style, NULL) <= style->lines)
+		return;
 	for (size_t i = 0; named > 1 && i + kept_at_leaf < steps->count; i++)
-		steps->items[i].is_dropped = !steps->items[i].location;
-	for (size_t i = 1; i + 1 < steps->count; i++) {
+		steps->items[i].is_dropped =
+			!steps->items[i].location && steps->items[i].name != INCOMPLETE;
+	for (size_t i = named ? 1 : 0; i + 1 < steps->count; i++) {
 		struct step *step = &steps->items[i];
 
-		if (step->is_dropped || step->shows_line)
+		if (step->is_dropped || step->shows_line || step->name == INCOMPLETE)
 			continue;
 		if (i + most_steps > steps->count && lay_out(steps, style, NULL) <= style->lines)
 			return;
@@ -203,20 +210,19 @@ const char *stack_path(struct report *report, const struct stack *stack,
 {
 	scoped(vec) struct steps steps = {};
 	scoped(free) char *text = NULL;
+	struct path_style fitted = *style;
 	size_t size;
 	bool ok = true;
 
 	if (stack->user->count)
 		stack = stack->user;
 	if (stack->state == STACK_INCOMPLETE)
-		ok = vec_push(&steps, (struct step){ "(incomplete)", .repeats = 1 });
+		ok = vec_push(&steps, (struct step){ INCOMPLETE, .repeats = 1 });
 	if (stack->count)
 		ok &= list_steps(report, stack, style->merges_leaf, &steps);
 	if (stack->count && !(style->merges_leaf && stack->frames[0]->is_exact))
 		choose_line(&steps);
-	shorten(&steps, style);
-	if (stack->state == STACK_INCOMPLETE && steps.count)
-		steps.items[0].is_dropped = false;
+	shorten(&steps, &fitted);
 
 	FILE *out = open_memstream(&text, &size);
 

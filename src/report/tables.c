@@ -212,7 +212,7 @@ static void print_split(FILE *out, const struct column *columns, const struct gr
 
 static void print_split_titles(FILE *out, const struct column *columns)
 {
-	fputs("\nOwn time leaves out the waiting for work or for children.\n", out);
+	fputs("\nOwn time leaves out the waiting for work or for other processes.\n", out);
 	print_titles(out, columns);
 }
 
