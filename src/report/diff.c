@@ -100,7 +100,8 @@ static bool add_side(struct diff *diff, struct key_builder *key, enum side side)
 	struct report *report = diff->reports[side];
 	scoped(vec) struct parts parts = {};
 
-	select_activities(report, &parts);
+	/* A busier machine is not a slower call. */
+	select_activities(report, CPU_WAITS_APART, &parts);
 	vec_for_each(part, &parts)
 		add_amount(&diff->totals[side], part);
 

@@ -146,6 +146,25 @@ static bool work_in_call(const struct profile_row *row, uint64_t *weight)
 	return row->key.is_in_call;
 }
 
+/* The wait for a CPU once work has come is not part of the call that waited for it. */
+static uint64_t cpu_wait_in_call_ns(const struct profile_row *row)
+{
+	return row->key.is_in_call && !row->key.is_idle ? row->tally.ns[STATE_RUNNABLE] : 0;
+}
+
+static bool time_in_call(const struct profile_row *row, uint64_t *weight)
+{
+	bool is_in_call = work_in_call(row, weight);
+
+	*weight += cpu_wait_in_call_ns(row);
+	return is_in_call;
+}
+
+static bool other_wait_for_cpu(const struct profile_row *row, uint64_t *weight)
+{
+	return (*weight = row->tally.ns[STATE_RUNNABLE] - cpu_wait_in_call_ns(row));
+}
+
 static bool user_code(const struct profile_row *row, uint64_t *weight)
 {
 	return (*weight = row->tally.ns[STATE_USER]);
@@ -169,15 +188,18 @@ static bool wait_for_work(const struct profile_row *row, uint64_t *weight)
 static const char USER_CODE[] = "user code";
 static const char RUNNING[] = "running";
 
-void select_activities(struct report *report, struct parts *parts)
+void select_activities(struct report *report, enum cpu_waits cpu_waits, struct parts *parts)
 {
 	const struct profile *profile = &report->profile;
 	bool sees_calls =
 		report->info->format_version || correlator_totals(report->correlator)->calls;
 
-	select_parts(report, profile, work_in_call, NULL, parts);
+	select_parts(report, profile, cpu_waits == CPU_WAITS_APART ? work_in_call : time_in_call,
+		     NULL, parts);
 	select_parts(report, profile, user_code, sees_calls ? USER_CODE : RUNNING, parts);
-	select_parts(report, profile, wait_for_cpu, "waiting for a CPU", parts);
+	select_parts(report, profile,
+		     cpu_waits == CPU_WAITS_APART ? wait_for_cpu : other_wait_for_cpu,
+		     "waiting for a CPU", parts);
 	select_parts(report, profile, blocked_outside,
 		     sees_calls ? "blocked outside any call" : "blocked", parts);
 }
@@ -210,12 +232,17 @@ static void print_activity(struct report *report, FILE *out, const struct column
 	const struct tally *tally = activity ? &(struct tally){} : &group->tally;
 	uint64_t blocked_ns = tally->ns[STATE_BLOCKED_IN_CALL];
 	uint64_t p99_ns = group->waiting_ns ? 0 : latency_percentile(&tally->latency, 99);
+	uint64_t no_cpu_ns = 0;
+
+	vec_for_each(part, &group->parts)
+		no_cpu_ns += activity ? 0 : cpu_wait_in_call_ns(part->row);
+
 	size_t used = PRINT_CELLS(
 		out, columns, format_duration(group->weight).text,
 		format_share(group->weight, busy_ns).text, some_count(tally->calls).text,
 		some_duration(p99_ns).text,
 		some_share(blocked_ns - min_u64(blocked_ns, group->waiting_ns), group->weight).text,
-		group->key.label);
+		some_share(no_cpu_ns, group->weight).text, group->key.label);
 	scoped(groups) struct groups on = group_parts(report, &group->parts,
 						      is_running ? by_running_code
 						      : activity ? by_wait_channel
@@ -232,13 +259,13 @@ static void print_activity(struct report *report, FILE *out, const struct column
 void print_time(struct report *report, FILE *out)
 {
 	static const struct column columns[] = {
-		{ "time", 7 },	  { "share", 5 },  { "calls", 9 }, { "p99", 7 },
-		{ "blocked", 7 }, { "what", -10 }, { "on" },	   {},
+		{ "time", 7 },	 { "share", 5 },  { "calls", 9 }, { "p99", 7 }, { "blocked", 7 },
+		{ "no CPU", 6 }, { "what", -10 }, { "on" },	  {},
 	};
 	scoped(vec) struct parts parts = {};
 	uint64_t busy_ns = 0;
 
-	select_activities(report, &parts);
+	select_activities(report, CPU_WAITS_IN_CALLS, &parts);
 	vec_for_each(part, &parts)
 		busy_ns += part->weight;
 	if (!busy_ns)
@@ -260,7 +287,7 @@ void print_time(struct report *report, FILE *out)
 	}
 	if (rest_ns)
 		PRINT_ROW(out, columns, format_duration(rest_ns).text,
-			  format_share(rest_ns, busy_ns).text, "", "", "", "the rest");
+			  format_share(rest_ns, busy_ns).text, "", "", "", "", "the rest");
 }
 
 void print_waiting(struct report *report, FILE *out)

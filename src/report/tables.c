@@ -8,7 +8,7 @@
 #include "syscalls/syscalls.h"
 
 #define MAX_TREE_DEPTH 16
-#define MAX_COMMAND_BYTES 160
+#define MAX_COMMAND_BYTES 100
 
 void print_syscalls(struct report *report, FILE *out)
 {
@@ -157,7 +157,7 @@ void print_stacks(struct report *report, FILE *out)
 		}
 		return;
 	}
-	select_activities(report, &parts);
+	select_activities(report, CPU_WAITS_IN_CALLS, &parts);
 	print_stack_list(report, out, &parts, true);
 	print_waiting(report, out);
 }
@@ -275,7 +275,7 @@ static const char *describe_process(struct report *report, const struct traced_p
 				    const struct node *node)
 {
 	const char *command = report_command_line(report, process);
-	int bytes = whole_prefix(command, MAX_COMMAND_BYTES);
+	int bytes = whole_prefix(command, report->top == SIZE_MAX ? SIZE_MAX : MAX_COMMAND_BYTES);
 	const char *text =
 		report_label(report, "%*s%.*s%s", 2 * (int)min_u64(node->depth, MAX_TREE_DEPTH), "",
 			     bytes, command, command[bytes] ? "…" : "");

@@ -62,7 +62,7 @@ def test_a_python_start_up_full_of_failed_lookups(data, tmp_path):
     assert f"on {tmp_path}/gone/" in first_place and "199 more there" in first_place
     failures = [row for row in report(data)["failures"] if row["path"] == f"{tmp_path}/gone/7"]
     assert failures and all(row["errno"] == "ENOENT" for row in failures)
-    assert any("PyImport_ImportModuleLevelObject" in row["frames"] for row in failures)
+    assert all("Py_BytesMain" in row["frames"] for row in failures)
 
 
 def test_a_deadlocked_process(data):
