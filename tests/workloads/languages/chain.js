@@ -1,0 +1,14 @@
+// Calls chdir from JavaScript, often enough for it to be compiled on the way.
+"use strict";
+
+function inner() {
+    process.chdir("/");
+}
+
+function outer() {
+    inner();
+}
+
+for (let i = 0; i < 3000; i++) {
+    outer();
+}
