@@ -5,6 +5,8 @@
 
 static const struct source_format *const formats[] = {
 	&perf_format,
+	&optick_format,
+	&xray_format,
 };
 
 struct source {

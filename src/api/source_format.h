@@ -18,4 +18,4 @@ struct source_format {
 		   struct cb_error *err);
 };
 
-extern const struct source_format perf_format;
+extern const struct source_format perf_format, optick_format, xray_format;

@@ -66,5 +66,12 @@ int input_skip(struct input *input, uint64_t size, struct cb_error *err);
 /* Copies a pipe of which nothing has been passed into a temporary file, and goes on with that. */
 int input_make_seekable(struct input *input, struct cb_error *err);
 
+/* Makes every byte available, of an input of which nothing has been passed. */
+static inline int input_need_all(struct input *input, struct cb_error *err)
+{
+	TRY(input_make_seekable(input, err));
+	return input_need(input, input->size, err);
+}
+
 /* Only for a seekable input. */
 void input_seek(struct input *input, uint64_t offset);

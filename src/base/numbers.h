@@ -22,6 +22,11 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+static inline uint64_t less_or_zero(uint64_t a, uint64_t b)
+{
+	return a - min_u64(a, b);
+}
+
 /* For qsort: negative, zero or positive. */
 static inline int compare_u64(uint64_t a, uint64_t b)
 {

@@ -3,15 +3,19 @@
 #include "base/numbers.h"
 #include "cli/cli.h"
 #include "cli/report_flags.h"
+#include "cli/result_file.h"
+#include "report/html/page.h"
 
 struct report_args {
 	const char *input;
+	const char *html;
 	enum report_view view;
 	struct report_flags flags;
 };
 
 enum {
 	KEY_BY = 0x200,
+	KEY_HTML,
 };
 
 static const struct argp_option options[] = {
@@ -19,6 +23,9 @@ static const struct argp_option options[] = {
 	{ "by", KEY_BY, "WHAT", 0,
 	  "One table in place of the overview: syscall, stack, file, process, thread or "
 	  "container. With --json, thread or process adds both of those tables" },
+	{ "html", KEY_HTML, "FILE", 0,
+	  "Write the report as one web page that works offline, with a timeline and a flame graph; "
+	  "- for standard output" },
 	{},
 };
 
@@ -62,6 +69,13 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 				     "container, not \"%s\"",
 				     arg);
 		return 0;
+	case KEY_HTML:
+		args->html = arg;
+		return 0;
+	case ARGP_KEY_END:
+		if (args->html && (args->view || args->flags.json))
+			argp_error(state, "--html goes with neither --by nor --json");
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -75,6 +89,25 @@ static int print_report(const struct report_args *args, struct cb_error *err)
 	TRY(report_read(args->input, &args->flags, &reading, &report, err));
 	return args->flags.json ? report_print_json(&report, stdout, err)
 				: report_print_text(&report, stdout, err);
+}
+
+static int write_page(const struct report_args *args, struct cb_error *err)
+{
+	scoped(reading) struct reading reading = {};
+	scoped(result_file) struct result_file file = {};
+	scoped(page) struct page *page = NULL;
+
+	TRY(reading_open(&reading, args->input, err));
+	TRY(result_file_open(&file, args->html, reading.path, err));
+	TRY(page_create(reading.info, args->flags.filter.description, &page, err));
+
+	struct consumer consumer = page_consumer(page);
+	struct correlator_options correlation = { &args->flags.filter, &consumer, 1,
+						  .keeps_tasks = true };
+
+	TRY(reading_run(&reading, &correlation, err));
+	TRY(page_write(page, reading.correlator, source_warning(reading.source), file.stream, err));
+	return result_file_commit(&file, err);
 }
 
 int cmd_report(int argc, char **argv)
@@ -91,5 +124,6 @@ int cmd_report(int argc, char **argv)
 	struct cb_error err;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &args);
-	return print_report(&args, &err) < 0 ? cli_fail(&err) : EXIT_SUCCESS;
+	return (args.html ? write_page : print_report)(&args, &err) < 0 ? cli_fail(&err)
+									: EXIT_SUCCESS;
 }

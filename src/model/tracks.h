@@ -111,11 +111,6 @@ struct correlator {
 		if (consumer_->callback)                  \
 	TRY(consumer_->callback(consumer_->context, item, err))
 
-static inline uint64_t less_or_zero(uint64_t a, uint64_t b)
-{
-	return a - min_u64(a, b);
-}
-
 /* tasks.c: the lives of threads and processes. */
 
 /* The thread of an event, started if it is new. It may have ended a moment ago. */

@@ -1,7 +1,6 @@
 #include "formats/xray/map.h"
 
 #include <gelf.h>
-#include <libiberty/demangle.h>
 
 #include "base/cursor.h"
 #include "base/map.h"
@@ -11,7 +10,7 @@
 #define FIRST_RELATIVE_VERSION 2
 #define TEXT_ADDRESS 0x1000
 #define FUNCTION_BYTES 16
-#define MAX_NAME_BYTES 4096
+#define MAX_SYMBOL_BYTES 4096
 
 DEFINE_SCOPED(elf, Elf *, elf_end)
 
@@ -49,12 +48,8 @@ static bool add_name(struct xray_map *map, const char *symbol)
 {
 	if (!vec_push(&map->names, NULL))
 		return false;
-	if (!symbol)
-		return true;
-
-	scoped(free) char *plain = cplus_demangle(symbol, DMGL_AUTO);
-
-	return (map->names.items[map->names.count - 1] = strndup(plain ?: symbol, MAX_NAME_BYTES));
+	return !symbol ||
+	       (map->names.items[map->names.count - 1] = strndup(symbol, MAX_SYMBOL_BYTES));
 }
 
 static int read_sleds(struct xray_map *map, struct cursor in, const GElf_Shdr *header,

@@ -14,7 +14,7 @@
 
 /* All zeroes is an empty map. */
 struct xray_map {
-	VEC(char *) names; /* of id 1 first; demangled; NULL where the file has no symbol */
+	VEC(char *) names; /* symbols, of id 1 first; NULL where the file has no symbol */
 };
 
 /* The bytes are not needed afterwards. Call xray_map_deinit() after a failure too. */

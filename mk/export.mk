@@ -1,0 +1,36 @@
+# pprof's messages, and the HTML report: its parts become one page inside the program.
+
+PAGE := src/report/page
+# In the order in which they must run. Joined into one module, they need no import or export.
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom units data selection timeline flame table slowest main)
+PPROF := $(BUILD)/generated/pprof.pb-c
+
+GENERATED += $(PPROF).h $(BUILD)/generated/page.inc
+LIBRARY_SOURCES += $(PPROF).c
+
+$(PPROF).c $(PPROF).h &: src/export/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c -I$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/page.html: $(PAGE)/body.html $(PAGE)/page.css $(PAGE_SCRIPTS)
+	@mkdir -p $(@D)
+	{ sed '/<\/title>/q' $< && echo '<style>' && cat $(PAGE)/page.css && echo '</style>' && \
+	  sed '1,/<\/title>/d' $< && echo '<script type="module">' && \
+	  sed -e '/^import /d' -e 's/^export //' $(PAGE_SCRIPTS) && echo '</script>'; } >$@
+
+$(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+# The compiler lists no dependency on a file in a system folder.
+$(BUILD)/obj/src/report/html/page.o $(BUILD)/sanitized/src/report/html/page.o: \
+	$(BUILD)/generated/page.inc
+$(BUILD)/obj/src/export/pprof.o $(BUILD)/sanitized/src/export/pprof.o: $(PPROF).h
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --no-audit --no-fund
+
+.PHONY: lint-page
+lint: lint-page
+lint-page: node_modules/.package-lock.json
+	node_modules/.bin/eslint $(PAGE) eslint.config.js
+	node_modules/.bin/tsc --project $(PAGE)

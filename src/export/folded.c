@@ -1,0 +1,104 @@
+/* A line for each stack: "thread;main;load;read 1200". */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "export/export.h"
+#include "report/call_tree.h"
+#include "syscalls/syscalls.h"
+
+struct folded {
+	struct profile profile;
+	struct call_tree tree;
+	struct tree_path path;
+	struct map escaped; /* by a name's index */
+};
+
+static void start(void *state, const struct export_job *job, struct consumer *consumers)
+{
+	struct folded *folded = state;
+
+	consumers[0] = profile_consumer(&folded->profile, job->info);
+}
+
+static bool add_row(struct call_tree *tree, const struct profile_row *row, enum weight weight)
+{
+	const struct profile_key *key = &row->key;
+	uint64_t amount = tally_weight(&row->tally, weight);
+	struct tree_node *node = NULL;
+
+	if (!amount)
+		return true;
+	if ((*key->comm && !call_tree_enter(tree, &node, key->comm)) ||
+	    !call_tree_enter_stack(tree, &node, key->stack))
+		return false;
+	if (key->is_in_call && !call_tree_enter(tree, &node, syscall_name(key->syscall).text))
+		return false;
+	if (!key->is_in_call && !key->stack->count && !call_tree_enter(tree, &node, NO_STACK_FRAME))
+		return false;
+	node->weight += amount;
+	return true;
+}
+
+static const char *escaped_name(struct folded *folded, const struct tree_node *node)
+{
+	char *name = map_get(&folded->escaped, node->name_index);
+
+	if (name)
+		return name;
+	name = text_escape(node->name, ";");
+	if (!name || map_put(&folded->escaped, node->name_index, name))
+		return name;
+	free(name);
+	return NULL;
+}
+
+static bool write_line(struct folded *folded, const struct tree_node *leaf, FILE *out)
+{
+	if (!tree_path_set(&folded->path, leaf))
+		return false;
+	vec_for_each(node, &folded->path.nodes) {
+		const char *name = escaped_name(folded, *node);
+
+		if (!name)
+			return false;
+		fputs(name, out);
+		fputc(*node == leaf ? ' ' : ';', out);
+	}
+	fprintf(out, "%" PRIu64 "\n", leaf->weight);
+	return true;
+}
+
+static int finish(void *state, const struct export_job *job, struct cb_error *err)
+{
+	struct folded *folded = state;
+
+	intern_for_each(struct profile_row, row, &folded->profile.rows)
+		if (!add_row(&folded->tree, row, job->weight))
+			return error_no_memory(err);
+	intern_for_each(struct tree_node, node, &folded->tree.nodes)
+		if (node->weight && !write_line(folded, node, job->out))
+			return error_no_memory(err);
+	if (!folded->tree.nodes.values.count)
+		job->say("warning: nothing in the recording has this weight; try another --weight");
+	return 0;
+}
+
+static void deinit(void *state)
+{
+	struct folded *folded = state;
+
+	profile_deinit(&folded->profile);
+	call_tree_deinit(&folded->tree);
+	vec_deinit(&folded->path.nodes);
+	map_deinit(&folded->escaped, free);
+}
+
+const struct export_format export_folded = {
+	.name = "folded",
+	.summary = "a line for each stack, for flame graph tools",
+	.takes_weight = true,
+	.state_size = sizeof(struct folded),
+	.start = start,
+	.finish = finish,
+	.deinit = deinit,
+};

@@ -1,0 +1,292 @@
+/*
+ * Chrome's trace-event JSON, written as the stream passes. A call is a complete event that points
+ * at its stack. Neither Perfetto nor speedscope follows that pointer, so each function is also a
+ * begin and an end around the consecutive calls that were made under it.
+ */
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "export/export.h"
+#include "report/call_traits.h"
+#include "report/call_tree.h"
+
+/* Viewers keep microseconds in doubles, which lose nanoseconds after weeks of uptime. */
+#define MAX_FIRST_TIME_NS (3600 * NS_PER_S)
+
+struct lane {
+	const struct tree_node *open; /* the innermost function that has begun */
+	uint64_t last_ns;
+	uint32_t tid; /* as it was at first: an exec may change it */
+};
+
+struct trace {
+	FILE *out;
+	bool is_out_of_memory;
+	bool has_events;
+	uint64_t origin_ns;
+	VEC(struct lane) lanes; /* by thread index */
+	VEC(char) line;
+	struct call_tree tree;
+	struct tree_path path;
+};
+
+static void put_bytes(struct trace *trace, const char *bytes, size_t size)
+{
+	trace->is_out_of_memory |= !vec_append(&trace->line, bytes, size);
+}
+
+static void put(struct trace *trace, const char *text)
+{
+	put_bytes(trace, text, strlen(text));
+}
+
+static void put_number(struct trace *trace, uint64_t value, int least_digits)
+{
+	char digits[20];
+	char *first = digits + sizeof(digits);
+
+	for (; value || least_digits > 0; value /= 10, least_digits--)
+		*--first = (char)('0' + value % 10);
+	put_bytes(trace, first, digits + sizeof(digits) - first);
+}
+
+static void put_microseconds(struct trace *trace, uint64_t ns)
+{
+	put_number(trace, ns / NS_PER_US, 1);
+	put(trace, ".");
+	put_number(trace, ns % NS_PER_US, 3);
+}
+
+/* jansson would take several times as long as the rest of the export. */
+static void put_string(struct trace *trace, const char *text)
+{
+	scoped(free) char *valid = NULL;
+
+	for (const char *at = text; *at && !valid; at++)
+		if (*at & 0x80 && !(valid = text_to_utf8(text)))
+			trace->is_out_of_memory = true;
+	put(trace, "\"");
+	for (const char *at = valid ?: text; *at;) {
+		size_t plain = 0;
+		char escape[8];
+
+		while ((uint8_t)at[plain] >= ' ' && at[plain] != '"' && at[plain] != '\\')
+			plain++;
+		put_bytes(trace, at, plain);
+		at += plain;
+		if (*at == '"' || *at == '\\') {
+			put_bytes(trace, (char[]){ '\\', *at++ }, 2);
+		} else if (*at) {
+			snprintf(escape, sizeof(escape), "\\u%04x", (uint8_t)*at++);
+			put(trace, escape);
+		}
+	}
+	put(trace, "\"");
+}
+
+static int flush(struct trace *trace, struct cb_error *err)
+{
+	if (trace->is_out_of_memory)
+		return error_no_memory(err);
+	if (trace->line.count && !fwrite(trace->line.items, trace->line.count, 1, trace->out))
+		return error_errno(err, "write");
+	trace->line.count = 0;
+	return 0;
+}
+
+/* `head` has the phase and the category. The caller closes the object. */
+static void open_event(struct trace *trace, const struct traced_thread *thread, const char *head,
+		       const char *name, uint64_t time_ns)
+{
+	put(trace, trace->has_events ? ",\n{" : "\n{");
+	trace->has_events = true;
+	put(trace, head);
+	put(trace, ",\"name\":");
+	put_string(trace, name);
+	put(trace, ",\"pid\":");
+	put_number(trace, thread->process->pid, 1);
+	put(trace, ",\"tid\":");
+	put_number(trace, trace->lanes.items[thread->index].tid, 1);
+	put(trace, ",\"ts\":");
+	put_microseconds(trace, less_or_zero(time_ns, trace->origin_ns));
+}
+
+static void put_extent(struct trace *trace, uint64_t ns, const struct tree_node *leaf)
+{
+	put(trace, ",\"dur\":");
+	put_microseconds(trace, ns);
+	if (leaf) {
+		put(trace, ",\"sf\":");
+		put_number(trace, leaf->index + 1, 1);
+	}
+}
+
+/* The functions reach 1 ns past their calls, so that no rounding can break the nesting. */
+static void move_to_stack(struct trace *trace, const struct traced_thread *thread,
+			  const struct tree_node *leaf, uint64_t time_ns)
+{
+	struct lane *lane = &trace->lanes.items[thread->index];
+	uint64_t margin_ns = time_ns > lane->last_ns + 2;
+
+	if (leaf == lane->open)
+		return;
+	trace->is_out_of_memory |= !tree_path_set(&trace->path, leaf);
+	for (; lane->open; lane->open = lane->open->parent) {
+		if (lane->open->depth <= trace->path.nodes.count &&
+		    trace->path.nodes.items[lane->open->depth - 1] == lane->open)
+			break;
+		open_event(trace, thread, "\"ph\":\"E\",\"cat\":\"stack\"", lane->open->name,
+			   lane->last_ns + margin_ns);
+		put(trace, "}");
+	}
+	for (size_t i = lane->open ? lane->open->depth : 0; i < trace->path.nodes.count; i++) {
+		open_event(trace, thread, "\"ph\":\"B\",\"cat\":\"stack\"",
+			   trace->path.nodes.items[i]->name, time_ns - margin_ns);
+		put(trace, "}");
+	}
+	lane->open = leaf;
+}
+
+static void put_arguments(struct trace *trace, const struct call *call)
+{
+	struct subject_buffer buffer;
+	const char *target = call_target(call, &buffer);
+
+	put(trace, ",\"args\":{");
+	if (*target) {
+		put(trace, "\"on\":");
+		put_string(trace, target);
+		put(trace, ",");
+	}
+	if (call_error(call)) {
+		put(trace, "\"errno\":");
+		put_string(trace, errno_name((int)call_error(call)).text);
+		put(trace, ",");
+	}
+	if (call->ending == CALL_RETURNED) {
+		put(trace, call->ret < 0 ? "\"ret\":-" : "\"ret\":");
+		put_number(trace, call->ret < 0 ? -(uint64_t)call->ret : (uint64_t)call->ret, 1);
+	} else {
+		put(trace, "\"unfinished\":true");
+	}
+	put(trace, "}");
+}
+
+static int on_call_end(void *context, const struct call *call, struct cb_error *err)
+{
+	struct trace *trace = context;
+	struct tree_node *leaf = NULL;
+
+	if (!call_tree_enter_stack(&trace->tree, &leaf, call->stack))
+		return error_no_memory(err);
+	/* Captures from other systems have spans of their own, which these would cut across. */
+	if (call->syscall.abi != ABI_UNKNOWN)
+		move_to_stack(trace, call->thread, leaf, call->start_ns);
+	trace->lanes.items[call->thread->index].last_ns = call->end_ns;
+	open_event(trace, call->thread, "\"ph\":\"X\",\"cat\":\"syscall\"",
+		   syscall_name(call->syscall).text, call->start_ns);
+	put_extent(trace, call_duration_ns(call), leaf);
+	put_arguments(trace, call);
+	put(trace, "}");
+	return flush(trace, err);
+}
+
+static int on_function(void *context, const struct function_span *span, struct cb_error *err)
+{
+	struct trace *trace = context;
+
+	open_event(trace, span->thread, "\"ph\":\"X\",\"cat\":\"function\"",
+		   span->stack->count ? span->stack->frames[0]->name : "", span->start_ns);
+	put_extent(trace, span->end_ns - span->start_ns, NULL);
+	put(trace, span->is_finished ? "}" : ",\"args\":{\"unfinished\":true}}");
+	return flush(trace, err);
+}
+
+static int on_thread_start(void *context, const struct traced_thread *thread, struct cb_error *err)
+{
+	struct trace *trace = context;
+
+	if (!trace->lanes.count)
+		trace->origin_ns = less_or_zero(thread->start_ns, MAX_FIRST_TIME_NS);
+	if (!vec_cover(&trace->lanes, thread->index))
+		return error_no_memory(err);
+	trace->lanes.items[thread->index].tid = thread->tid;
+	return 0;
+}
+
+static void put_name(struct trace *trace, const struct traced_thread *thread, const char *kind,
+		     const char *name)
+{
+	if (!*name)
+		return;
+	open_event(trace, thread, "\"ph\":\"M\"", kind, 0);
+	put(trace, ",\"args\":{\"name\":");
+	put_string(trace, name);
+	put(trace, "}}");
+}
+
+static void start(void *state, const struct export_job *job, struct consumer *consumers)
+{
+	struct trace *trace = state;
+
+	trace->out = job->out;
+	put(trace, "{\"traceEvents\":[");
+	consumers[0] = (struct consumer){ trace, .thread_start = on_thread_start,
+					  .call_end = on_call_end, .function = on_function };
+}
+
+static int finish(void *state, const struct export_job *job, struct cb_error *err)
+{
+	struct trace *trace = state;
+
+	for (uint32_t i = 0; i < trace->lanes.count; i++) {
+		const struct traced_thread *thread = correlator_thread(job->correlator, i);
+
+		move_to_stack(trace, thread, NULL, UINT64_MAX);
+		put_name(trace, thread, "thread_name", thread->comm);
+		if (trace->lanes.items[i].tid == thread->process->pid)
+			put_name(trace, thread, "process_name", thread->process->comm);
+		TRY(flush(trace, err));
+	}
+	put(trace, "\n],\"stackFrames\":{");
+	intern_for_each(struct tree_node, node, &trace->tree.nodes) {
+		put(trace, node->index ? ",\n\"" : "\n\"");
+		put_number(trace, node->index + 1, 1);
+		put(trace, "\":{\"name\":");
+		put_string(trace, node->name);
+		if (node->parent) {
+			put(trace, ",\"parent\":\"");
+			put_number(trace, node->parent->index + 1, 1);
+			put(trace, "\"");
+		}
+		put(trace, "}");
+		TRY(flush(trace, err));
+	}
+	put(trace, "\n},\"displayTimeUnit\":\"ns\",\"otherData\":{\"scope\":");
+	put_string(trace, job->info->scope);
+	put(trace, ",\"origin_ns\":");
+	put_number(trace, trace->origin_ns, 1);
+	put(trace, "}}\n");
+	return flush(trace, err);
+}
+
+static void deinit(void *state)
+{
+	struct trace *trace = state;
+
+	vec_deinit(&trace->lanes);
+	vec_deinit(&trace->line);
+	vec_deinit(&trace->path.nodes);
+	call_tree_deinit(&trace->tree);
+}
+
+const struct export_format export_trace_event = {
+	.name = "trace-event",
+	.summary = "a timeline in JSON, for Perfetto and speedscope",
+	.needs_single_calls = true,
+	.state_size = sizeof(struct trace),
+	.start = start,
+	.finish = finish,
+	.deinit = deinit,
+};
