@@ -43,11 +43,11 @@ GLOBAL __u64 id_by_shape(const struct scratch *s, const struct memo_entry *entry
 
 	const struct shape *shape = &entry->shape;
 	__u64 count = shape->count;
-	__u64 hash = shape->key;
+	struct lanes values = { shape->key, 0 };
 
 	for (__u64 i = 0; i < SHAPE_SLOTS && i < count; i++)
-		hash = mix(hash, window_word(s, shape->offsets[i]));
-	return stack_id(hash, entry->offsets_hash, shape->uses_fp ? s->walk.fp : 0);
+		values = fold(values, window_word(s, shape->offsets[i]));
+	return stack_id(values, entry->offsets_hash, shape->uses_fp ? s->walk.fp : 0);
 }
 
 /* After walk_begin(): the id of a stack that has been sent, or 0. */

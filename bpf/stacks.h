@@ -152,8 +152,7 @@ GLOBAL __u64 walk_for_call(struct scratch *s, struct memo *memo)
 			walk_stack(s);
 		if (walk->result == WALKED_TO_MISS)
 			return send_own_walk(s, STACK_ID_ONCE_CALL);
-		id = stack_id(walk->values_hash, walk->offsets_hash,
-			      walk->shape.uses_fp ? leaf_fp : 0);
+		id = stack_id(walk->values, walk->offsets_hash, walk->shape.uses_fp ? leaf_fp : 0);
 		memo_store(s, memo);
 	}
 	if (was_sent(id))

@@ -56,13 +56,19 @@ struct space {
 	struct range ranges[RANGES];
 };
 
+/* Values go to two hashes in turn, so that the processor can work on both at once. */
+struct lanes {
+	__u64 next, other;
+};
+
 struct walk {
 	__u64 space_id;
 	__u64 leaf_sp;
 	__u64 pc, sp, fp, link;
 	__u64 fp_slot; /* where fp was loaded from */
 	__u64 window_address;
-	__u64 values_hash, offsets_hash;
+	struct lanes values;
+	__u64 offsets_hash;
 	struct range range; /* that of the last frame */
 	__u64 missed_file_key, missed_offset;
 	__u32 frame_count;

@@ -30,10 +30,15 @@ INLINE __u64 leaf_key(const struct walk *walk)
 		   HAS_LINK_REGISTER ? walk->link : 0);
 }
 
-/* A stack's id: two walks from one leaf that read the same values in the same places agree. */
-INLINE __u64 stack_id(__u64 values_hash, __u64 offsets_hash, __u64 leaf_fp)
+INLINE struct lanes fold(struct lanes lanes, __u64 value)
 {
-	return mix(mix(values_hash, offsets_hash), leaf_fp) | ID_IS_HASH;
+	return (struct lanes){ lanes.other, mix(lanes.next, value) };
+}
+
+/* A stack's id: two walks from one leaf that read the same values in the same places agree. */
+INLINE __u64 stack_id(struct lanes values, __u64 offsets_hash, __u64 leaf_fp)
+{
+	return mix(mix(mix(values.next, offsets_hash), values.other), leaf_fp) | ID_IS_HASH;
 }
 
 /* A word of the stack, through a window that is read a chunk at a time. 0 if unreadable. */
@@ -60,7 +65,7 @@ INLINE void depend_on(struct walk *walk, __u64 address, __u64 value)
 	__u64 offset = address - walk->leaf_sp;
 	__u64 index = bounded(shape->count, 0xff);
 
-	walk->values_hash = mix(walk->values_hash, value);
+	walk->values = fold(walk->values, value);
 	walk->offsets_hash = mix(walk->offsets_hash, offset);
 	if (offset >= WINDOW_BYTES || index >= SHAPE_SLOTS) {
 		walk->fits_shape = false;
@@ -212,7 +217,8 @@ INLINE void walk_stack(struct scratch *s)
 {
 	struct walk *walk = &s->walk;
 
-	walk->shape.key = walk->values_hash = leaf_key(walk);
+	walk->shape.key = leaf_key(walk);
+	walk->values = (struct lanes){ walk->shape.key, 0 };
 	walk->shape.extent_bytes = 0;
 	walk->shape.count = 0;
 	walk->shape.uses_fp = false;

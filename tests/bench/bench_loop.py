@@ -1,0 +1,49 @@
+"""The time that each tracer adds to a loop of getppid, 20 frames deep."""
+
+import re
+from statistics import median
+
+from harness import workload
+from peers import (Bare, Bpftrace, Callboard, Measurement, Perf, Strace, interleave, percent,
+                   print_table, spread)
+
+CALLS = 1_000_000
+FEWER_CALLS = {"strace -k": 10_000, "perf dwarf": 100_000}
+
+
+def loop_for(tracer):
+    if tracer.needs_frame_pointers:
+        return workload("loop.c", "-fno-omit-frame-pointer", name="loop-fp")
+    return workload("loop.c")
+
+
+def measure(tracer, stacks, is_last):
+    calls = FEWER_CALLS.get(tracer.name, CALLS)
+    with Measurement(tracer, [loop_for(tracer), calls, stacks]) as measurement:
+        done = measurement.finish()
+        kept, whole = tracer.quality(measurement.data, done.output) if is_last else (None, None)
+    own_cpu_s = float(re.search(r"cpu_s (\S+)", done.output)[1])
+    return {"ns": float(re.search(r"ns_per_call (\S+)", done.output)[1]),
+            "tracer_ns": (done.cpu_s - own_cpu_s) * 1e9 / calls,
+            "bytes": done.file_bytes / calls,
+            "lost": None if kept is None else max(0, 1 - kept / calls), "whole": whole}
+
+
+def compare(title, stacks, tracers):
+    results = interleave([Bare(), *tracers], lambda tracer, last: measure(tracer, stacks, last))
+    bare_ns = median(run["ns"] for run in results.pop(Bare.name))
+    added = {name: [run["ns"] - bare_ns for run in runs] for name, runs in results.items()}
+    print_table(
+        f"{title}; a call takes {bare_ns:.0f} ns untraced.",
+        ["tracer", "ns added to a call", "of perf fp", "tracer's CPU ns a call", "bytes a call",
+         "lost", "whole stacks"],
+        [[name, spread(added[name]), f"{median(added[name]) / median(added['perf fp']):.2f}",
+          f"{median(run['tracer_ns'] for run in runs):,.0f}", f"{runs[-1]['bytes']:,.1f}",
+          percent(runs[-1]["lost"]), percent(runs[-1]["whole"])]
+         for name, runs in results.items()])
+
+
+def main():
+    compare("One stack", 1, [Callboard(), Callboard("-z"), Callboard("--summary"), Perf("fp"),
+                             Perf("dwarf"), Bpftrace(), Strace()])
+    compare("64 stacks in turn", 64, [Callboard(), Perf("fp")])
