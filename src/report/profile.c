@@ -4,14 +4,16 @@
 #include "report/call_traits.h"
 
 static const char NO_TARGET[] = "";
+static const char OTHER_TARGET[] = OTHER_TARGETS;
 
 /*
- * A program may touch millions of files. Past the first limit only a slow call gets a row for a
- * new one, and past the second none does.
+ * A program may touch millions of files. Past the first limit a new one gets rows of its own only
+ * for a call that is slow or fails, or once it proves busy. Past the second, none does.
  */
-#define MAX_TARGETS 50000
-#define MAX_TARGETS_OF_SLOW_CALLS 100000
+#define MAX_PLAIN_TARGETS 20000
+#define MAX_TARGETS 100000
 #define SLOW_CALL_NS NS_PER_MS
+#define BUSY_TARGET_CALLS 32
 
 uint64_t tally_weight(const struct tally *tally, enum weight weight)
 {
@@ -47,18 +49,40 @@ bool tally_merge(struct tally *into, const struct tally *from)
 	return latency_merge(&into->latency, &from->latency);
 }
 
+/* Targets that share a slot vote each other down, so only a frequent one gets far. */
+static bool proves_busy(struct profile *profile, const char *target)
+{
+	uint64_t hash = hash_bytes(target, strlen(target));
+	struct candidate *slot = &profile->candidates[hash % ARRAY_SIZE(profile->candidates)];
+
+	if (!slot->votes)
+		slot->hash = hash >> 32;
+	slot->votes += slot->hash == hash >> 32 ? 1 : -1;
+	if (slot->votes < BUSY_TARGET_CALLS)
+		return false;
+	slot->votes = 0;
+	return true;
+}
+
+static bool has_room_for(struct profile *profile, const char *target, const struct call *call)
+{
+	size_t count = profile->targets.values.count;
+
+	if (count < MAX_PLAIN_TARGETS || intern_find(&profile->targets, target, strlen(target)))
+		return true;
+	return count < MAX_TARGETS && (call_duration_ns(call) >= SLOW_CALL_NS || call_error(call) ||
+				       proves_busy(profile, target));
+}
+
 static const char *intern_target(struct profile *profile, const struct call *call)
 {
 	struct subject_buffer buffer;
 	const char *target = call_target(call, &buffer);
-	size_t limit =
-		call_duration_ns(call) < SLOW_CALL_NS ? MAX_TARGETS : MAX_TARGETS_OF_SLOW_CALLS;
 
 	if (!*target)
 		return NO_TARGET;
-	if (profile->targets.values.count >= limit &&
-	    !intern_find(&profile->targets, target, strlen(target)))
-		target = OTHER_TARGETS;
+	if (!has_room_for(profile, target, call))
+		return OTHER_TARGET;
 	return intern_string(&profile->targets, target);
 }
 

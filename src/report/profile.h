@@ -63,6 +63,10 @@ struct profile {
 
 	bool has_switches;
 	struct intern targets;
+	struct candidate {
+		uint32_t hash;
+		uint32_t votes;
+	} candidates[256];	      /* for a place among the targets, once those are many */
 	struct profile_row *call_row; /* of the call whose charges are arriving */
 };
 

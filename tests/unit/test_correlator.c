@@ -468,6 +468,39 @@ static void lives_add_up_in_a_senseless_stream(void **state)
 	}
 }
 
+static void read_file(struct run *run, const char *path, uint64_t time_ns)
+{
+	char item[32];
+	int bytes = sprintf(item, "0=%s", path) + 1;
+
+	SEND(run, EVENT_ENTER, time_ns,
+	     .enter = { READ, .start_ns = time_ns, .details = { item, bytes } });
+	leave(run, READ, 1, time_ns + 1);
+}
+
+static void a_busy_file_stands_out_among_too_many(void **state)
+{
+	scoped(run) struct run run;
+	uint64_t calls = 0;
+	uint64_t busy_calls = 0;
+	char path[16];
+
+	start(&run, &own, NULL);
+	run.profile.by_target = true;
+	for (int i = 0; i < 40000; i++) {
+		sprintf(path, "/%d", i);
+		read_file(&run, i > 30000 && i % 10 == 1 ? "/busy" : path, 2000 + 10 * i);
+	}
+	finish(&run, 1000000);
+	intern_for_each(struct profile_row, row, &run.profile.rows) {
+		calls += row->tally.calls;
+		busy_calls += strcmp(row->key.target, "/busy") ? 0 : row->tally.calls;
+	}
+	assert_int_equal(calls, 40000);
+	assert_in_range(busy_calls, 950, 1000);
+	assert_in_range(run.profile.rows.values.count, 20000, 20010);
+}
+
 static int compare_durations(const void *a, const void *b)
 {
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -510,6 +543,7 @@ int main(void)
 		cmocka_unit_test(frames_follow_mappings_and_names),
 		cmocka_unit_test(simulated_threads_get_their_true_times),
 		cmocka_unit_test(lives_add_up_in_a_senseless_stream),
+		cmocka_unit_test(a_busy_file_stands_out_among_too_many),
 		cmocka_unit_test(percentiles_are_close),
 	};
 
