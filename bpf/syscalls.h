@@ -131,7 +131,7 @@ int on_exit(__u64 *args)
 	if (call->plan.flags & PLAN_CHANGES_CODE)
 		note_new_code(traced);
 	if (call->plan.flags & PLAN_NEW_ROOT && traced->mode == TASK_TRACED)
-		announce_current(RECORD_NEW_ROOT, traced);
+		announce_new_root(traced);
 
 	__u8 state = call->state;
 	struct scratch *s = state == CALL_DROPPED ? NULL : scratch_for(SCRATCH_EXIT, traced);

@@ -72,6 +72,20 @@ GLOBAL int announce_current(__u32 type, const struct traced_task *traced)
 	return 0;
 }
 
+/* The recorder reads these at once, however far behind it is with the other rings. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} new_roots SEC(".maps");
+
+GLOBAL int announce_new_root(const struct traced_task *traced)
+{
+	__u32 tid = traced ? traced->tid : 0;
+
+	bpf_ringbuf_output(&new_roots, &tid, sizeof(tid), 0);
+	return announce_current(RECORD_NEW_ROOT, traced);
+}
+
 /* The current task's state, once it has entered or left an open scope as its cgroup says. */
 INLINE struct traced_task *settle_scope(struct task_struct *task)
 {

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from containers import wait_until
-from harness import CALLBOARD, stacks_of, workload
+from harness import CALLBOARD, report, stacks_of, workload
 
 
 def tenant(work="tenant_work"):
@@ -64,6 +64,10 @@ def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_its
         if not ends_itself:
             recorder.send_signal(signal.SIGINT)
         assert recorder.wait(60) == 0, messages()
+
+
+def processes(data, column):
+    return [row[column] for row in report(data, "--by", "process")["processes"]]
 
 
 def calls_by_caller(result, syscall="getppid"):

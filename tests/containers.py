@@ -188,7 +188,8 @@ class Engine(Runtime):
         if seccomp:
             flags.append(f"--security-opt=seccomp={seccomp}")
         if privileged:
-            flags += ["--privileged", "--pid=host", "--cgroupns=host"]
+            flags += ["--privileged", "--pid=host", "--cgroupns=host",
+                      f"--volume={CGROUPS}:{CGROUPS}:ro"]
         return [*self.client, "run", "--name", name, "--network=none", "--pull=never",
                 "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024",
                 f"--cgroup-parent={self.sandbox.cgroup}/{self.parent}", *flags, self.image(root),

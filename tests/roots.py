@@ -28,6 +28,7 @@ def make_root(root, programs, busybox=None):
     """Fills a folder with busybox, `programs` ({path inside: file}) and their libraries."""
     for name in "bin dev etc proc run sys tmp".split():
         (root / name).mkdir(parents=True, exist_ok=True)
+    root.chmod(0o755)
     (root / "tmp").chmod(0o1777)
     copy_into(root, "bin/busybox", busybox or shutil.which("busybox"))
     for applet in set(run("busybox", "--list").stdout.split()) - {"busybox"}:

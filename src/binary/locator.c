@@ -65,6 +65,11 @@ void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_
 	roots_note_process(&locator->roots, pid, mount_namespace);
 }
 
+void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int namespace_fd)
+{
+	roots_note_opened(&locator->roots, pid, root_fd, namespace_fd);
+}
+
 void locator_expire(struct locator *locator)
 {
 	uint64_t now_ns = monotonic_ns();

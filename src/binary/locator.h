@@ -25,6 +25,9 @@ void locator_destroy(struct locator *locator);
  */
 void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_namespace);
 
+/* The same, from descriptors of its root and its mount namespace, which stay the caller's. */
+void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int namespace_fd);
+
 /*
  * Gives a new reference to the file that is mapped, never to another one at the same path.
  * Fails with -ENOEXEC if it is not ELF, and with -ENOENT if it cannot be reached. It never

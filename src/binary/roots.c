@@ -126,6 +126,20 @@ void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namesp
 		add_pid(root, pid);
 }
 
+void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_fd)
+{
+	struct stat namespace;
+
+	if (fstat(namespace_fd, &namespace) < 0 ||
+	    (namespace.st_ino == roots->our_namespace && roots_is_ours(roots, fd)))
+		return;
+
+	struct root *root = find_or_add(roots, fd, namespace_fd, namespace.st_ino);
+
+	if (root)
+		add_pid(root, pid);
+}
+
 uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid)
 {
 	size_t i = pid % REMEMBERED_PIDS;

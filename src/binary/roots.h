@@ -33,6 +33,9 @@ void roots_deinit(struct roots *roots);
 
 void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namespace);
 
+/* The same, from descriptors of its root and its mount namespace, which stay the caller's. */
+void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_fd);
+
 /* The namespace that a process was last noted in; 0 if that is unknown. */
 uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid);
 

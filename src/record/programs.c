@@ -243,6 +243,11 @@ void programs_set_phase(struct programs *programs, enum phase phase)
 	__atomic_store_n(&programs->shared->phase, phase, __ATOMIC_SEQ_CST);
 }
 
+int programs_new_roots_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->skeleton->maps.new_roots);
+}
+
 int programs_arm(struct programs *programs, int pidfd, struct cb_error *err)
 {
 	struct traced_task task = { .mode = TASK_ARMED };

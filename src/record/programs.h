@@ -35,6 +35,9 @@ int programs_arm(struct programs *programs, int pidfd, struct cb_error *err);
 void programs_accept_cgroup(struct programs *programs, uint64_t id);
 void programs_reject_cgroup(struct programs *programs, uint64_t id);
 
+/* A ring with the id of each traced thread that may have changed its root folder. */
+int programs_new_roots_fd(const struct programs *programs);
+
 /* A descriptor on which each byte that is read runs the task iterator for one task. */
 int programs_open_iterator(struct programs *programs, struct cb_error *err);
 

@@ -222,7 +222,7 @@ static void probe_cgroups(struct finding *finding)
 
 	if (best->top_id != 1)
 		find(finding, VERDICT_LIMITED,
-		     "other containers are hidden: start this one with --cgroupns=host");
+		     "other containers are hidden: start this one with " HOST_CGROUPS_FLAGS);
 	else
 		find(finding, VERDICT_OK, "%s, at %s", best->tree.hierarchy ? "v1" : mode,
 		     best->path);

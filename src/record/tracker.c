@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "record/procfs.h"
+#include "record/root_catcher.h"
 #include "record/teacher.h"
 
 /* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
@@ -29,16 +30,19 @@ struct tracker {
 	 */
 	struct processes processes;
 	struct codes *codes;
+	struct root_catcher *catcher;
 	struct map threads;	  /* by the tid in their records */
 	struct map members;	  /* by pid */
 	struct map verdicts;	  /* by cgroup id, of those that were judged while waiting */
 	uint64_t unsure_until_ns; /* records up to then may be of foreign cgroups */
 };
 
+DEFINE_SCOPED(tracker, struct tracker *, tracker_destroy)
+
 int tracker_create(struct programs *programs, struct scope *scope, struct queue *queue,
 		   struct tracker **out, struct cb_error *err)
 {
-	scoped(free) struct tracker *tracker = calloc(1, sizeof(*tracker));
+	scoped(tracker) struct tracker *tracker = calloc(1, sizeof(*tracker));
 
 	if (!tracker)
 		return error_no_memory(err);
@@ -47,6 +51,7 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->queue = queue;
 	tracker->unsure_until_ns = scope->is_waiting ? UINT64_MAX : 0;
 	TRY(codes_create(&tracker->processes, true, &tracker->codes, err));
+	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
 	*out = move(tracker);
 	return 0;
 }
@@ -55,6 +60,7 @@ void tracker_destroy(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
+	root_catcher_destroy(tracker->catcher);
 	codes_destroy(tracker->codes);
 	processes_deinit(&tracker->processes);
 	map_deinit(&tracker->threads, free);
@@ -89,6 +95,14 @@ static struct event event_of(enum event_kind kind, const struct record_header *r
 }
 
 /* ---- Mappings ---- */
+
+static void note_root(struct tracker *tracker, const struct task_record *task)
+{
+	struct locator *locator = codes_locator(tracker->codes);
+
+	root_catcher_deliver(tracker->catcher, locator);
+	locator_note_process(locator, task->header.pid, task->mount_namespace);
+}
 
 /* A sink. Files are opened at once, while the process that can lead us to them may still live. */
 static int take_mapping(void *context, const struct event *given, struct cb_error *err)
@@ -167,8 +181,7 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 	const struct process *process = processes_find(&tracker->processes, task->header.pid);
 	char argv[TEXT_BYTES];
 
-	locator_note_process(codes_locator(tracker->codes), task->header.pid,
-			     task->mount_namespace);
+	note_root(tracker, task);
 	/* Each replayed mapping takes its own place again, so the list holds still. */
 	if (process && process->mappings.count)
 		TRY(process_replay_mappings(process, time_ns,
@@ -283,7 +296,7 @@ static int finish_exec(struct tracker *tracker, struct traced_thread *thread,
 	size_t path_bytes = min_u64(strnlen(task->argv, text_bytes) + 1, text_bytes);
 	char argv[TEXT_BYTES];
 
-	locator_note_process(codes_locator(tracker->codes), thread->pid, task->mount_namespace);
+	note_root(tracker, task);
 	if (!member->has_new_program) {
 		struct event comm = event_of(EVENT_COMM, &task->header, time_ns);
 
@@ -420,8 +433,7 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	if (record->type == RECORD_STACK)
 		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);
 	if (record->type == RECORD_NEW_ROOT) {
-		locator_note_process(codes_locator(tracker->codes), thread->pid,
-				     task->mount_namespace);
+		note_root(tracker, task);
 		return 0;
 	}
 	if (record->type == RECORD_EXEC)
@@ -443,6 +455,7 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	vec_for_each(tid, &ended)
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
 	codes_expire(tracker->codes, time_ns);
+	root_catcher_deliver(tracker->catcher, codes_locator(tracker->codes));
 	locator_expire(codes_locator(tracker->codes));
 	return 0;
 }

@@ -6,6 +6,9 @@
 
 #include "scope/scope.h"
 
+/* What lets a container see the others. With cgroup v1 the namespace alone is not enough. */
+#define HOST_CGROUPS_FLAGS "--cgroupns=host -v /sys/fs/cgroup:/sys/fs/cgroup:ro"
+
 struct cgroup_mount {
 	struct cgroup_tree tree;
 	dev_t device;

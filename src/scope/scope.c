@@ -180,8 +180,8 @@ static int resolve_cgroup(struct scope *scope, const struct cgroup_mounts *mount
 	return error_set(err, rc, "%s; %s", cause.message,
 			 mounts->list.items[0].top_id == 1
 				 ? "--wait waits for it to start"
-				 : "only this container's cgroups are visible: start it with "
-				   "--cgroupns=host");
+				 : "only this container's cgroups are visible: start it "
+				   "with " HOST_CGROUPS_FLAGS);
 }
 
 static int describe_command(struct scope *scope, char *const *argv, struct cb_error *err)

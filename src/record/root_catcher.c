@@ -1,0 +1,120 @@
+#include "record/root_catcher.h"
+
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/numbers.h"
+#include "base/scoped.h"
+
+#define MAX_CAUGHT 128
+
+struct caught_root {
+	uint32_t tid;
+	int root_fd;
+	int namespace_fd;
+};
+
+struct root_catcher {
+	struct ring_buffer *ring;
+	int stop_fd;
+	bool has_thread;
+	pthread_t thread;
+	pthread_mutex_t lock;
+	struct caught_root caught[MAX_CAUGHT];
+	size_t count;
+};
+
+DEFINE_SCOPED(root_catcher, struct root_catcher *, root_catcher_destroy)
+
+static int open_entry(uint32_t tid, const char *name, int flags)
+{
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
+	return open(path, flags | O_CLOEXEC);
+}
+
+static int catch_root(void *context, void *record, size_t size)
+{
+	struct root_catcher *catcher = context;
+	uint32_t tid = *(const uint32_t *)record;
+	scoped(fd) int namespace_fd = open_entry(tid, "ns/mnt", O_RDONLY);
+	scoped(fd) int root_fd = open_entry(tid, "root", O_PATH | O_DIRECTORY);
+
+	pthread_mutex_lock(&catcher->lock);
+	if (namespace_fd >= 0 && root_fd >= 0 && catcher->count < MAX_CAUGHT)
+		catcher->caught[catcher->count++] =
+			(struct caught_root){ tid, move_fd(root_fd), move_fd(namespace_fd) };
+	pthread_mutex_unlock(&catcher->lock);
+	return 0;
+}
+
+static void *watch(void *context)
+{
+	struct root_catcher *catcher = context;
+	struct pollfd fds[] = { { catcher->stop_fd, POLLIN },
+				{ ring_buffer__epoll_fd(catcher->ring), POLLIN } };
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
+	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+	while (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 && !fds[0].revents)
+		ring_buffer__consume(catcher->ring);
+	return NULL;
+}
+
+int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error *err)
+{
+	scoped(root_catcher) struct root_catcher *catcher = malloc(sizeof(*catcher));
+
+	if (!catcher)
+		return error_no_memory(err);
+	*catcher = (struct root_catcher){ .stop_fd = eventfd(0, EFD_CLOEXEC),
+					  .lock = PTHREAD_MUTEX_INITIALIZER };
+	if (catcher->stop_fd < 0 ||
+	    !(catcher->ring = ring_buffer__new(ring_fd, catch_root, catcher, NULL)))
+		return error_errno(err, "watch for new root folders");
+
+	int rc = -pthread_create(&catcher->thread, NULL, watch, catcher);
+
+	if (rc < 0)
+		return error_system(err, rc, "start a thread");
+	catcher->has_thread = true;
+	*out = move(catcher);
+	return 0;
+}
+
+void root_catcher_deliver(struct root_catcher *catcher, struct locator *locator)
+{
+	pthread_mutex_lock(&catcher->lock);
+	for (size_t i = 0; i < catcher->count; i++) {
+		const struct caught_root *root = &catcher->caught[i];
+
+		if (locator)
+			locator_note_root(locator, root->tid, root->root_fd, root->namespace_fd);
+		close(root->root_fd);
+		close(root->namespace_fd);
+	}
+	catcher->count = 0;
+	pthread_mutex_unlock(&catcher->lock);
+}
+
+void root_catcher_destroy(struct root_catcher *catcher)
+{
+	if (!catcher)
+		return;
+	if (catcher->has_thread) {
+		eventfd_write(catcher->stop_fd, 1);
+		pthread_join(catcher->thread, NULL);
+	}
+	root_catcher_deliver(catcher, NULL);
+	ring_buffer__free(catcher->ring);
+	cleanup_fd(&catcher->stop_fd);
+	free(catcher);
+}

@@ -1,0 +1,16 @@
+/*
+ * A thread that opens a task's root folder the moment that it changes. A short container is gone
+ * before the collector reaches its records, if that is behind or is asking a runtime for a name.
+ */
+#pragma once
+
+#include "binary/locator.h"
+
+struct root_catcher;
+
+/* `ring_fd` is a BPF ring of thread ids. */
+int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error *err);
+void root_catcher_destroy(struct root_catcher *catcher);
+
+/* Passes on what has been caught so far; with no `locator`, drops it. */
+void root_catcher_deliver(struct root_catcher *catcher, struct locator *locator);
