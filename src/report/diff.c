@@ -5,7 +5,7 @@
 #include "report/diff.h"
 
 #include "base/numbers.h"
-#include "report/sections.h"
+#include "report/activities.h"
 
 /* A change counts if it is this much of the row's old value and of the whole recording's. */
 #define LEAST_ROW_SHARE 0.2

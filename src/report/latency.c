@@ -27,7 +27,7 @@ static bool widen(struct latency *latency, unsigned bucket)
 	unsigned old_first = latency->bucket_count ? latency->first_bucket : bucket;
 	unsigned first = min_u64(old_first, bucket);
 	unsigned count = max_u64(old_first + latency->bucket_count, bucket + 1) - first;
-	uint64_t *buckets = calloc(count, sizeof(*buckets));
+	uint64_t *buckets = calloc(max_u64(count, 1), sizeof(*buckets));
 
 	if (!buckets)
 		return false;

@@ -8,20 +8,14 @@
 void print_heading(struct report *report, FILE *out);
 
 /* overview.c */
-void print_open_calls(struct report *report, FILE *out);
 void print_time(struct report *report, FILE *out);
 void print_waiting(struct report *report, FILE *out);
-void print_failures(struct report *report, FILE *out);
 void print_frequent_stacks(struct report *report, FILE *out);
 void print_sampled_events(struct report *report, FILE *out);
 
-enum cpu_waits {
-	CPU_WAITS_IN_CALLS, /* a wait for a CPU inside a call is that call's time */
-	CPU_WAITS_APART,
-};
-
-/* All wall time but the waiting for work, each part under its activity. */
-void select_activities(struct report *report, enum cpu_waits cpu_waits, struct parts *parts);
+/* open_calls.c and failures.c */
+void print_open_calls(struct report *report, FILE *out);
+void print_failures(struct report *report, FILE *out);
 
 /* tables.c */
 void print_syscalls(struct report *report, FILE *out);

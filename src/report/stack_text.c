@@ -136,7 +136,7 @@ static struct step_text step_text(const struct step *step)
 
 	if (step->repeats > 1)
 		end += sprintf(end, " ×%u", step->repeats);
-	if (step->shows_line) {
+	if (step->shows_line && step->location) {
 		const char *file = basename(step->location->file);
 
 		sprintf(end, " (%.*s:%u)", whole_prefix(file, MAX_NAME_BYTES), file,

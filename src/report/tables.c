@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "report/activities.h"
 #include "report/sections.h"
 #include "report/stack_text.h"
 #include "syscalls/syscalls.h"
