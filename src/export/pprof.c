@@ -97,15 +97,12 @@ static uint64_t function_id(struct pprof *pprof, const struct source_location *l
 static uint64_t module_id(struct pprof *pprof, const struct module *module)
 {
 	Pprof__Module out = PPROF__MODULE__INIT;
-	char build_id[2 * BUILD_ID_MAX_BYTES + 1] = "";
 
 	if (!module || !is_new(pprof, &pprof->modules, &module, sizeof(module), &out.id))
 		return out.id;
-	for (size_t i = 0; i < module->id.build_id.size; i++)
-		snprintf(build_id + 2 * i, 3, "%02x", module->id.build_id.bytes[i]);
 	out.end_address = module->is_kernel ? UINT64_MAX : INT64_MAX;
 	out.path = string_index(pprof, module->id.path);
-	out.build_id = string_index(pprof, build_id);
+	out.build_id = string_index(pprof, format_build_id(module).text);
 	out.has_functions = out.has_files = out.has_lines = out.has_inlined_functions = true;
 	WRITE_ITEM(pprof, modules, &out);
 	return out.id;

@@ -1,6 +1,7 @@
 #include "model/processes.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 static void process_destroy(void *value)
 {
@@ -62,6 +63,15 @@ struct module *processes_module(struct processes *table, const struct module_id 
 		module->is_anonymous = is_anonymous(&module->id);
 	}
 	return module;
+}
+
+struct build_id_text format_build_id(const struct module *module)
+{
+	struct build_id_text id = {};
+
+	for (size_t i = 0; module && i < module->id.build_id.size; i++)
+		sprintf(id.text + 2 * i, "%02x", module->id.build_id.bytes[i]);
+	return id;
 }
 
 /* The index of the first mapping that ends after `address`. */

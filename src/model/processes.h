@@ -50,6 +50,13 @@ static inline struct process *processes_find(const struct processes *table, uint
 /* The one module for an id, made on first use. NULL when out of memory. */
 struct module *processes_module(struct processes *table, const struct module_id *id);
 
+struct build_id_text {
+	char text[2 * BUILD_ID_MAX_BYTES + 1];
+};
+
+/* In hexadecimal; "" without one. */
+struct build_id_text format_build_id(const struct module *module);
+
 /* NULL if nothing is mapped there, or if `process` is NULL. */
 const struct mapping *process_mapping(const struct process *process, uint64_t address);
 

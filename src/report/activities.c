@@ -1,5 +1,7 @@
 #include "report/activities.h"
 
+#include "syscalls/syscalls.h"
+
 static bool work_in_call(const struct profile_row *row, uint64_t *weight)
 {
 	busy_row(row, weight);
@@ -44,6 +46,15 @@ static bool blocked_outside(const struct profile_row *row, uint64_t *weight)
 const char USER_CODE[] = "user code";
 const char RUNNING[] = "running";
 
+/* Samples and switches also tell of the calls that a recording's filter dropped. */
+static void mark_unrecorded(struct report *report, struct parts *parts)
+{
+	vec_for_each(part, parts)
+		if (part->weight && !part->row->tally.calls)
+			part->activity = report_label(report, "%s (filtered out)",
+						      syscall_name(part->row->key.syscall).text);
+}
+
 void select_activities(struct report *report, enum cpu_waits cpu_waits, struct parts *parts)
 {
 	const struct profile *profile = &report->profile;
@@ -52,6 +63,8 @@ void select_activities(struct report *report, enum cpu_waits cpu_waits, struct p
 
 	select_parts(report, profile, cpu_waits == CPU_WAITS_APART ? work_in_call : time_in_call,
 		     NULL, parts);
+	if (*report->info->filter)
+		mark_unrecorded(report, parts);
 	select_parts(report, profile, user_code, sees_calls ? USER_CODE : RUNNING, parts);
 	select_parts(report, profile,
 		     cpu_waits == CPU_WAITS_APART ? wait_for_cpu : other_wait_for_cpu,

@@ -229,13 +229,10 @@ static json_t *describe_sampled_event(struct report *report, const struct sample
 
 static json_t *describe_frame(const struct frame *frame)
 {
-	const struct module_id *id = frame->module ? &frame->module->id : &(struct module_id){ "" };
-	char build_id[2 * BUILD_ID_MAX_BYTES + 1] = "";
+	const char *path = frame->module ? frame->module->id.path : "";
 	char offset[20];
 	json_t *locations = json_array();
 
-	for (size_t i = 0; i < id->build_id.size; i++)
-		sprintf(build_id + 2 * i, "%02x", id->build_id.bytes[i]);
 	sprintf(offset, "0x%llx", (unsigned long long)frame->offset);
 	for (uint32_t i = 0; i < frame->location_count; i++) {
 		const struct source_location *at = &frame->locations[i];
@@ -245,8 +242,9 @@ static json_t *describe_frame(const struct frame *frame)
 								json_text(at->file), "line",
 								json_count(at->line)));
 	}
-	return json_pack("{so ss ss sb so}", "module", json_text(id->path), "build_id", build_id,
-			 "offset", offset, "is_kernel", frame->is_kernel, "locations", locations);
+	return json_pack("{so ss ss sb so}", "module", json_text(path), "build_id",
+			 format_build_id(frame->module).text, "offset", offset, "is_kernel",
+			 frame->is_kernel, "locations", locations);
 }
 
 int report_print_json(struct report *report, FILE *out, struct cb_error *err)

@@ -38,15 +38,8 @@ const char *report_command_line(struct report *report, const struct traced_proce
 	return report_label(report, "%s", line);
 }
 
-static int note_open_call(void *context, const struct call *call, struct cb_error *err)
+static struct open_call describe_open_call(struct report *report, const struct call *call)
 {
-	struct report *report = context;
-	bool was_killed = call->ending == CALL_THREAD_ENDED && syscall_returns(call->syscall) &&
-			  call_duration_ns(call) >= LEAST_KILLED_CALL_NS;
-
-	if (call->ending != CALL_STILL_OPEN && !was_killed)
-		return 0;
-
 	struct subject_buffer buffer;
 	const char *target = call_target(call, &buffer);
 	struct open_call open = {
@@ -59,14 +52,56 @@ static int note_open_call(void *context, const struct call *call, struct cb_erro
 		.blocked_at = call->blocked_at,
 		.duration_ns = call_duration_ns(call),
 		.began_before = call->flags & ENTER_BEFORE_ATTACH,
-		.thread_ended = was_killed,
+		.thread_ended = call->ending != CALL_STILL_OPEN,
 		.is_idle = call_is_idle(call->syscall, call->stack, call, target),
 	};
 
 	/* The address tells whether two threads wait for the same lock. */
 	if (!strcmp(syscall_name(call->syscall).text, "futex"))
 		open.target = report_label(report, "0x%" PRIx64, call->args[0]);
-	return vec_push(&report->open_calls, open) ? 0 : error_no_memory(err);
+	return open;
+}
+
+/* A fatal signal first interrupts each thread's call, which then never reaches the program. */
+static bool was_interrupted(const struct call *call)
+{
+	return call->ending == CALL_RETURNED &&
+	       (call->ret == -EINTR ||
+		syscall_outcome(call->syscall, call->ret) == OUTCOME_RESTART);
+}
+
+static int note_call_end(void *context, const struct call *call, struct cb_error *err)
+{
+	struct report *report = context;
+	bool is_long = call_duration_ns(call) >= LEAST_KILLED_CALL_NS;
+
+	free(map_remove(&report->interrupted, call->thread->index));
+	if (call->ending == CALL_STILL_OPEN ||
+	    (is_long && call->ending == CALL_THREAD_ENDED && syscall_returns(call->syscall)))
+		return vec_push(&report->open_calls, describe_open_call(report, call))
+			       ? 0
+			       : error_no_memory(err);
+	if (!is_long || !was_interrupted(call))
+		return 0;
+
+	struct open_call *open = malloc(sizeof(*open));
+
+	if (!open || !map_put(&report->interrupted, call->thread->index, open)) {
+		free(open);
+		return error_no_memory(err);
+	}
+	*open = describe_open_call(report, call);
+	return 0;
+}
+
+static int note_thread_end(void *context, const struct traced_thread *thread, struct cb_error *err)
+{
+	struct report *report = context;
+	scoped(free) struct open_call *open = map_remove(&report->interrupted, thread->index);
+
+	if (open && thread->has_exited && !vec_push(&report->open_calls, *open))
+		return error_no_memory(err);
+	return 0;
 }
 
 static int note_sample(void *context, const struct occurrence *seen, struct cb_error *err)
@@ -98,7 +133,8 @@ struct correlator_options report_start(struct report *report, const struct strea
 	report->consumers[0] = profile_consumer(&report->profile, info);
 	report->consumers[1] =
 		(struct consumer){ .context = report,
-				   .call_end = note_open_call,
+				   .thread_end = note_thread_end,
+				   .call_end = note_call_end,
 				   .occurrence = info->format_version ? NULL : note_sample };
 	return (struct correlator_options){ .filter = report->filter,
 					    .consumers = report->consumers,
@@ -167,6 +203,7 @@ void cleanup_report(struct report *report)
 	intern_deinit(&report->labels);
 	profile_deinit(&report->profile);
 	vec_deinit(&report->open_calls);
+	map_deinit(&report->interrupted, free);
 }
 
 struct stack_counts report_stack_counts(const struct report *report)

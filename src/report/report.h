@@ -48,7 +48,8 @@ struct report {
 	struct consumer consumers[2];
 	struct profile profile;
 	VEC(struct open_call) open_calls; /* the longest first */
-	struct intern sampled_events;	  /* by name */
+	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
+	struct intern sampled_events; /* by name */
 	struct intern labels;
 	bool ran_out_of_memory; /* while printing */
 };

@@ -1,41 +1,11 @@
 /* The text report: what was recorded and lost, and then the sections of the chosen view. */
 #include "base/text.h"
 #include "base/numbers.h"
+#include "report/losses.h"
 #include "report/sections.h"
 
 #define MAX_SCOPE_BYTES 200
-#define LESS_TRAFFIC "a larger --buffer-size, fewer calls with -e, or --summary"
-
-static const struct {
-	const char *what;
-	const char *cure;
-} losses[LOSS_KINDS] = {
-	[LOST_CALLS] = { "calls are missing from the counts", LESS_TRAFFIC },
-	[LOST_EXITS] = { "calls lack their result and duration", LESS_TRAFFIC },
-	[LOST_SAMPLES] = { "timer samples are missing", "a larger --buffer-size or a lower -F" },
-	[LOST_SWITCHES] = { "context switches are missing, so some waits count as running",
-			    LESS_TRAFFIC },
-	[LOST_STACKS] = { "stacks were cut short", LESS_TRAFFIC },
-	[LOST_TASK_EVENTS] = { "mappings, forks or exits are missing, so names may be too",
-			       "a larger --buffer-size" },
-	[LOST_THREADS] = { "threads were not traced, for lack of kernel memory" },
-	[LOST_SKIPPED_HOOKS] = { "events of this host were skipped by the kernel; they may have "
-				 "been outside the scope" },
-	[LOST_BINARIES] = { "binaries were gone before they could be read: their frames are "
-			    "offsets" },
-	[LOST_RECORDS] = { "records were dropped by the tool that recorded this" },
-};
-
-/* Events that were certainly in the scope. */
-static uint64_t count_lost(const struct stream_totals *totals)
-{
-	uint64_t lost = 0;
-
-	for (int kind = 0; kind < LOSS_KINDS; kind++)
-		if (kind != LOST_SKIPPED_HOOKS && kind != LOST_BINARIES)
-			lost += totals->lost[kind];
-	return lost;
-}
+#define MAX_NAMELESS_SHOWN 5
 
 static const char *describe_stacks(struct report *report)
 {
@@ -58,11 +28,11 @@ static void print_title(struct report *report, FILE *out)
 	bool is_profile = !totals->calls && totals->samples && !report->info->format_version;
 	uint64_t count = is_profile ? totals->samples : totals->calls;
 	int bytes = whole_prefix(scope, MAX_SCOPE_BYTES);
-	const char *facts = report_label(report, "%s  %s %s%s  %s lost  %s",
-					 format_duration(totals->end_ns - totals->start_ns).text,
-					 format_count(count).text, is_profile ? "sample" : "call",
-					 plural(count), format_count(count_lost(totals)).text,
-					 describe_stacks(report));
+	const char *facts = report_label(
+		report, "%s  %s %s%s  %s lost  %s",
+		format_duration(totals->end_ns - totals->start_ns).text, format_count(count).text,
+		is_profile ? "sample" : "call", plural(count),
+		format_count(losses_in_scope(totals->lost)).text, describe_stacks(report));
 
 	scope = report_label(report, "%.*s%s", bytes, scope, scope[bytes] ? "…" : "");
 	text_print(out, scope, NULL);
@@ -72,7 +42,34 @@ static void print_title(struct report *report, FILE *out)
 	fprintf(out, "%s\n", facts);
 }
 
-static void print_losses(const struct report *report, FILE *out)
+/* With a build id, a frame's offset can still be looked up in another copy of its binary. */
+static void print_nameless_binaries(struct report *report, FILE *out)
+{
+	const struct stacks *stacks = correlator_stacks(report->correlator);
+	scoped(intern) struct intern modules = { .value_size = sizeof(bool) };
+	size_t left = rows_shown(report, SIZE_MAX, MAX_NAMELESS_SHOWN);
+
+	for (size_t i = 0; i < frames_count(stacks); i++) {
+		const struct frame *frame = frames_at(stacks, i);
+		bool *has_names = intern(&modules, &frame->module, sizeof(frame->module), NULL);
+
+		if (has_names)
+			*has_names |= frame->location_count != 0;
+		report->ran_out_of_memory |= !has_names;
+	}
+	intern_for_each(bool, has_names, &modules) {
+		const struct module *module = *(const struct module *const *)intern_key(has_names);
+
+		if (*has_names || !module || !module->id.build_id.size || !left)
+			continue;
+		left--;
+		fprintf(out, "      no names for build id %s, ", format_build_id(module).text);
+		text_print(out, module->id.path, NULL);
+		fputc('\n', out);
+	}
+}
+
+static void print_losses(struct report *report, FILE *out)
 {
 	const uint64_t *lost = correlator_totals(report->correlator)->lost;
 	const char *cure = NULL;
@@ -80,9 +77,11 @@ static void print_losses(const struct report *report, FILE *out)
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		if (!lost[kind])
 			continue;
-		fprintf(out, "lost: %s %s\n", format_count(lost[kind]).text, losses[kind].what);
+		fprintf(out, "lost: %s %s\n", format_count(lost[kind]).text, loss_text(kind)->what);
+		if (kind == LOST_BINARIES)
+			print_nameless_binaries(report, out);
 		if (!cure && report->info->format_version)
-			cure = losses[kind].cure;
+			cure = loss_text(kind)->cure;
 	}
 	if (cure)
 		fprintf(out, "      to lose less, record with %s\n", cure);
@@ -150,6 +149,10 @@ void print_heading(struct report *report, FILE *out)
 
 static void print_overview(struct report *report, FILE *out)
 {
+	bool asks_for_failures = report->filter && report->filter->failed_only;
+
+	if (asks_for_failures)
+		print_failures(report, out);
 	print_open_calls(report, out);
 	if (report->info->has_switches || correlator_totals(report->correlator)->calls ||
 	    report->info->format_version) {
@@ -158,7 +161,8 @@ static void print_overview(struct report *report, FILE *out)
 	}
 	print_sampled_events(report, out);
 	print_functions(report, out);
-	print_failures(report, out);
+	if (!asks_for_failures)
+		print_failures(report, out);
 	print_frequent_stacks(report, out);
 	print_syscalls(report, out);
 }

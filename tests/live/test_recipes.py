@@ -104,3 +104,9 @@ def test_a_parallel_make_with_a_planted_sleep(data, tmp_path):
     sleeper = processes["sleep", "1.5"]
     assert sleeper["wall_ns"] - sleeper["waiting_ns"] >= 1.5e9
     assert processes["/bin/sh", "-c", "sleep 1.5 && touch stamp"]["waiting_ns"] >= 1e9
+
+
+def test_a_deadlocked_command_that_was_killed(data):
+    record(data, "timeout", "2", workload("crossed_locks.c"), status=124)
+    answer = section(data, "Calls that never returned")
+    assert "transfer" in answer and "audit" in answer

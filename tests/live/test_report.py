@@ -171,3 +171,21 @@ def test_the_librarys_example_runs(phases, tmp_path):
     assert re.search(r"^timed_phases: clock_nanosleep, \d+ ms\n(  .*\n)*  nap\n", output, re.M)
     assert re.search(r"^timed_phases: a sample inside read$", output, re.M)
     assert "No such file" in run(tmp_path / "slowest", tmp_path / "absent", status=1).stderr
+
+
+def test_loss_comes_first_with_its_cure(data):
+    # The command stops its recorder for the length of the storm.
+    storm = "kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=1 count=50000; kill -CONT $PPID"
+    record(data, "sh", "-c", storm, flags=["--buffer-size", "1M"])
+    lost = report(data)["lost"]["syscalls"]
+    heading = text(data).split("\n\n")[0]
+    assert lost > 0 and f"lost: {lost:,} calls are missing" in heading
+    assert "--buffer-size" in heading
+
+
+def test_a_pipeline_is_explained_by_its_slowest_stage(data):
+    record(data, "sh", "-c", "(sleep 0.5; echo done) | cat")
+    paragraphs = text(data).split("\n\n")
+    assert "clock_nanosleep" in paragraphs[1]
+    assert re.search(r"read +pipe:.*\n.*cat: ", paragraphs[2])
+    assert paragraphs[2].startswith("Waiting for work")
