@@ -172,29 +172,6 @@ void metadata_write_names(struct perf_metadata *metadata)
 	}
 }
 
-bool feature_build_id(struct cursor *in, struct perf_build_id *out)
-{
-	if (!cursor_left(in))
-		return false;
-	cursor_u32(in);
-	out->misc = cursor_u16(in);
-
-	struct cursor entry = cursor_split(in, cursor_u16(in) - sizeof(struct perf_event_header));
-
-	out->pid = cursor_u32(&entry);
-
-	const uint8_t *id = cursor_take(&entry, 24);
-
-	out->path = cursor_string(&entry);
-	if (!id || entry.missing_bytes)
-		return false;
-	out->id = (struct build_id){ .size = BUILD_ID_MAX_BYTES };
-	if (out->misc & BUILD_ID_HAS_SIZE)
-		out->id.size = min_u64(id[BUILD_ID_MAX_BYTES], BUILD_ID_MAX_BYTES);
-	memcpy(out->id.bytes, id, out->id.size);
-	return true;
-}
-
 static const struct {
 	const char *prefix;
 	enum abi abi;

@@ -70,15 +70,5 @@ const char *feature_string(struct cursor *in);
 int metadata_read_names(struct perf_metadata *metadata, struct cb_error *err);
 void metadata_write_names(struct perf_metadata *metadata);
 
-struct perf_build_id {
-	uint16_t misc;
-	int32_t pid;
-	struct build_id id;
-	const char *path;
-};
-
-/* Takes an entry of the BUILD_ID feature. False at the end or at a damaged one. */
-bool feature_build_id(struct cursor *in, struct perf_build_id *out);
-
 enum abi abi_from_machine(const char *machine);
 const char *abi_machine(enum abi abi); /* as uname -m */

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 #include "formats/perf/decode.h"
+#include "formats/perf/foreign.h"
 
 struct perf_reader {
 	struct record_reader records;
 	struct perf_record record; /* the next one, if `has_record` */
 	bool has_record;
+	struct foreign *foreign; /* for another tool's file, in place of the rest */
 	struct own_info info;
 	struct blob info_items; /* what `info` points into */
 	uint8_t *own_events;	/* an enum own_event for each attribute that we began with */
@@ -92,9 +94,10 @@ int perf_reader_create(struct input *input, struct perf_reader **out, struct cb_
 		TRY(advance(reader, err));
 	while (reader->has_record && reader->record.type >= RECORD_FIRST_OF_TOOLS);
 	TRY(identify_events(reader, err));
-	if (!find_own_info(reader, &items))
-		return error_set(err, -ENOTSUP, "not a recording of callboard's");
-	TRY(read_own_info(reader, items, err));
+	if (find_own_info(reader, &items))
+		TRY(read_own_info(reader, items, err));
+	else
+		TRY(foreign_create(&reader->records, &reader->info.stream, &reader->foreign, err));
 	*out = move(reader);
 	return 0;
 }
@@ -103,6 +106,7 @@ void perf_reader_destroy(struct perf_reader *reader)
 {
 	if (!reader)
 		return;
+	foreign_destroy(reader->foreign);
 	record_reader_deinit(&reader->records);
 	blob_deinit(&reader->info_items);
 	free(reader->own_events);
@@ -159,7 +163,7 @@ static int tick(struct perf_reader *reader, uint64_t time_ns, const struct sink 
 	return sink_write(sink, &event, err);
 }
 
-int perf_reader_run(struct perf_reader *reader, const struct sink *sink, struct cb_error *err)
+static int run_own(struct perf_reader *reader, const struct sink *sink, struct cb_error *err)
 {
 	struct record_reader *records = &reader->records;
 	struct event event;
@@ -185,6 +189,20 @@ int perf_reader_run(struct perf_reader *reader, const struct sink *sink, struct 
 				   ": the stream ends before its recorder did",
 				   records->input->offset);
 	return *records->warning.message ? 0 : tick(reader, reader->info.end_ns, sink, err);
+}
+
+static int run_foreign(struct perf_reader *reader, const struct sink *sink, struct cb_error *err)
+{
+	while (reader->has_record) {
+		TRY(foreign_add(reader->foreign, &reader->record, sink, err));
+		TRY(advance(reader, err));
+	}
+	return foreign_finish(reader->foreign, sink, err);
+}
+
+int perf_reader_run(struct perf_reader *reader, const struct sink *sink, struct cb_error *err)
+{
+	return reader->foreign ? run_foreign(reader, sink, err) : run_own(reader, sink, err);
 }
 
 const char *perf_reader_warning(const struct perf_reader *reader)

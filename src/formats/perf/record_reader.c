@@ -38,6 +38,15 @@ int record_reader_warn(struct record_reader *reader, const char *format, ...)
 	return 0;
 }
 
+void record_reader_add_note(struct record_reader *reader, const char *note)
+{
+	char *message = reader->warning.message;
+	size_t length = strlen(message);
+
+	snprintf(message + length, sizeof(reader->warning.message) - length, "%s%s",
+		 length ? "; " : "", note);
+}
+
 /* An early end outweighs any lesser warning. */
 static int stop(struct record_reader *reader, uint64_t offset, const char *why)
 {

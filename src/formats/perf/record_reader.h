@@ -69,5 +69,8 @@ int record_reader_next(struct record_reader *reader, struct perf_record *out, st
 /* Keeps the first warning. Returns 0. */
 PRINTF_LIKE(2) int record_reader_warn(struct record_reader *reader, const char *format, ...);
 
+/* Adds a sentence to the warning. */
+void record_reader_add_note(struct record_reader *reader, const char *note);
+
 /* For record_reader_init(): reads what a file has outside its data. */
 int file_head_read(struct record_reader *reader, struct cb_error *err);

@@ -46,3 +46,44 @@ void tracing_data_write(struct blob *out, const struct tracepoint_format *format
 	blob_u32(out, 0); /* printk formats */
 	blob_u64(out, 0); /* saved command lines */
 }
+
+static void take_head(struct tracing_data_reader *reader)
+{
+	struct cursor *in = &reader->in;
+
+	cursor_take(in, sizeof(magic));
+	reader->version = cursor_string(in);
+	in->swap = cursor_u8(in); /* it says big-endian, and we run on little-endian machines */
+	reader->long_bytes = cursor_u8(in);
+	reader->page_bytes = cursor_u32(in);
+	for (int header = 0; header < 2; header++) {
+		cursor_string(in);
+		cursor_take(in, cursor_u64(in));
+	}
+	reader->system = "ftrace";
+	reader->formats_left = cursor_u32(in);
+	reader->systems_left = UINT32_MAX; /* their count follows ftrace's formats */
+}
+
+bool tracing_data_next(struct tracing_data_reader *reader, struct tracepoint_format *out)
+{
+	struct cursor *in = &reader->in;
+
+	if (!reader->version)
+		take_head(reader);
+	while (!reader->formats_left && !in->missing_bytes) {
+		if (reader->systems_left == UINT32_MAX)
+			reader->systems_left = cursor_u32(in);
+		if (!reader->systems_left)
+			return false;
+		reader->systems_left--;
+		reader->system = cursor_string(in);
+		reader->formats_left = cursor_u32(in);
+	}
+	reader->formats_left--;
+
+	struct cursor text = cursor_split(in, cursor_u64(in));
+
+	*out = (struct tracepoint_format){ reader->system, (const char *)text.bytes, text.size };
+	return !in->missing_bytes;
+}

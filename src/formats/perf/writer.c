@@ -1,10 +1,9 @@
 #include "formats/perf/writer.h"
 
-#include <limits.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/intern.h"
+#include "formats/perf/build_ids.h"
 #include "formats/perf/encode.h"
 #include "formats/perf/record_writer.h"
 
@@ -117,28 +116,6 @@ void perf_writer_destroy(struct perf_writer *writer)
 	free(writer);
 }
 
-static bool note_build_id(struct perf_writer *writer, const struct event *event)
-{
-	const struct module_id *module = &event->mmap.module;
-	struct PACKED entry {
-		struct perf_event_header header;
-		int32_t pid;
-		uint8_t id[BUILD_ID_MAX_BYTES];
-		uint32_t id_size;
-		char path[PATH_MAX + 8];
-	} entry = { .pid = -1, .id_size = min_u64(module->build_id.size, BUILD_ID_MAX_BYTES) };
-	size_t length = strnlen(module->path, PATH_MAX - 1);
-
-	if (!entry.id_size)
-		return true;
-	entry.header.misc = BUILD_ID_HAS_SIZE | (event->pid == KERNEL_PID ? PERF_RECORD_MISC_KERNEL
-									  : PERF_RECORD_MISC_USER);
-	entry.header.size = offsetof(struct entry, path) + align_up(length + 1, 8);
-	memcpy(entry.id, module->build_id.bytes, entry.id_size);
-	memcpy(entry.path, module->path, length);
-	return intern(&writer->build_ids, &entry, entry.header.size, NULL);
-}
-
 static bool name_thread(struct perf_writer *writer, uint32_t tid, const char *name, bool is_new)
 {
 	struct thread_memory *thread = map_get(&writer->threads, tid);
@@ -171,7 +148,7 @@ static bool remember(struct perf_writer *writer, const struct event *event)
 		free(map_remove(&writer->threads, event->tid));
 		return true;
 	case EVENT_MMAP:
-		return note_build_id(writer, event);
+		return build_ids_note(&writer->build_ids, event);
 	default:
 		return true;
 	}
@@ -229,10 +206,7 @@ int perf_writer_finish(struct perf_writer *writer, struct cb_error *err)
 
 	blob_u64(out, writer->info.start_ns);
 	blob_u64(out, writer->info.end_ns);
-	if (writer->build_ids.values.count)
-		out = metadata_start_feature(&writer->metadata, FEATURE_BUILD_ID);
-	intern_for_each(void, entry, &writer->build_ids)
-		blob_put(out, intern_key(entry), intern_key_size(entry));
+	build_ids_write(&writer->build_ids, &writer->metadata);
 	return record_writer_finish(&writer->records, err);
 }
 
