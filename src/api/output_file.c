@@ -5,25 +5,12 @@
 #include <sys/stat.h>
 
 #include "base/scoped.h"
-
-/* The id in one of sudo's variables, or -1, which fchown() takes as "no change". */
-static uid_t invoking_id(const char *variable)
-{
-	const char *text = geteuid() == 0 ? getenv(variable) : NULL;
-	char *end;
-
-	if (!text || !*text)
-		return -1;
-
-	unsigned long id = strtoul(text, &end, 10);
-
-	return *end ? (uid_t)-1 : (uid_t)id;
-}
+#include "base/user.h"
 
 static bool is_trusted(const struct stat *status)
 {
 	return status->st_uid == 0 || status->st_uid == geteuid() ||
-	       status->st_uid == invoking_id("SUDO_UID");
+	       status->st_uid == invoking_user().uid;
 }
 
 static bool is_stream_type(const struct stat *status)
@@ -84,7 +71,11 @@ int output_file_create(const char *path, bool *is_stream, struct cb_error *err)
 	if (fd < 0)
 		return error_set(err, -errno, "cannot create %s: %s; name another file with -o",
 				 path, error_describe(-errno));
+
+	struct invoking_user user = invoking_user();
+
 	/* Some file systems have no owners. The recording is of use all the same. */
-	(void)!fchown(fd, invoking_id("SUDO_UID"), invoking_id("SUDO_GID"));
+	if (user.is_behind_sudo)
+		(void)!fchown(fd, user.uid, user.gid);
 	return fd;
 }

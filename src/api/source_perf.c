@@ -47,7 +47,8 @@ static int run_foreign(struct perf_reader *reader, const struct sink *sink, stru
 
 static int run(void *state, const struct sink *sink, struct cb_error *warning, struct cb_error *err)
 {
-	TRY(info(state)->format_version ? perf_reader_run(state, sink, err) : run_foreign(state, sink, err));
+	TRY(info(state)->format_version ? perf_reader_run(state, sink, err)
+					: run_foreign(state, sink, err));
 	if (perf_reader_warning(state))
 		error_format(warning, "%s", perf_reader_warning(state));
 	return 0;

@@ -20,6 +20,8 @@ static const struct command commands[] = {
 	{ "report", "Show where the time went", cmd_report },
 	{ "export", "Convert a recording for another tool", cmd_export },
 	{ "diff", "Show what got slower, more frequent or new between two recordings", cmd_diff },
+	{ "dump", "List a perf.data record by record", cmd_dump },
+	{ "repair", "Make a perf.data that perf opens from a damaged one", cmd_repair },
 	{ "check", "Say whether this machine can record", cmd_check },
 };
 

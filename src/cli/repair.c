@@ -66,7 +66,8 @@ static int repair(const struct repair_args *args, struct cb_error *err)
 		return error_set(err, -ESPIPE, "%s is not a file; name one with -o", args->output);
 	rc = perf_repair(&records, fd, &result, err);
 	if (rc < 0)
-		return error_wrap(err, rc, "repair %s as %s", input_name(args->input), args->output);
+		return error_wrap(err, rc, "repair %s as %s", input_name(args->input),
+				  args->output);
 	if (*records.warning.message)
 		cli_say("warning: %s", records.warning.message);
 	if (result.dropped_records)
@@ -82,7 +83,8 @@ int cmd_repair(int argc, char **argv)
 	static const struct argp parser = {
 		flags, parse_flag, "[FILE]",
 		"Makes a perf.data that perf opens from one that was cut short or whose recorder "
-		"died. It also turns pipe mode, compression and newer attributes into the plain file "
+		"died. It also turns pipe mode, compression and newer attributes into the plain "
+		"file "
 		"that every viewer reads. callboard's other commands need no repair."
 	};
 	struct repair_args args = {};

@@ -48,9 +48,11 @@ static void list_counts(struct dump *dump, const struct counts *counts)
 	listing_open_object(listing, "records");
 	for (uint32_t type = 0; type <= RECORD_COMPRESSED2; type++)
 		if (counts->common[type])
-			listing_unsigned(listing, record_type_name(type).text, counts->common[type]);
+			listing_unsigned(listing, record_type_name(type).text,
+					 counts->common[type]);
 	intern_for_each(uint64_t, total, &counts->by_type)
-		listing_unsigned(listing, record_type_name(*(const uint32_t *)intern_key(total)).text,
+		listing_unsigned(listing,
+				 record_type_name(*(const uint32_t *)intern_key(total)).text,
 				 *total);
 	listing_close(listing);
 	listing_open_list(listing, "samples");
@@ -63,8 +65,8 @@ static void list_counts(struct dump *dump, const struct counts *counts)
 	listing_close(listing);
 }
 
-static int read_records(struct dump *dump, const struct dump_options *options, struct counts *counts,
-			struct cb_error *err)
+static int read_records(struct dump *dump, const struct dump_options *options,
+			struct counts *counts, struct cb_error *err)
 {
 	struct record_reader *records = dump->records;
 	bool wants_all = options->records || options->stats;

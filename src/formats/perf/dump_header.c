@@ -15,9 +15,11 @@ static const char branch_type_names[] =
 	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
 	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS";
 static const char flag_names[] =
-	"disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap "
+	"disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle "
+	"mmap "
 	"comm freq inherit_stat enable_on_exec task watermark - - mmap_data sample_id_all "
-	"exclude_host exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec "
+	"exclude_host exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 "
+	"comm_exec "
 	"use_clockid context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup "
 	"text_poke build_id inherit_thread remove_on_exec sigtrap";
 
@@ -36,7 +38,8 @@ void dump_header(struct dump *dump)
 
 	listing_open_object(listing, "header");
 	listing_text(listing, "magic", "PERFILE2");
-	listing_text(listing, "byte_order", records->metadata.swap ? "big-endian" : "little-endian");
+	listing_text(listing, "byte_order",
+		     records->metadata.swap ? "big-endian" : "little-endian");
 	listing_text(listing, "mode", records->pipe_mode ? "pipe" : "file");
 	listing_unsigned(listing, "size", records->header.size);
 	if (!records->pipe_mode) {
@@ -149,7 +152,8 @@ static void list_build_ids(struct dump *dump, struct cursor *in)
 	for (struct perf_build_id entry; build_ids_next(in, &entry);) {
 		listing_open_object(listing, NULL);
 		listing_text(listing, "path", entry.path);
-		listing_bytes(listing, "build_id", cursor_over(entry.id.bytes, entry.id.size, 0, false));
+		listing_bytes(listing, "build_id",
+			      cursor_over(entry.id.bytes, entry.id.size, 0, false));
 		listing_signed(listing, "pid", entry.pid);
 		listing_close(listing);
 	}
@@ -170,6 +174,14 @@ static void list_event_names(struct dump *dump, struct cursor *in)
 		listing_text(&dump->listing, NULL, feature_string(in));
 		cursor_take_array(in, id_count, sizeof(uint64_t));
 	}
+	listing_close(&dump->listing);
+}
+
+static void list_command(struct dump *dump, struct cursor *in)
+{
+	listing_open_list(&dump->listing, "words");
+	for (uint32_t words = feature_word_count(in); words && !in->missing_bytes; words--)
+		listing_layout(&dump->listing, in, ":s");
 	listing_close(&dump->listing);
 }
 
@@ -211,7 +223,7 @@ static const struct feature_type {
 	[FEATURE_CPUDESC] = { "CPUDESC", "value:s" },
 	[FEATURE_CPUID] = { "CPUID", "value:s" },
 	[FEATURE_TOTAL_MEM] = { "TOTAL_MEM", "kib:U" },
-	[FEATURE_CMDLINE] = { "CMDLINE", "words:[u :s ]" },
+	[FEATURE_CMDLINE] = { "CMDLINE", .list = list_command },
 	[FEATURE_EVENT_DESC] = { "EVENT_DESC", .list = list_event_names },
 	[FEATURE_CPU_TOPOLOGY] = { "CPU_TOPOLOGY", .list = list_cpu_topology },
 	[FEATURE_NUMA_TOPOLOGY] = { "NUMA_TOPOLOGY",
@@ -240,9 +252,9 @@ static const struct feature_type {
 	[131] = { "SIMPLEPERF_DEBUG_UNWIND_FILE" },
 	[132] = { "SIMPLEPERF_FILE2" },
 	[133] = { "SIMPLEPERF_ETM_BRANCH_LIST" },
-	[FEATURE_HIPERF_SYMBOLS] = { "HIPERF_SYMBOLS",
-				     "files:[u path:s kind:u text_address:X text_offset:X build_id:s "
-				     "symbols:[u address:X length:u name:s ] ]" },
+	[FEATURE_HIPERF_SYMBOLS] = { "HIPERF_SYMBOLS", "files:[u path:s kind:u text_address:X "
+						       "text_offset:X build_id:s "
+						       "symbols:[u address:X length:u name:s ] ]" },
 	[FEATURE_HIPERF_COMMAND] = { "HIPERF_WORKLOAD", "value:s" },
 	[FEATURE_HIPERF_TIME] = { "HIPERF_RECORD_TIME", "value:s" },
 	[195] = { "HIPERF_OFF_CPU" },

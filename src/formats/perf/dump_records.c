@@ -131,7 +131,11 @@ static void list_heading(struct listing *listing, const struct perf_record *reco
 
 static void list_cpu_map(struct listing *listing, struct cursor *in)
 {
-	enum { LIST, MASK, RANGE };
+	enum {
+		LIST,
+		MASK,
+		RANGE
+	};
 	uint16_t kind = cursor_u16(in);
 
 	if (kind == LIST)
@@ -186,7 +190,8 @@ static int list_other(struct dump *dump, const struct perf_record *record, struc
 	else if (known->layout)
 		listing_layout(listing, &in, known->layout);
 	if (record->type == PERF_RECORD_READ && metadata->attrs.count) {
-		const struct perf_attr *attr = trailer.attr ? trailer.attr : metadata->attrs.items[0];
+		const struct perf_attr *attr =
+			trailer.attr ? trailer.attr : metadata->attrs.items[0];
 
 		dump_read_values(listing, &in, attr->fields.read_format);
 	}

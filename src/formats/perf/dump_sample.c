@@ -39,8 +39,8 @@ void dump_read_values(struct listing *listing, struct cursor *in, uint64_t read_
 	char layout[128];
 
 	if (read_format & PERF_FORMAT_GROUP)
-		snprintf(layout, sizeof(layout), ":_8 %s%svalues:[* value:U %s%s]", enabled, running,
-			 id, lost);
+		snprintf(layout, sizeof(layout), ":_8 %s%svalues:[* value:U %s%s]", enabled,
+			 running, id, lost);
 	else
 		snprintf(layout, sizeof(layout), "value:U %s%s%s%s", enabled, running, id, lost);
 	listing_open_object(listing, "read");
@@ -101,7 +101,8 @@ static void list_raw(struct dump *dump, const struct perf_attr *attr, struct cur
 		return;
 	}
 	listing_open_object(&dump->listing, "fields");
-	for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+	for (const struct tep_format_field *field = format->format.fields; field;
+	     field = field->next)
 		list_tracepoint_field(&dump->listing, field, raw);
 	listing_close(&dump->listing);
 }
@@ -152,7 +153,8 @@ static void list_branches(struct listing *listing, const struct perf_record *rec
 		if (in.swap) {
 			listing_hex(listing, "flag_word", flags);
 		} else {
-			listing_bits(listing, "flags", flags & 15, "MISPREDICTED PREDICTED IN_TX ABORT");
+			listing_bits(listing, "flags", flags & 15,
+				     "MISPREDICTED PREDICTED IN_TX ABORT");
 			listing_unsigned(listing, "cycles", flags >> 4 & 0xffff);
 			listing_unsigned(listing, "kind", flags >> 20 & 15);
 			listing_unsigned(listing, "speculation", flags >> 24 & 3);

@@ -21,8 +21,8 @@ static int add_format(struct event_types *types, const struct tracepoint_format 
 		      struct cb_error *err)
 {
 	static const char no_print[] = "\nprint fmt: \"\"\n";
-	const char *print = format->text_bytes ? memmem(format->text, format->text_bytes,
-							no_print, strlen("\nprint fmt:"))
+	const char *print = format->text_bytes ? memmem(format->text, format->text_bytes, no_print,
+							strlen("\nprint fmt:"))
 					       : NULL;
 	scoped(blob) struct blob text = {};
 	struct tep_event *event = NULL;
@@ -141,6 +141,7 @@ struct cursor field_bytes(const struct tep_format_field *field, struct cursor ra
 
 	uint32_t location = cursor_u32(&bytes);
 
-	cursor_take(&raw, (location & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? in.position : 0));
+	cursor_take(&raw,
+		    (location & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? in.position : 0));
 	return cursor_split(&raw, location >> 16);
 }

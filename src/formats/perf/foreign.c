@@ -66,11 +66,11 @@ static const char *describe_scope(struct foreign *foreign)
 	struct cursor in = metadata_feature(&foreign->records->metadata, FEATURE_CMDLINE);
 	struct blob *scope = &foreign->scope;
 
-	for (uint32_t words = cursor_u32(&in); words && !in.missing_bytes; words--) {
+	for (uint32_t words = feature_word_count(&in); words && !in.missing_bytes; words--) {
 		const char *word = feature_string(&in);
 
 		blob_printf(scope, "%s%s", scope->bytes.count ? " " : "",
-			    scope->bytes.count ? word : basename(word));
+			    scope->bytes.count || strchr(word, ' ') ? word : basename(word));
 	}
 	blob_zeroes(scope, 1);
 	return scope->failed ? "" : (const char *)scope->bytes.items;
@@ -155,26 +155,29 @@ static uint64_t advance_time(struct foreign *foreign, const struct perf_record *
 			     uint64_t time_ns)
 {
 	if (time_ns && time_ns < foreign->now_ns && foreign->has_overflowed)
-		record_reader_warn(foreign->records,
-				   "from offset 0x%" PRIx64
-				   " on, records are too far out of order to sort; times are inexact",
-				   record->offset);
+		record_reader_warn(
+			foreign->records,
+			"from offset 0x%" PRIx64
+			" on, records are too far out of order to sort; times are inexact",
+			record->offset);
 	if (time_ns > foreign->now_ns && time_ns < FIRST_MADE_UP_TIME_NS)
 		foreign->now_ns = time_ns;
 	return foreign->now_ns;
 }
 
 static void take_stack(struct foreign *foreign, const struct perf_record *record,
-		       const struct perf_sample *sample, struct snapshot *snapshot, struct event *out)
+		       const struct perf_sample *sample, struct snapshot *snapshot,
+		       struct event *out)
 {
-	size_t count = sample_callchain(record, sample, &foreign->hiperf_stacks, foreign->callchain);
+	size_t count =
+		sample_callchain(record, sample, &foreign->hiperf_stacks, foreign->callchain);
 
 	/* The address of an entry is that of the tracepoint, and says nothing. */
 	if (!count && sample->ip && out->kind != EVENT_ENTER)
 		foreign->callchain[count++] = sample->ip;
 	if (count)
-		out->chain =
-			chain_from_callchain(foreign->callchain, count, record->misc, &foreign->space);
+		out->chain = chain_from_callchain(foreign->callchain, count, record->misc,
+						  &foreign->space);
 	if (out->kind == EVENT_ENTER)
 		out->chain.kernel_count = 0;
 	out->chain.leaf_is_exact = out->kind == EVENT_SAMPLE;
@@ -227,11 +230,12 @@ static bool decode_switch(struct foreign *foreign, uint16_t misc, struct event *
 	out->kind = misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN;
 	if (out->kind == EVENT_SWITCH_OUT)
 		out->switch_out.preempted = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-	return out->tid && out->tid != UINT32_MAX && !(was_sampled && out->kind == EVENT_SWITCH_OUT);
+	return out->tid && out->tid != UINT32_MAX &&
+	       !(was_sampled && out->kind == EVENT_SWITCH_OUT);
 }
 
-static bool decode_loss(struct foreign *foreign, const struct perf_record *record, struct cursor body,
-			const struct perf_sample *trailer, struct event *out)
+static bool decode_loss(struct foreign *foreign, const struct perf_record *record,
+			struct cursor body, const struct perf_sample *trailer, struct event *out)
 {
 	out->kind = EVENT_LOST;
 	if (record->type == PERF_RECORD_LOST) {
@@ -241,7 +245,8 @@ static bool decode_loss(struct foreign *foreign, const struct perf_record *recor
 		return true;
 	}
 	out->lost = (struct lost_event){ LOST_SAMPLES, cursor_u64(&body) };
-	if (trailer->time_ns || !trailer->attr || !(trailer->attr->fields.read_format & READ_FORMAT_LOST))
+	if (trailer->time_ns || !trailer->attr ||
+	    !(trailer->attr->fields.read_format & READ_FORMAT_LOST))
 		return true;
 	/* perf adds each event's total at the end, and LOST records have told most of it. */
 	foreign->lost_by_counters += out->lost.count;
@@ -312,7 +317,8 @@ int foreign_add(struct foreign *foreign, const struct perf_record *record, const
 	if (record->type >= RECORD_FIRST_OF_TOOLS)
 		return 0;
 
-	uint64_t time_ns = foreign->is_sorted ? time_of(&foreign->records->metadata, record, err) : 0;
+	uint64_t time_ns =
+		foreign->is_sorted ? time_of(&foreign->records->metadata, record, err) : 0;
 	uint64_t room_bytes = MIN_SORTED_BYTES + SORTED_BYTES_PER_FILE_BYTE * record->offset;
 
 	if (!time_ns)

@@ -39,7 +39,8 @@ static struct role role_of(const struct roles *roles, const struct perf_attr *at
 		return syscall_role(format);
 	/* Without SWITCH records, nothing says when a thread came back. */
 	if (is_named(format, "sched", "sched_switch") && roles->has_switch_records)
-		return (struct role){ EVENT_SWITCH_OUT, NULL, tep_find_field(format, "prev_state") };
+		return (struct role){ EVENT_SWITCH_OUT, NULL,
+				      tep_find_field(format, "prev_state") };
 	return (struct role){ EVENT_SAMPLE };
 }
 
@@ -100,12 +101,14 @@ void role_decode(const struct role *role, enum abi abi, const struct perf_record
 		out->enter = (struct enter_event){ .syscall = syscall, .start_ns = out->time_ns };
 		take_args(role->value, raw, out->enter.args);
 	} else if (role->kind == EVENT_EXIT) {
-		out->exit = (struct exit_event){ syscall, (int64_t)number_in(role->value, raw, true),
-						 out->time_ns };
+		out->exit =
+			(struct exit_event){ syscall, (int64_t)number_in(role->value, raw, true),
+					     out->time_ns };
 	} else if (role->kind == EVENT_SWITCH_OUT) {
 		uint32_t state = number_in(role->value, raw, false) & TASK_STATE_MASK;
 
-		out->switch_out = (struct switch_out_event){ .preempted = !state, .task_state = state };
+		out->switch_out =
+			(struct switch_out_event){ .preempted = !state, .task_state = state };
 	} else {
 		out->sample = (struct sample_event){ sample->period, sample->attr->name };
 		if (!(attr->sample_type & PERF_SAMPLE_PERIOD) && !attr->freq)

@@ -45,8 +45,8 @@ static size_t expand_stack_id(const struct hiperf_stacks *stacks, uint32_t pid, 
 	uint32_t slot = id & SLOT_MASK;
 	size_t count = 0;
 
-	for (const void *bytes; count < length && slot &&
-				(bytes = map_get(&stacks->nodes, node_key(pid, slot)));) {
+	for (const void *bytes;
+	     count < length && slot && (bytes = map_get(&stacks->nodes, node_key(pid, slot)));) {
 		struct cursor in = cursor_over(bytes, sizeof(uint64_t), 0, swap);
 		uint64_t node = cursor_u64(&in);
 
@@ -113,9 +113,9 @@ static const struct register_numbers {
 	int count;
 	const int8_t *dwarf; /* NULL where the two agree */
 } register_numbers[ABI_COUNT] = {
-	[ABI_X86_64] = { 8, 7, 24,
-			 (const int8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, NONE, NONE, NONE, NONE, NONE,
-					   NONE, NONE, 8, 9, 10, 11, 12, 13, 14, 15 } },
+	[ABI_X86_64] = { 8, 7, 24, (const int8_t[]){ 0,	 3,    2,    1,	   4,	 5,    6,    7,
+						     16, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+						     8,	 9,    10,   11,   12,	 13,   14,   15 } },
 	[ABI_I386] = { 8, 7, 9, (const int8_t[]){ 0, 3, 1, 2, 6, 7, 5, 4, 8 } },
 	[ABI_ARM64] = { 32, 31, 33 },
 	[ABI_ARM] = { 15, 13, 16 },

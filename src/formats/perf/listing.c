@@ -1,6 +1,5 @@
 #include "formats/perf/listing.h"
 
-
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -152,7 +151,8 @@ void listing_text(struct listing *listing, const char *key, const char *text)
 
 void listing_chars(struct listing *listing, const char *key, struct cursor chars)
 {
-	scoped(free) char *text = chars.size ? strndup((const char *)chars.bytes, chars.size) : NULL;
+	scoped(free) char *text =
+		chars.size ? strndup((const char *)chars.bytes, chars.size) : NULL;
 
 	listing_text(listing, key, text ? text : "");
 }
@@ -180,7 +180,8 @@ void listing_bits(struct listing *listing, const char *key, uint64_t value, cons
 
 		if (value >> bit & 1) {
 			if (length && *names != '-')
-				fprintf(listing->out, "%s%s%.*s%s", separator, quote, length, names, quote);
+				fprintf(listing->out, "%s%s%.*s%s", separator, quote, length, names,
+					quote);
 			else
 				fprintf(listing->out, "%s%sbit_%d%s", separator, quote, bit, quote);
 			separator = listing->json ? ", " : "|";
@@ -208,7 +209,8 @@ static struct cursor take_sized(struct cursor *in, const char *type)
 	return cursor_split(in, size ? size : cursor_left(in));
 }
 
-static void list_field(struct listing *listing, struct cursor *in, const char *key, const char *type)
+static void list_field(struct listing *listing, struct cursor *in, const char *key,
+		       const char *type)
 {
 	if (*type == 'z') {
 		listing_text(listing, key, cursor_string(in));
@@ -226,7 +228,8 @@ static void list_field(struct listing *listing, struct cursor *in, const char *k
 		if (*type == 'x' || *type == 'X')
 			listing_hex(listing, key, value);
 		else if (*type == 'i' || *type == 'I')
-			listing_signed(listing, key, *type == 'i' ? (int32_t)value : (int64_t)value);
+			listing_signed(listing, key,
+				       *type == 'i' ? (int32_t)value : (int64_t)value);
 		else
 			listing_unsigned(listing, key, value);
 	}

@@ -134,6 +134,17 @@ const char *feature_string(struct cursor *in)
 	return cursor_string(&text);
 }
 
+uint32_t feature_word_count(struct cursor *in)
+{
+	struct cursor rest = *in;
+	uint32_t count = cursor_u32(&rest);
+
+	if (count && count == cursor_left(&rest))
+		return 1;
+	*in = rest;
+	return count;
+}
+
 int metadata_read_names(struct perf_metadata *metadata, struct cb_error *err)
 {
 	struct cursor in = metadata_feature(metadata, FEATURE_EVENT_DESC);

@@ -66,6 +66,9 @@ static inline bool metadata_has(const struct perf_metadata *metadata, enum perf_
 /* Takes a string as features have it. "" if it overruns or has no NUL. */
 const char *feature_string(struct cursor *in);
 
+/* Takes the count that starts CMDLINE. hiperf has one string there, and no count. */
+uint32_t feature_word_count(struct cursor *in);
+
 /* Names the attributes from the EVENT_DESC feature, and the reverse. */
 int metadata_read_names(struct perf_metadata *metadata, struct cb_error *err);
 void metadata_write_names(struct perf_metadata *metadata);

@@ -118,11 +118,14 @@ int recover_formats(struct perf_metadata *metadata, const char **note, struct cb
 	bool ok = list_wanted(metadata, &wanted);
 
 	if (ok && wanted.count) {
-		*note = "the formats of its tracepoints are missing; try again as root on the machine "
+		*note = "the formats of its tracepoints are missing; try again as root on the "
+			"machine "
 			"that recorded it, with tracefs mounted";
 		if (take_from_tracefs(&wanted)) {
-			*note = "the formats of its tracepoints are missing and were taken from this "
-				"machine, which is right only if it was recorded here since the last boot";
+			*note = "the formats of its tracepoints are missing and were taken from "
+				"this "
+				"machine, which is right only if it was recorded here since the "
+				"last boot";
 			if (!metadata_has(metadata, FEATURE_ARCH))
 				blob_string(metadata_start_feature(metadata, FEATURE_ARCH),
 					    abi_machine(ABI_NATIVE));

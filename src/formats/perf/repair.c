@@ -23,8 +23,9 @@ struct repair {
 int perf_repair_check(const struct record_reader *records, struct cb_error *err)
 {
 	if (records->metadata.swap)
-		return error_set(err, -ENOTSUP,
-				 "a big-endian file cannot be repaired; the other commands read it");
+		return error_set(
+			err, -ENOTSUP,
+			"a big-endian file cannot be repaired; the other commands read it");
 	return 0;
 }
 
@@ -69,7 +70,9 @@ static int copy(struct repair *repair, const struct perf_record *record, struct 
 	if (is_absorbed(record->type))
 		return 0;
 	if (record->type < RECORD_FIRST_OF_TOOLS)
-		keeps = record->type && record->type <= LAST_KERNEL_RECORD ? inspect(repair, record, err) : 0;
+		keeps = record->type && record->type <= LAST_KERNEL_RECORD
+				? inspect(repair, record, err)
+				: 0;
 	else
 		keeps = record->type <= RECORD_FINISHED_INIT &&
 			(record->has_payload || !record->payload_bytes);
@@ -79,8 +82,8 @@ static int copy(struct repair *repair, const struct perf_record *record, struct 
 		return 0;
 	}
 	repair->result.kept_records++;
-	return record_writer_copy(&repair->writer, record->bytes, record->size + record->payload_bytes,
-				  err);
+	return record_writer_copy(&repair->writer, record->bytes,
+				  record->size + record->payload_bytes, err);
 }
 
 static int complete_features(struct repair *repair, struct cb_error *err)

@@ -80,7 +80,8 @@ static int release(struct sorter *sorter, size_t count, struct cb_error *err)
 	}
 	rest->bytes.count = 0;
 	for (size_t i = count; i < sorter->waiting.count; i++) {
-		struct sorted_record moved = { sorter->waiting.items[i].time_ns, rest->bytes.count };
+		struct sorted_record moved = { sorter->waiting.items[i].time_ns,
+					       rest->bytes.count };
 
 		blob_put(rest, held_at(sorter, i), held_bytes(held_at(sorter, i)));
 		sorter->waiting.items[i - count] = moved;

@@ -1,0 +1,56 @@
+/* Reads its input as a perf.data in each way: as events, as a dump and for repair. */
+#include <sys/mman.h>
+
+#include "formats/perf/dump.h"
+#include "formats/perf/reader.h"
+#include "formats/perf/repair.h"
+#include "model/correlator.h"
+
+static void read_events(const char *path)
+{
+	scoped(input) struct input input = {};
+	scoped(perf_reader) struct perf_reader *reader = NULL;
+	scoped(correlator) struct correlator *correlator = NULL;
+	struct cb_error err;
+
+	if (input_open(&input, path, &err) < 0 || perf_reader_create(&input, &reader, &err) < 0 ||
+	    correlator_create(perf_reader_info(reader), &(struct correlator_options){}, &correlator,
+			      &err) < 0)
+		return;
+
+	struct sink sink = correlator_sink(correlator);
+
+	if (perf_reader_run(reader, &sink, &err) == 0)
+		correlator_finish(correlator, &err);
+}
+
+static void read_records(const char *path, size_t choice)
+{
+	const struct dump_options options = { true, true, true, choice & 1 };
+	scoped(input) struct input input = {};
+	scoped(record_reader) struct record_reader records = {};
+	scoped(file) FILE *nowhere = fopen("/dev/null", "we");
+	scoped(fd) int repaired = memfd_create("repaired", 0);
+	struct repair_result result;
+	struct cb_error err;
+
+	if (input_open(&input, path, &err) < 0 || record_reader_init(&records, &input, &err) < 0)
+		return;
+	if (choice & 2)
+		perf_dump(&records, &options, nowhere, &err);
+	else if (perf_repair_check(&records, &err) == 0)
+		perf_repair(&records, repaired, &result, &err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	scoped(fd) int fd = memfd_create("input", 0);
+	char path[32];
+
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	read_events(path);
+	read_records(path, hash_bytes(data, size));
+	return 0;
+}
