@@ -78,6 +78,7 @@ static int start_call(struct correlator *c, struct thread_track *thread, struct 
 	thread->has_left_call = false;
 	thread->is_newborn = false;
 	thread->last_in_call_ns = call->start_ns;
+	thread->lost_before_call = c->totals.lost[LOST_RECORDS];
 	thread->held.count = 0;
 	c->totals.calls++;
 	TRY(wall_call_starts(c, thread, err));
@@ -136,8 +137,12 @@ static bool merge_details(struct correlator *c, struct thread_track *thread, str
 }
 
 /* rt_sigreturn forgets its number, and an exec may change the ABI. */
-static bool ends_open_call(const struct thread_track *thread, const struct exit_event *exit)
+static bool ends_open_call(const struct correlator *c, const struct thread_track *thread,
+			   const struct exit_event *exit)
 {
+	/* Only our own exits are stamped late, and only those never come without their entry. */
+	if (thread->has_left_call && !c->info.format_version)
+		return false;
 	return thread->has_call &&
 	       (exit->syscall.number == thread->call.syscall.number || exit->syscall.number == -1);
 }
@@ -159,7 +164,7 @@ int calls_exit(struct correlator *c, struct thread_track *thread, const struct e
 {
 	const struct exit_event *exit = &event->exit;
 
-	if (!ends_open_call(thread, exit)) {
+	if (!ends_open_call(c, thread, exit)) {
 		/* A new thread returns from its parent's clone, which is one call and not two. */
 		bool is_clone_return = thread->is_newborn && exit->ret == 0;
 
@@ -175,12 +180,24 @@ int calls_exit(struct correlator *c, struct thread_track *thread, const struct e
 	return end_call(c, thread, CALL_RETURNED, exit->end_ns, err);
 }
 
-static enum place find_place(const struct thread_track *thread, const struct call_link *link)
+/* After another tool dropped records, a sample in user code shows that an exit was among them. */
+static bool shows_lost_exit(const struct correlator *c, const struct thread_track *thread,
+			    const struct occurrence *seen)
+{
+	return c->totals.lost[LOST_RECORDS] != thread->lost_before_call && seen->cpu_ns &&
+	       seen->stack->count && !seen->stack->kernel_count;
+}
+
+static enum place find_place(const struct correlator *c, const struct thread_track *thread,
+			     const struct call_link *link, const struct occurrence *seen)
 {
 	if (link->state == LINK_OUTSIDE)
 		return PLACE_OUTSIDE;
 	if (link->state == LINK_UNKNOWN)
-		return thread->has_call ? PLACE_CALL : PLACE_OUTSIDE;
+		return thread->has_call && !thread->has_left_call &&
+				       !shows_lost_exit(c, thread, seen)
+			       ? PLACE_CALL
+			       : PLACE_OUTSIDE;
 	return thread->has_call && link->start_ns == thread->call.start_ns ? PLACE_CALL
 									   : PLACE_GHOST;
 }
@@ -190,7 +207,7 @@ int calls_link(struct correlator *c, struct thread_track *thread, const struct c
 {
 	bool is_kept = !c->has_filter;
 
-	*place = find_place(thread, link);
+	*place = find_place(c, thread, link, seen);
 	seen->is_in_call = *place != PLACE_OUTSIDE;
 	thread->has_left_call = *place != PLACE_CALL;
 	if (*place == PLACE_GHOST) {

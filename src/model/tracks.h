@@ -68,6 +68,7 @@ struct thread_track {
 	bool is_announced;  /* call_start() has been delivered */
 	bool has_left_call; /* it was seen elsewhere since, so the exit is late or lost */
 	uint64_t last_in_call_ns;
+	uint64_t lost_before_call; /* the stream's LOST_RECORDS at its entry */
 	struct call call;
 	VEC(char) details;
 	VEC(struct occurrence) held; /* until the filter can decide on the call */

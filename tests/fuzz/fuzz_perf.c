@@ -1,27 +1,34 @@
-/* Reads its input as a perf.data in each way: as events, as a dump and for repair. */
+/* Reads its input as a perf.data in each way: as a report, as a dump and for repair. */
 #include <sys/mman.h>
 
 #include "formats/perf/dump.h"
 #include "formats/perf/reader.h"
 #include "formats/perf/repair.h"
-#include "model/correlator.h"
+#include "report/report.h"
 
-static void read_events(const char *path)
+static void read_events(const char *path, size_t choice)
 {
 	scoped(input) struct input input = {};
 	scoped(perf_reader) struct perf_reader *reader = NULL;
 	scoped(correlator) struct correlator *correlator = NULL;
+	scoped(report) struct report report = { .view = choice % (VIEW_CONTAINER + 1) };
+	scoped(file) FILE *nowhere = fopen("/dev/null", "we");
 	struct cb_error err;
 
-	if (input_open(&input, path, &err) < 0 || perf_reader_create(&input, &reader, &err) < 0 ||
-	    correlator_create(perf_reader_info(reader), &(struct correlator_options){}, &correlator,
-			      &err) < 0)
+	if (input_open(&input, path, &err) < 0 || perf_reader_create(&input, &reader, &err) < 0)
+		return;
+
+	struct correlator_options options = report_start(&report, perf_reader_info(reader));
+
+	if (correlator_create(perf_reader_info(reader), &options, &correlator, &err) < 0)
 		return;
 
 	struct sink sink = correlator_sink(correlator);
 
-	if (perf_reader_run(reader, &sink, &err) == 0)
-		correlator_finish(correlator, &err);
+	if (perf_reader_run(reader, &sink, &err) < 0 || correlator_finish(correlator, &err) < 0)
+		return;
+	report_finish(&report, correlator);
+	(choice & 4 ? report_print_text : report_print_json)(&report, nowhere, &err);
 }
 
 static void read_records(const char *path, size_t choice)
@@ -50,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	read_events(path);
+	read_events(path, hash_bytes(data, size));
 	read_records(path, hash_bytes(data, size));
 	return 0;
 }

@@ -272,6 +272,21 @@ static void another_tool_s_calls_pair_by_number(void **state)
 	calls_of(&run, 1, 0);
 }
 
+static void user_code_after_another_tool_s_loss_ends_the_call(void **state)
+{
+	scoped(run) struct run run;
+
+	start(&run, &(struct stream_info){}, NULL);
+	enter(&run, READ, 1100, 1100);
+	SEND(&run, EVENT_LOST, 1200, .lost = { LOST_RECORDS, 2 });
+	sample(&run, (struct call_link){ LINK_UNKNOWN }, 5000);
+	leave(&run, READ, 7, 9000);
+	finish(&run, 9000);
+	assert_int_equal(calls_of(&run, 0, 2)[0].ending, CALL_EXIT_LOST);
+	assert_int_equal(charged(&run, 0, STATE_IN_CALL, NULL), 0);
+	assert_int_equal(charged(&run, 0, STATE_USER, NULL), PERIOD_NS);
+}
+
 static void a_filter_keeps_only_what_is_inside_its_calls(void **state)
 {
 	scoped(run) struct run run;
@@ -539,6 +554,7 @@ int main(void)
 		cmocka_unit_test(exec_from_a_second_thread_is_one_call),
 		cmocka_unit_test(a_dying_thread_does_not_come_back),
 		cmocka_unit_test(another_tool_s_calls_pair_by_number),
+		cmocka_unit_test(user_code_after_another_tool_s_loss_ends_the_call),
 		cmocka_unit_test(a_filter_keeps_only_what_is_inside_its_calls),
 		cmocka_unit_test(frames_follow_mappings_and_names),
 		cmocka_unit_test(simulated_threads_get_their_true_times),
