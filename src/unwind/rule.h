@@ -13,8 +13,9 @@ enum frame_kind {
 };
 
 struct frame_rule {
-	uint8_t kind;	/* enum frame_kind */
-	bool is_signal; /* the caller was interrupted and made no call */
+	uint8_t kind;	  /* enum frame_kind */
+	bool is_signal;	  /* the caller was interrupted and made no call */
+	bool is_inferred; /* from the code, not from a table: the walk checks it */
 	uint8_t cfa_register;
 	int32_t cfa_offset;		 /* the CFA is the caller's sp */
 	int16_t return_offset;		 /* from the CFA; 0 for the link register */

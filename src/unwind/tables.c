@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "unwind/expression.h"
 #include "unwind/go_rules.h"
+#include "unwind/x86_epilogue.h"
 
 /* libdw reads a section whole, and for .debug_frame all the other debug sections too. */
 #define MAX_TABLE_BYTES (64 * MIB)
@@ -225,6 +226,31 @@ static bool is_entry_code(struct tables *tables, uint64_t offset)
 	return !entry_row;
 }
 
+/* In musl's clone, a new thread starts with: xor %ebp,%ebp; pop %rdi; call *%r9. */
+static bool follows_musl_thread_start(const struct tables *tables, uint64_t pc_offset)
+{
+	uint8_t code[6];
+
+	return pc_offset > sizeof(code) &&
+	       binary_read(tables->binary, pc_offset - sizeof(code), code, sizeof(code)) &&
+	       !memcmp(code, "\x31\xed\x5f\x41\xff\xd1", sizeof(code));
+}
+
+static struct frame_rule rule_without_entry(struct tables *tables, const struct machine *machine,
+					    uint64_t offset, bool is_exact)
+{
+	uint64_t pc_offset = offset + !is_exact;
+
+	if (is_entry_code(tables, offset))
+		return (struct frame_rule){ .kind = FRAME_END };
+	if (machine != machine_for(ABI_X86_64))
+		return (struct frame_rule){ .kind = FRAME_UNDESCRIBED };
+	if (follows_musl_thread_start(tables, pc_offset))
+		return (struct frame_rule){ .kind = FRAME_END };
+	return x86_epilogue_rule(tables->binary, pc_offset,
+				 !is_exact && !follows_x86_syscall(tables, pc_offset));
+}
+
 struct frame_rule tables_rule(struct tables *tables, const struct machine *machine, uint64_t offset,
 			      bool is_exact)
 {
@@ -244,8 +270,7 @@ struct frame_rule tables_rule(struct tables *tables, const struct machine *machi
 		row = find_row(tables, offset - 2);
 	if (row)
 		return condense(row, machine);
-	return (struct frame_rule){ .kind = is_entry_code(tables, offset) ? FRAME_END
-									  : FRAME_UNDESCRIBED };
+	return rule_without_entry(tables, machine, offset, is_exact);
 }
 
 static bool is_preserved(const struct machine *machine, int number)

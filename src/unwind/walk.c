@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #define X86_CALL_BYTES 7 /* the longest that compilers emit */
+#define MAX_STARTER_FRAME_BYTES 64
 
 /* The frame that the walk is at. */
 struct position {
@@ -87,6 +88,38 @@ static enum call_site arm64_call_site(const uint8_t code[X86_CALL_BYTES], int64_
 	return (instruction & 0xfeff0000) == 0xd63f0000 ? INDIRECT_CALL : NO_CALL; /* blr, blraa */
 }
 
+/* What a supposed return address comes after. */
+struct return_site {
+	const struct mapping *mapping;
+	struct code *code; /* NULL in JIT code, where any address counts as after a call */
+	uint64_t offset;
+	enum call_site call;
+	int64_t displacement;
+};
+
+static struct return_site inspect_return(struct walk *walk, const struct position *at,
+					 uint64_t address)
+{
+	struct return_site site = { process_mapping(walk->process, address - 1) };
+	struct code *code = site.mapping ? site.mapping->module->data : NULL;
+	uint8_t bytes[X86_CALL_BYTES];
+
+	if (!code || !code->binary) {
+		if (site.mapping &&
+		    (site.mapping->module->is_anonymous || (code && code->is_not_elf)))
+			site.call = INDIRECT_CALL;
+		return site;
+	}
+	site.code = code;
+	site.offset = mapping_offset(site.mapping, address);
+	if (site.offset >= sizeof(bytes) &&
+	    binary_read(code->binary, site.offset - sizeof(bytes), bytes, sizeof(bytes)))
+		site.call = at->machine->has_link_register
+				    ? arm64_call_site(bytes, &site.displacement)
+				    : x86_call_site(bytes, &site.displacement);
+	return site;
+}
+
 /*
  * Whether a return address found through the frame pointer can be this frame's. It must follow a
  * call. If that call is of a function with an unwind entry, the frame pointer is that
@@ -94,31 +127,48 @@ static enum call_site arm64_call_site(const uint8_t code[X86_CALL_BYTES], int64_
  */
 static bool is_plausible_return(struct walk *walk, const struct position *at, uint64_t address)
 {
-	const struct mapping *mapping = process_mapping(walk->process, address - 1);
-	struct code *code = mapping ? mapping->module->data : NULL;
-	uint8_t bytes[X86_CALL_BYTES];
-	int64_t displacement;
-
-	if (!code || !code->binary)
-		return mapping && (mapping->module->is_anonymous || (code && code->is_not_elf));
-
-	uint64_t offset = mapping_offset(mapping, address);
-
-	if (offset < sizeof(bytes) ||
-	    !binary_read(code->binary, offset - sizeof(bytes), bytes, sizeof(bytes)))
-		return false;
-
-	enum call_site site = at->machine->has_link_register ? arm64_call_site(bytes, &displacement)
-							     : x86_call_site(bytes, &displacement);
+	struct return_site site = inspect_return(walk, at, address);
 
 	/* A call into another file goes through a stub, which says nothing. */
-	if (site != DIRECT_CALL || mapping->module != at->mapping->module)
-		return site != NO_CALL;
-	return codes_rule(walk->codes, code, at->machine, offset + displacement, true).kind ==
-	       FRAME_UNDESCRIBED;
+	if (site.call != DIRECT_CALL || site.mapping->module != at->mapping->module)
+		return site.call != NO_CALL;
+
+	struct frame_rule callee = codes_rule(walk->codes, site.code, at->machine,
+					      site.offset + site.displacement, true);
+
+	return callee.kind == FRAME_UNDESCRIBED || callee.is_inferred;
 }
 
-/* Decides on code that no table covers. False if the copy is too short to tell. */
+/*
+ * The function that calls main, or a thread's own, never returns, so its code tells nothing. Its
+ * frame is small, and the first return address above it is in the thread's entry code.
+ */
+static bool try_entry_caller(struct walk *walk, const struct position *at, struct frame_rule *rule)
+{
+	struct frame_rule guess = { .kind = FRAME_PLAIN,
+				    .cfa_register = at->machine->sp,
+				    .return_offset = -8 };
+	struct snapshot caller = blank_caller(&at->frame);
+
+	if (at->machine != machine_for(ABI_X86_64) || at->is_exact || !walk->frame_count)
+		return false;
+	for (guess.cfa_offset = 16;
+	     guess.cfa_offset <= MAX_STARTER_FRAME_BYTES && cross_plain(at, &guess, &caller);
+	     guess.cfa_offset += 16) {
+		struct return_site site = inspect_return(walk, at, caller.pc);
+
+		if (site.call == NO_CALL)
+			continue;
+		if (codes_rule(walk->codes, site.code, at->machine, site.offset - 1, false).kind !=
+		    FRAME_END)
+			return false;
+		*rule = guess;
+		return true;
+	}
+	return false;
+}
+
+/* False if the copy is too short to tell. */
 static bool try_frame_pointer(struct walk *walk, const struct position *at, struct frame_rule *rule)
 {
 	struct frame_rule guess = frame_pointer_rule(at->machine);
@@ -135,6 +185,22 @@ static bool try_frame_pointer(struct walk *walk, const struct position *at, stru
 	return true;
 }
 
+/* Decides on code that no table covers. False if the copy is too short to tell. */
+static bool settle(struct walk *walk, const struct position *at, struct frame_rule *rule)
+{
+	struct snapshot caller = blank_caller(&at->frame);
+
+	if (rule->is_inferred) {
+		if (!cross_plain(at, rule, &caller)) {
+			rule->kind = FRAME_STOP;
+			return false;
+		}
+		if (inspect_return(walk, at, caller.pc).call != NO_CALL)
+			return true;
+	}
+	return try_entry_caller(walk, at, rule) || try_frame_pointer(walk, at, rule);
+}
+
 static struct frame_rule find_rule(struct walk *walk, const struct position *at)
 {
 	const struct module *module = at->mapping->module;
@@ -142,7 +208,8 @@ static struct frame_rule find_rule(struct walk *walk, const struct position *at)
 					 ? frame_pointer_rule(at->machine)
 					 : codes_rule(walk->codes, module->data, at->machine,
 						      at->offset, at->is_exact);
-	bool is_settled = rule.kind != FRAME_UNDESCRIBED || try_frame_pointer(walk, at, &rule);
+	bool is_settled =
+		(rule.kind != FRAME_UNDESCRIBED && !rule.is_inferred) || settle(walk, at, &rule);
 
 	if (is_settled && walk->used && module->data)
 		walk->used(walk->context, module->data, at->machine, at->offset, at->is_exact,

@@ -1,4 +1,4 @@
-/* An ELF file with all that we read in it: notes, symbols, stubs, DWARF and Go's table. */
+/* An ELF file with all that we read in it: notes, symbols, stubs, DWARF, Go's table and code. */
 #include <assert.h>
 #include <string.h>
 
@@ -6,6 +6,7 @@
 #include "binary/symbolizer.h"
 #include "tests/unit/memory_file.h"
 #include "unwind/go_rules.h"
+#include "unwind/x86_epilogue.h"
 
 #define STEP_BYTES 13
 
@@ -28,6 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		symbolizer_find(symbolizer, offset, MIB, &found);
 		for (uint32_t i = 0; i < found.count; i++)
 			assert(strlen(found.items[i].function) < MAX_NAME_BYTES);
+		assert(x86_epilogue_rule(binary, offset, offset % 2).cfa_offset >= 0);
 		go_rule(go, binary, machine_for(offset % 2 ? ABI_X86_64 : ABI_ARM64), offset, false,
 			&rule);
 	}
