@@ -17,7 +17,8 @@ static void append(const char *piece, size_t length, void *context)
 	size_t room = sizeof(output->text) - 1 - output->length;
 	size_t fits = length < room ? length : room;
 
-	memcpy(output->text + output->length, piece, fits);
+	if (fits)
+		memcpy(output->text + output->length, piece, fits);
 	output->length += fits;
 	if (fits < length)
 		longjmp(output->full, 1);

@@ -26,7 +26,9 @@ mod store {
 }
 
 fn main() {
+    let mut mixed = 0;
     for _ in 0..50 {
-        assert!(store::commit(&store::Journal) != u32::MAX);
+        mixed ^= store::commit(&store::Journal);
     }
+    println!("{}", mixed);
 }
