@@ -27,6 +27,7 @@ $(BUILD)/obj/src/report/html/page.o $(BUILD)/sanitized/src/report/html/page.o: \
 $(BUILD)/obj/src/export/pprof.o $(BUILD)/sanitized/src/export/pprof.o: $(PPROF).h
 
 node_modules/.package-lock.json: package.json package-lock.json
+	command -v npm >/dev/null || scripts/install-packages node
 	npm ci --no-audit --no-fund
 
 .PHONY: lint-page

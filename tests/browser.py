@@ -13,11 +13,11 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*flags):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+    for flag in FLAGS + list(flags) + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
     try:

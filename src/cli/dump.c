@@ -3,6 +3,10 @@
 #include <argp.h>
 
 #include "cli/cli.h"
+#include "formats/optick/capture.h"
+#include "formats/optick/dump.h"
+#include "formats/xray/dump.h"
+#include "formats/xray/records.h"
 
 struct dump_args {
 	const char *input;
@@ -48,17 +52,38 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 	}
 }
 
+static int dump_perf(struct input *input, const struct dump_options *options,
+		     struct cb_error *warning, struct cb_error *err)
+{
+	scoped(record_reader) struct record_reader records = {};
+
+	TRY(record_reader_init(&records, input, err));
+	TRY(perf_dump(&records, options, stdout, err));
+	*warning = records.warning;
+	return 0;
+}
+
 static int dump(const struct dump_args *args, struct cb_error *err)
 {
 	scoped(input) struct input input = {};
-	scoped(record_reader) struct record_reader records = {};
+	struct cb_error warning = {};
 
 	TRY(input_open(&input, args->input, err));
-	TRY(record_reader_init(&records, &input, err));
-	TRY(perf_dump(&records, &args->options, stdout, err));
+	TRY(input_need(&input, sizeof(uint32_t), err));
+
+	bool is_optick = optick_matches(input_bytes(&input), input_available(&input));
+
+	if (is_optick || xray_matches(input_bytes(&input), input_available(&input))) {
+		TRY(input_need_all(&input, err));
+		TRY((is_optick ? optick_dump : xray_dump)(input_bytes(&input),
+							  input_available(&input), &args->options,
+							  stdout, &warning, err));
+	} else {
+		TRY(dump_perf(&input, &args->options, &warning, err));
+	}
 	fflush(stdout);
-	if (*records.warning.message)
-		cli_say("warning: %s", records.warning.message);
+	if (*warning.message)
+		cli_say("warning: %s", warning.message);
 	return 0;
 }
 
@@ -67,7 +92,8 @@ int cmd_dump(int argc, char **argv)
 	static const struct argp parser = {
 		flags, parse_flag, "[FILE]",
 		"Lists a perf.data from callboard, perf, hiperf or simpleperf: its header, events, "
-		"records and features, with their offsets, and then the counts."
+		"records and features, with their offsets, and then the counts. Also lists "
+		"Optick captures and XRay logs."
 	};
 	struct dump_args args = {};
 	struct cb_error err;

@@ -64,18 +64,23 @@ static int compare_with_occurrence(const void *key, const void *item)
 	return compare_u64(*(const uint64_t *)key, ((const struct occurrence *)item)->time_ns);
 }
 
-/* Spans do not tell the two kinds of sleep apart, but the switch itself does. */
-static void refine_reason(const struct callstack_pack *pack, struct optick_turn *turn)
+/* Spans tell neither the two kinds of sleep apart nor of one that took no time. The switch does. */
+static bool refine_reason(struct optick_contents *contents, struct optick_turn *turn)
 {
 	size_t count;
-	const struct occurrence *all = callstack_pack_occurrences(pack, turn->thread_index, &count);
+	const struct occurrence *all =
+		callstack_pack_occurrences(&contents->pack, turn->thread_index, &count);
 	const struct occurrence *seen =
 		count ? bsearch(&turn->time_ns, all, count, sizeof(*all), compare_with_occurrence)
 		      : NULL;
 
-	if (seen && seen->reason == REASON_SWITCH && !seen->preempted)
-		turn->reason = seen->task_state & TASK_UNINTERRUPTIBLE ? OPTICK_UNINTERRUPTIBLE
-								       : OPTICK_INTERRUPTIBLE;
+	if (!seen || seen->reason != REASON_SWITCH || seen->preempted)
+		return true;
+	if (turn->reason == OPTICK_PREEMPTED && !vec_push(&contents->wake_ups, *turn))
+		return false;
+	turn->reason = seen->task_state & TASK_UNINTERRUPTIBLE ? OPTICK_UNINTERRUPTIBLE
+							       : OPTICK_INTERRUPTIBLE;
+	return true;
 }
 
 static int compare_turns(const void *left, const void *right)
@@ -93,8 +98,8 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	scoped(gzip) gzFile out = NULL;
 
 	vec_for_each(turn, &contents->turns)
-		if (turn->reason)
-			refine_reason(&contents->pack, turn);
+		if (turn->reason && !refine_reason(contents, turn))
+			return error_no_memory(err);
 	for (uint32_t i = 0; i < correlator_totals(job->correlator)->threads; i++) {
 		const struct traced_thread *thread = correlator_thread(job->correlator, i);
 		uint32_t cpu = i < optick->threads.count ? optick->threads.items[i].cpu : 0;

@@ -95,6 +95,22 @@ static bool write_thread(struct xray *xray, const struct thread_log *log,
 	return true;
 }
 
+/* llvm-xray prints names as they are: on a terminal, in folded stacks and between CSV's quotes. */
+static char *escape_name(const char *name)
+{
+	scoped(free) char *safe = text_escape(name, ";");
+	char *result = safe ? malloc(strlen(safe) * strlen("\\x22") + 1) : NULL;
+	char *end = result;
+
+	for (const char *at = safe; result; at++) {
+		if (*at == '"')
+			end = stpcpy(end, "\\x22");
+		else if (!(*end++ = *at))
+			break;
+	}
+	return result;
+}
+
 static int finish(void *state, const struct export_job *job, struct cb_error *err)
 {
 	struct xray *xray = state;
@@ -109,9 +125,7 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	if (!vec_reserve(&xray->names, xray->tree.names.values.count))
 		return error_no_memory(err);
 	for (size_t i = 0; i < xray->tree.names.values.count; i++) {
-		/* llvm-xray prints names as they are: on a terminal, in CSV and in folded stacks.
-		 */
-		char *name = text_escape(call_tree_name(&xray->tree, i), ";\"");
+		char *name = escape_name(call_tree_name(&xray->tree, i));
 
 		if (!name)
 			return error_no_memory(err);

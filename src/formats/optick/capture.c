@@ -86,14 +86,22 @@ static int compare_first_fields(const void *left, const void *right)
 	return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* A switch comes before a wake-up of the same time, which has no frames. */
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct optick_stack *a = left, *b = right;
+
+	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(b->depth, a->depth);
+}
+
 static void sort(struct optick_capture *capture)
 {
 	vec_sort(&capture->modules, compare_first_fields);
 	vec_for_each(thread, &capture->threads) {
 		vec_sort(&thread->scopes, compare_entries);
 		vec_sort(&thread->calls, compare_first_fields);
-		vec_sort(&thread->stacks.list, compare_first_fields);
-		vec_sort(&thread->switch_stacks.list, compare_first_fields);
+		vec_sort(&thread->stacks.list, compare_stacks);
+		vec_sort(&thread->switch_stacks.list, compare_stacks);
 	}
 }
 

@@ -209,7 +209,8 @@ static int attach_stack(struct replay *replay, const struct optick_stacks *stack
 {
 	while (*next < stacks->list.count && stacks->list.items[*next].time_ns < event->time_ns)
 		++*next;
-	if (*next == stacks->list.count || stacks->list.items[*next].time_ns != event->time_ns)
+	if (*next == stacks->list.count || stacks->list.items[*next].time_ns != event->time_ns ||
+	    !stacks->list.items[*next].depth)
 		return 0;
 	return optick_chain(&replay->chains, &stacks->list.items[(*next)++], event, err);
 }

@@ -3,14 +3,8 @@
 
 #include <stdio.h>
 
+#include "formats/listing.h"
 #include "formats/perf/record_reader.h"
-
-struct dump_options {
-	bool header; /* the header, the events and the features */
-	bool records;
-	bool stats;
-	bool json;
-};
 
 /* Reads `records` from its first record on; its warning then says what was wrong. */
 int perf_dump(struct record_reader *records, const struct dump_options *options, FILE *out,

@@ -1,9 +1,9 @@
 /* What the files of the dump share. */
 #pragma once
 
+#include "formats/listing.h"
 #include "formats/perf/event_types.h"
 #include "formats/perf/foreign_stack.h"
-#include "formats/perf/listing.h"
 
 struct dump {
 	struct record_reader *records;

@@ -16,6 +16,7 @@ import { formatCount, formatDuration, formatPercent } from "./units.js";
 
 const ROW_PX = 19;
 const LEAST_PX = 1;
+const NAMED_PX = 24;
 const flame = byId("flame");
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 
@@ -125,6 +126,7 @@ function layOut(matches) {
   const above = [];
   for (let frame = zoomed.parent; frame; frame = frame.parent) above.unshift(frame);
   let rows = 0;
+  let namedRows = 0;
   /** @type {(frame: Frame, depth: number, left: number) => void} */
   const place = (frame, depth, left) => {
     const isAbove = depth < above.length;
@@ -138,11 +140,12 @@ function layOut(matches) {
       tabindex: frame === zoomed ? 0 : -1,
       "aria-level": depth + 1,
       "aria-label": frame.name,
-    }, width * widthPx > 24 ? frame.name : "");
+    }, width * widthPx > NAMED_PX ? frame.name : "");
     graph.append(box);
     boxes.set(frame, box);
     frameOfBox.set(box, frame);
     rows = Math.max(rows, depth + 1);
+    if (box.textContent) namedRows = Math.max(namedRows, depth + 1);
     if (isAbove) return place(above[depth + 1] ?? zoomed, depth + 1, 0);
     for (const child of frame.children.sort((a, b) => b.weight - a.weight)) {
       place(child, depth + 1, left);
@@ -151,6 +154,8 @@ function layOut(matches) {
   };
   place(tree[0], 0, 0);
   graph.style.height = `${rows * ROW_PX}px`;
+  // Thin, deep stacks are left to the scroll bar.
+  flame.style.maxHeight = `min(80vh, ${(namedRows + 1.5) * ROW_PX}px)`;
   return graph;
 }
 

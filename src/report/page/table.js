@@ -98,7 +98,8 @@ function drawHistogram({ bins }) {
  */
 function drawCell(group, column, mostNs) {
   const value = group[column] ?? "";
-  if (typeof value === "string") return element("td", { class: column, title: value }, value);
+  if (typeof value === "string")
+    return element("td", { class: column, title: value }, element("bdi", { dir: "ltr" }, value));
   const isCount = column === "calls" || column === "errors";
   const text = value ? (isCount ? formatCount : formatDuration)(value) : "";
   const cell = element("td", { class: column === "errors" ? "error" : column }, text);

@@ -7,6 +7,14 @@
 
 #define LISTING_MAX_DEPTH 12
 
+/* The parts of a file to list. */
+struct dump_options {
+	bool header; /* the header, the events and the features */
+	bool records;
+	bool stats;
+	bool json;
+};
+
 /* All zeroes, but for the first two fields, is the start. */
 struct listing {
 	FILE *out;

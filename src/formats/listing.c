@@ -1,4 +1,4 @@
-#include "formats/perf/listing.h"
+#include "formats/listing.h"
 
 #include "base/numbers.h"
 #include "base/scoped.h"

@@ -1,0 +1,52 @@
+"""What the tests of `export` and of the HTML report share."""
+
+import collections
+import os
+
+from harness import callboard, record, report, run, workload
+
+# A thread's name is the first 15 bytes.
+ODD_NAME = os.fsdecode(b"</script>;\n\"\x1b\xff<img src=x onerror=alert(1)><!--\\ 1")
+ODD_FUNCTION = os.fsdecode(b"f</script><script>alert(2)</script>;\n\"\x1b[2J\xfe\xc3\xa9 7")
+# As every output for people shows them.
+SHOWN_NAME = "</script>;\\n\"\\x1b\\xff<img src=x onerror=alert(1)><!--\\\\ 1"
+SHOWN_THREAD = "</script>;\\n\"\\x1b\\xff<"
+SHOWN_FUNCTION = "f</script><script>alert(2)</script>;\\n\"\\x1b[2J\\xfeé 7"
+
+
+class Recording:
+    """A run of tests/workloads/odd_names.c, with its report."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.data = folder / "perf.data"
+        program = folder / "odd_names"
+        run("objcopy", "--strip-debug", f"--redefine-sym=odd_function={ODD_FUNCTION}",
+            workload("odd_names.c"), program)
+        record(self.data, program, ODD_NAME, cwd=folder)
+        self.report = report(self.data)
+
+    def export(self, name, *flags):
+        path = self.folder / "-".join([name, *flags])
+        callboard("export", "-i", self.data, "--format", name, *flags, "-o", path)
+        return path
+
+    def by_syscall(self, key):
+        return {row["name"]: row[key] for row in self.report["syscalls"]}
+
+    def totals(self):
+        """By weight."""
+        time = self.report["time"]
+        return {"wall": time["wall_ns"], "cpu": time["user_ns"] + time["kernel_ns"],
+                "blocked": time["blocked_in_call_ns"] + time["blocked_outside_ns"],
+                "calls": sum(self.by_syscall("calls").values())}
+
+
+def folded(data, *flags):
+    """Weights by stack, each a tuple from the root."""
+    text = callboard("export", "-i", data, "--format", "folded", *flags, "-o", "-").stdout
+    stacks = collections.Counter()
+    for line in text.split("\n")[:-1]:
+        stack, weight = line.rsplit(" ", 1)
+        stacks[tuple(stack.split(";"))] += int(weight)
+    return stacks

@@ -1,0 +1,247 @@
+"""The HTML report in Chromium, by mouse and by keyboard."""
+
+import collections
+import re
+
+import pytest
+
+from exports import SHOWN_FUNCTION, SHOWN_NAME, SHOWN_THREAD, Recording
+from harness import call_counts, callboard, record, report, workload
+
+browser = pytest.importorskip("browser")
+from selenium.webdriver import ActionChains, Keys  # noqa: E402
+
+pytestmark = pytest.mark.needs("chromium", "chromedriver")
+
+
+class Page:
+    def __init__(self, driver, data, *flags, scheme="light"):
+        self.driver = driver
+        self.path = data.with_suffix(".html")
+        callboard("report", "-i", data, "--html", self.path, *flags)
+        browser.open_report(driver, self.path, scheme)
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def texts(self, selector, what="textContent"):
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map((e) => e[arguments[1]])",
+            selector, what)
+
+    def choose(self, value):
+        self.find(f"label:has([value={value}])").click()
+
+    def press(self, *keys):
+        self.driver.switch_to.active_element.send_keys(*keys)
+
+    def focused(self):
+        return self.driver.switch_to.active_element.get_attribute("aria-label")
+
+    def total(self):
+        return int(self.find("#flame").get_attribute("data-total"))
+
+    def frames(self):
+        return self.texts(".frame", "ariaLabel")
+
+    def show_all_rows(self):
+        while self.find("#more").is_displayed():
+            self.find("#more").click()
+
+    def calls(self):
+        """The table's counts, by syscall."""
+        self.choose("syscall")
+        self.show_all_rows()
+        return {name: int(calls.replace(",", "")) for name, calls
+                in zip(self.texts("td.syscall"), self.texts("td.calls")) if calls}
+
+    def row(self, syscall):
+        self.choose("syscall")
+        self.show_all_rows()
+        return self.find(f"tr:has(td[title={syscall}])")
+
+    def drag(self, start, end):
+        """Selects a range of the timeline, given as shares of its width."""
+        track = self.find("#track")
+        width = track.rect["width"]
+        ActionChains(self.driver, duration=0).move_to_element_with_offset(
+            track, int((start - 0.5) * width), 0).click_and_hold().move_by_offset(
+            int((end - start) * width), 0).release().perform()
+
+    def lane_colours(self, lane):
+        """Along the foot of its bars."""
+        return collections.Counter(self.driver.execute_script("""
+            const canvas = document.getElementById("states");
+            const copy = new OffscreenCanvas(canvas.width, 1).getContext("2d");
+            copy.drawImage(canvas, 0, -(arguments[0] * 22 + 19));
+            const row = copy.getImageData(0, 0, canvas.width, 1).data;
+            return [...new Uint32Array(row.buffer)].filter(Boolean).map((pixel) => "#" +
+                [0, 8, 16].map((at) => (pixel >> at & 255).toString(16).padStart(2, 0)).join(""));
+            """, lane))
+
+    def colour(self, name):
+        return self.driver.execute_script(
+            "return getComputedStyle(document.body).getPropertyValue(arguments[0])", name)
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return Recording(tmp_path_factory.mktemp("html"))
+
+
+@pytest.fixture(scope="module")
+def shared_driver():
+    with browser.chromium() as driver:
+        yield driver
+
+
+@pytest.fixture
+def driver(shared_driver):
+    yield shared_driver
+    assert browser.complaints(shared_driver) == []
+
+
+@pytest.fixture
+def page(driver, recording):
+    return Page(driver, recording.data)
+
+
+def test_totals_equal_the_report(page, recording):
+    waiting_ns = recording.report["time"]["waiting_ns"]
+    assert page.total() == recording.totals()["wall"] - waiting_ns
+    page.find("#idle").click()
+    for weight, total in recording.totals().items():
+        page.choose(weight)
+        assert page.total() == total
+    assert "getppid" in page.texts(".frame.syscall")
+    assert page.calls() == recording.by_syscall("calls")
+
+
+def test_it_needs_nothing_but_itself(page):
+    assert page.driver.execute_script("return performance.getEntriesByType('resource')") == []
+    assert not re.search(r"https?://", page.path.read_text())
+
+
+def test_lanes_are_coloured_by_state(page):
+    assert [name.rsplit(" ", 1)[0] for name in page.texts("#lanes button")] == \
+        ["odd_names", "first", SHOWN_THREAD]
+    assert page.lane_colours(0)[page.colour("--blocked")] > 20
+    assert page.lane_colours(1)[page.colour("--user")] > 0
+
+
+def test_a_range_filters_the_rest(page, recording):
+    # The last 200 ms hold a pause and then the calls of getpgrp.
+    page.drag(1 - 150e6 / recording.report["duration_ns"], 1.01)
+    calls = page.calls()
+    assert calls["getpgrp"] == 40 and "getppid" not in calls
+    assert "nap" in page.frames() and "compute" not in page.frames()
+    assert "getppid" not in "".join(page.texts("#slowest code"))
+    ticks = page.texts("#axis span")
+    page.find("#timeline-zoom").click()
+    assert "0" in ticks and "0" not in page.texts("#axis span")
+    page.find("#chips button").click()
+    assert page.calls()["getppid"] == 500
+
+
+def test_a_row_or_a_thread_filters_the_rest(page):
+    page.choose("calls")
+    page.row("getppid").click()
+    assert page.total() == 500
+    assert {text.split("(")[0] for text in page.texts("#slowest code")} == {"getppid"}
+    assert not page.lane_colours(0)
+    page.find("#lanes button:nth-child(2)").click()
+    assert page.total() == page.calls()["getppid"] == 300
+
+
+def test_the_table_sorts_and_has_histograms(page):
+    page.choose("syscall")
+    page.find("th.calls button").click()
+    assert page.texts("td.syscall")[:2] == ["getppid", "getpgrp"]
+    counts = [int(title.split(": ")[1]) for title in page.texts("tbody tr:first-child i", "title")]
+    assert sum(counts) == 500
+    page.find("th.syscall button").click()
+    assert page.texts("td.syscall") == sorted(page.texts("td.syscall"))
+
+
+def test_search_and_zoom(page):
+    page.choose("calls")
+    page.find("#search").send_keys("ASK_par")
+    assert page.texts(".frame.match") == ["ask_parent"] * 2
+    assert page.find("#matches").text.startswith("500 calls")
+    page.find(".frame[aria-label=first_worker]").click()
+    assert "second_worker" not in page.frames()
+    page.find(".frame[aria-label=all]").click()
+    assert "second_worker" in page.frames()
+
+
+def test_the_keyboard_reaches_everything(page):
+    page.choose("calls")
+    everything = page.total()
+    page.press("/")
+    page.press(Keys.TAB)
+    assert page.focused() == "all"
+    page.press(Keys.DOWN)
+    assert page.focused() == "first"
+    page.press(Keys.RIGHT)
+    page.press(Keys.ENTER)
+    assert page.focused() == SHOWN_THREAD and "first_worker" not in page.frames()
+    page.press(Keys.ESCAPE)
+    assert "first_worker" in page.frames()
+
+    page.find("#lanes button:last-child").send_keys(Keys.TAB)
+    page.press(Keys.RIGHT)
+    first = page.texts("#chips button")
+    page.press(Keys.SHIFT, Keys.RIGHT)
+    assert page.texts("#chips button") != first and page.total() < everything
+    page.press(Keys.ESCAPE)
+    page.row("getpgrp").send_keys(Keys.ENTER)
+    assert page.total() == 40
+    page.press(Keys.ENTER)
+    assert page.total() == everything
+
+
+def test_the_slowest_calls_have_arguments_and_stacks(page):
+    first = page.find("#slowest details")
+    assert re.match(r"clock_nanosleep\(CLOCK_REALTIME, .*\) += 0", page.texts("#slowest code")[0])
+    first.find_element("tag name", "summary").click()
+    assert re.search(r"^nap\nmain$", first.text, re.M)
+
+
+def test_hostile_names_stay_text(page):
+    page.choose("calls")
+    page.show_all_rows()
+    assert any(text.endswith(SHOWN_NAME) for text in page.texts("td.file"))
+    assert SHOWN_FUNCTION in page.frames()
+    page.row("openat").click()
+    assert SHOWN_FUNCTION in page.texts("#slowest details li")
+    assert "<img" in page.find("h1").get_attribute("title")
+    assert len(page.texts("script")) == 2 and not page.texts("img")
+
+
+def test_the_theme_follows_the_system_and_the_button(driver, recording):
+    light = Page(driver, recording.data).colour("--page")
+    page = Page(driver, recording.data, scheme="dark")
+    assert page.colour("--page") != light
+    page.find("#theme").click()
+    assert page.colour("--page") == light
+
+
+def test_a_filter_is_named(driver, recording):
+    page = Page(driver, recording.data, "-e", "getppid")
+    assert page.calls() == {"getppid": 500}
+    assert "getppid" in page.find("#warnings").text
+
+
+def test_a_large_recording_is_summarised_and_says_how(driver, data):
+    record(data, workload("many_stacks.c"), flags=["--buffer-size", "256M"])
+    page = Page(driver, data)
+    assert page.path.stat().st_size < 10_000_000
+    assert "[smaller stacks]" in page.find("#notes").text
+    assert "least active threads share one lane" in page.find("#notes").text
+    assert len(page.texts("#lanes button")) == 100
+    assert page.calls() == call_counts(report(data))
+
+
+def test_sums(driver, data):
+    record(data, workload("odd_names.c"), "missing", flags=["--summary"])
+    assert Page(driver, data).calls() == call_counts(report(data))
