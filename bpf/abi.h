@@ -145,8 +145,9 @@ struct traced_task {
 	__u64 space_seed;
 	__u64 woken_ns;
 	struct current_call call;
+	__u64 candidate_id; /* its cgroup, if it joined while that was only a candidate */
 };
-ASSERT_SIZE(traced_task, 152);
+ASSERT_SIZE(traced_task, 160);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 

@@ -100,6 +100,7 @@ INLINE void adopt(struct task_struct *task)
 	if (!identify(task, &adopted))
 		return;
 	adopted.first_exit = EXIT_OF_EARLIER_CALL;
+	adopted.candidate_id = candidate_id_of(task);
 	adopted.mode = wanted_mode(task, &adopted);
 
 	struct scratch *s = iterator_scratch(&adopted);

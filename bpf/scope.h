@@ -151,6 +151,19 @@ INLINE bool scope_is_open(void)
 	return settings.target == TARGET_CGROUP || settings.target == TARGET_ALL;
 }
 
+/* For a task that is being announced. */
+INLINE __u64 candidate_id_of(struct task_struct *task)
+{
+	return settings.newest_cgroup_id && !shared.cgroup_id ? cgroup_id_of(task) : 0;
+}
+
+/* The recorder judges a task by its cgroup, so a move from one candidate to another is news. */
+INLINE bool has_left_candidate(struct task_struct *task, const struct traced_task *traced)
+{
+	return settings.newest_cgroup_id && traced->candidate_id &&
+	       traced->candidate_id != cgroup_id_of(task);
+}
+
 /* True for every task unless the scope is a cgroup. */
 INLINE bool in_scope_cgroup(struct task_struct *task)
 {

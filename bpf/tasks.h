@@ -60,6 +60,7 @@ GLOBAL int join_scope(void)
 	}
 	traced->call.state = CALL_NONE;
 	traced->is_away = false;
+	traced->candidate_id = candidate_id_of(task);
 	announce(RECORD_JOIN, task, traced);
 	traced->mode = TASK_TRACED;
 	return 0;
@@ -95,17 +96,15 @@ INLINE struct traced_task *settle_scope(struct task_struct *task)
 		return traced;
 
 	bool is_traced = traced && traced->mode == TASK_TRACED;
+	bool is_inside = in_scope_cgroup(task);
 
-	if (!in_scope_cgroup(task)) {
-		if (is_traced) {
-			traced->mode = TASK_OFF;
-			announce_current(RECORD_END, traced);
-		}
-		return NULL;
+	if (is_traced) {
+		if (is_inside && !has_left_candidate(task, traced))
+			return traced;
+		traced->mode = TASK_OFF;
+		announce_current(RECORD_END, traced);
 	}
-	if (is_traced)
-		return traced;
-	if ((traced && traced->mode == TASK_BARRED) || !is_recording())
+	if (!is_inside || (traced && traced->mode == TASK_BARRED) || !is_recording())
 		return NULL;
 	join_scope();
 	return find_traced(task);
@@ -128,6 +127,7 @@ int on_fork(__u64 *args)
 		return 0;
 	traced->first_exit = EXIT_OF_PARENTS_CLONE;
 	traced->is_away = true;
+	traced->candidate_id = candidate_id_of(child);
 	traced->mode = forker->mode;
 	if (traced->mode == TASK_TRACED) {
 		struct task_record record = { .parent_pid = forker->pid,

@@ -241,8 +241,10 @@ static bool scope_has_ended(const struct collector *collector)
 
 	if (collector->command_fd >= 0)
 		return poll(&(struct pollfd){ collector->command_fd, POLLIN }, 1, 0) > 0;
-	if (scope->kind == SCOPE_ALL || scope->is_waiting ||
-	    tracker_thread_count(collector->tracker))
+	if (scope->kind == SCOPE_ALL || __atomic_load_n(&scope->is_waiting, __ATOMIC_ACQUIRE))
+		return false;
+	/* After a wait, threads of the wrong cgroups are counted until their next call. */
+	if (tracker_thread_count(collector->tracker) && !scope->request.wait)
 		return false;
 	return !scope->cgroup_id || !scope_cgroup_exists(scope);
 }

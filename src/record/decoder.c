@@ -4,6 +4,7 @@
 #include "record/describe.h"
 #include "record/plans.h"
 #include "record/sums.h"
+#include "record/waiting.h"
 
 #define SUM_PERIOD_NS NS_PER_S
 #define ONCE_IDS (STACK_ID_ONCE_SWITCH - STACK_ID_ONCE_CALL + 1)
@@ -21,6 +22,7 @@ struct thread {
 
 struct decoder {
 	struct labels *labels;
+	struct waiting waiting;
 	struct sink sink;
 	struct map threads;
 	uint64_t sample_period_ns;
@@ -60,12 +62,13 @@ void decoder_destroy(struct decoder *decoder)
 	vec_deinit(&decoder->details);
 	if (decoder->labels)
 		labels_destroy(decoder->labels);
+	waiting_deinit(&decoder->waiting);
 	free(decoder);
 }
 
 DEFINE_SCOPED(decoder, struct decoder *, decoder_destroy)
 
-int decoder_create(const struct programs *programs, const struct scope *scope, struct decoder **out,
+int decoder_create(struct programs *programs, struct scope *scope, struct decoder **out,
 		   struct cb_error *err)
 {
 	scoped(decoder) struct decoder *decoder = calloc(1, sizeof(*decoder));
@@ -79,6 +82,7 @@ int decoder_create(const struct programs *programs, const struct scope *scope, s
 	decoder->sample_period_ns = programs->sample_hz ? NS_PER_S / programs->sample_hz : 0;
 	decoder->known.shared = decoder->sums.shared = programs->shared;
 	decoder->sums.slots = programs->sums;
+	waiting_init(&decoder->waiting, programs, scope);
 	TRY(labels_create(scope, &decoder->labels, err));
 	*out = move(decoder);
 	return 0;
@@ -306,6 +310,8 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 	bool ends_program = is_exec || queued->ends_process || event->kind == EVENT_STATUS;
 
 	decoder->time_ns = event->time_ns;
+	if (queued->starts_process)
+		TRY(waiting_judge(&decoder->waiting, event, queued->cgroup_id, err));
 	if (ends_program || event->kind == EVENT_MMAP)
 		TRY(sums_flush_process(&decoder->sums, event->pid, event->time_ns, ends_program,
 				       err));
@@ -313,17 +319,21 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 	if (is_exec || event->kind == EVENT_THREAD_END)
 		thread_destroy(
 			map_remove(&decoder->threads, is_exec ? queued->former_tid : event->tid));
-	else if (event->kind == EVENT_PROCESS)
+	else if (event->kind == EVENT_PROCESS &&
+		 !waiting_is_stranger(&decoder->waiting, event->pid))
 		event->process.container = labels_find(decoder->labels, queued->cgroup_id);
 	else if (event->kind == EVENT_TICK)
 		TRY(before_tick(decoder, false, err));
-	return sink_write(&decoder->sink, event, err);
+	TRY(sink_write(&decoder->sink, event, err));
+	if (queued->ends_process)
+		waiting_forget(&decoder->waiting, event->pid);
+	return 0;
 }
 
 int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struct sink *sink,
 		       struct cb_error *err)
 {
-	decoder->sink = decoder->sums.sink = *sink;
+	decoder->sink = decoder->sums.sink = waiting_sink(&decoder->waiting, sink);
 	batch_for_each(item, batch)
 		TRY(item->is_event ? take_event(decoder, (void *)item->payload, err)
 				   : take_record(decoder, (void *)item->payload, item->bytes, err));
@@ -332,7 +342,7 @@ int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struc
 
 int decoder_finish(struct decoder *decoder, const struct sink *sink, struct cb_error *err)
 {
-	decoder->sink = decoder->sums.sink = *sink;
+	decoder->sink = decoder->sums.sink = waiting_sink(&decoder->waiting, sink);
 	TRY(before_tick(decoder, true, err));
 	return sink_write(sink, &(struct event){ .kind = EVENT_TICK, .time_ns = decoder->time_ns },
 			  err);

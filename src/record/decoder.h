@@ -7,7 +7,7 @@
 struct decoder;
 
 /* The programs and the scope must outlive it. */
-int decoder_create(const struct programs *programs, const struct scope *scope, struct decoder **out,
+int decoder_create(struct programs *programs, struct scope *scope, struct decoder **out,
 		   struct cb_error *err);
 void decoder_destroy(struct decoder *decoder);
 

@@ -22,8 +22,9 @@ struct queue_item {
 /* The event's one string, if it has any, is `text`. It holds a reference to an mmap's binary. */
 struct queued_event {
 	struct event event;
-	uint64_t cgroup_id;  /* for a process event */
+	uint64_t cgroup_id;  /* for a process event, and with `starts_process` */
 	uint32_t former_tid; /* for an exec */
+	bool starts_process; /* for a fork or a thread's name */
 	bool ends_process;   /* for a thread's end */
 	char text[];
 };

@@ -1,6 +1,5 @@
 #include "record/tracker.h"
 
-#include "base/clock.h"
 #include "record/procfs.h"
 #include "record/root_catcher.h"
 #include "record/teacher.h"
@@ -10,14 +9,14 @@
 
 struct traced_thread {
 	uint32_t pid;
-	uint32_t tid;	 /* during an exec, already the new one */
-	bool is_foreign; /* of a new cgroup that is not the awaited one */
+	uint32_t tid; /* during an exec, already the new one */
 	uint64_t ended_ns;
 };
 
 /* A process with threads in the scope. */
 struct member {
 	uint32_t thread_count;
+	uint64_t cgroup_id;   /* in which it was introduced */
 	bool has_new_program; /* the sideband has told of the exec in progress */
 	bool is_stale;	      /* the sideband lost records, perhaps of this process */
 };
@@ -31,10 +30,9 @@ struct tracker {
 	struct processes processes;
 	struct codes *codes;
 	struct root_catcher *catcher;
-	struct map threads;	  /* by the tid in their records */
-	struct map members;	  /* by pid */
-	struct map verdicts;	  /* by cgroup id, of those that were judged while waiting */
-	uint64_t unsure_until_ns; /* records up to then may be of foreign cgroups */
+	struct map threads;  /* by the tid in their records */
+	struct map members;  /* by pid */
+	bool has_candidates; /* some members may be of the wrong cgroup: see waiting.h */
 };
 
 DEFINE_SCOPED(tracker, struct tracker *, tracker_destroy)
@@ -49,7 +47,7 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->programs = programs;
 	tracker->scope = scope;
 	tracker->queue = queue;
-	tracker->unsure_until_ns = scope->is_waiting ? UINT64_MAX : 0;
+	tracker->has_candidates = scope->is_waiting;
 	TRY(codes_create(&tracker->processes, true, &tracker->codes, err));
 	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
 	*out = move(tracker);
@@ -65,7 +63,6 @@ void tracker_destroy(struct tracker *tracker)
 	processes_deinit(&tracker->processes);
 	map_deinit(&tracker->threads, free);
 	map_deinit(&tracker->members, free);
-	map_deinit(&tracker->verdicts, NULL);
 	free(tracker);
 }
 
@@ -131,26 +128,6 @@ int tracker_expect(struct tracker *tracker, uint32_t pid, struct cb_error *err)
 
 /* ---- Threads entering and leaving ---- */
 
-static bool is_foreign_cgroup(struct tracker *tracker, uint64_t id)
-{
-	static char ours, foreign;
-	struct scope *scope = tracker->scope;
-	char *verdict = map_get(&tracker->verdicts, id);
-	bool was_waiting = scope->is_waiting;
-
-	if (verdict)
-		return verdict == &foreign;
-	verdict = scope_consider_cgroup(scope, id) ? &ours : &foreign;
-	map_put(&tracker->verdicts, id, verdict);
-	if (was_waiting && verdict == &ours) {
-		programs_accept_cgroup(tracker->programs, scope->cgroup_id);
-		tracker->unsure_until_ns = monotonic_ns() + END_GRACE_NS;
-	} else if (was_waiting) {
-		programs_reject_cgroup(tracker->programs, id);
-	}
-	return verdict == &foreign;
-}
-
 static void *add_zeroed(struct map *map, uint64_t key, size_t size)
 {
 	scoped(free) void *value = calloc(1, size);
@@ -198,7 +175,7 @@ static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_r
 {
 	scoped(free) struct traced_thread *thread = map_remove(&tracker->threads, tid);
 
-	if (!thread || thread->is_foreign)
+	if (!thread)
 		return 0;
 
 	struct event event = { .cpu = task ? task->header.cpu : 0,
@@ -225,6 +202,15 @@ static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_r
 	return processes_apply(&tracker->processes, &event, err);
 }
 
+/* A process of another cgroup than this task's may be kept from the stream. */
+static bool is_in_stream(const struct tracker *tracker, uint32_t pid,
+			 const struct task_record *task)
+{
+	const struct member *member = map_get(&tracker->members, pid);
+
+	return member && (!tracker->has_candidates || member->cgroup_id == task->cgroup_id);
+}
+
 static int add_thread(struct tracker *tracker, const struct task_record *task, uint64_t time_ns,
 		      struct cb_error *err)
 {
@@ -237,18 +223,15 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	TRY(end_thread(tracker, header->tid, NULL, time_ns, err));
 	if (!(thread = add_zeroed(&tracker->threads, header->tid, sizeof(*thread))))
 		return error_no_memory(err);
-	*thread = (struct traced_thread){ .pid = header->pid,
-					  .tid = header->tid,
-					  .is_foreign = true };
-	if (time_ns < tracker->unsure_until_ns && is_foreign_cgroup(tracker, task->cgroup_id))
-		return 0;
+	*thread = (struct traced_thread){ .pid = header->pid, .tid = header->tid };
 
 	struct member *member = map_get(&tracker->members, header->pid);
-	bool is_fork = header->type == RECORD_FORK && map_get(&tracker->members, task->parent_pid);
+	bool is_fork = header->type == RECORD_FORK && is_in_stream(tracker, task->parent_pid, task);
+	bool is_new = !is_in_stream(tracker, header->pid, task);
 
 	if (!member && !(member = add_zeroed(&tracker->members, header->pid, sizeof(*member))))
 		return error_no_memory(err);
-	thread->is_foreign = false;
+	member->cgroup_id = task->cgroup_id;
 	member->thread_count++;
 
 	struct event event = event_of(is_fork ? EVENT_FORK : EVENT_COMM, header, time_ns);
@@ -258,9 +241,19 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	else
 		event.comm.name = task->comm;
 	TRY(processes_apply(&tracker->processes, &event, err));
-	TRY(emit(tracker, &event, err));
-	return is_fork || member->thread_count > 1 ? 0
-						   : introduce_process(tracker, task, time_ns, err);
+
+	struct queued_event *queued = queue_add_event(tracker->queue, &event);
+
+	if (!queued)
+		return error_no_memory(err);
+	queued->starts_process = is_new;
+	queued->cgroup_id = task->cgroup_id;
+	if (is_fork || !is_new)
+		return 0;
+	/* The sooner a cgroup is judged, the likelier that it still exists. */
+	if (tracker->has_candidates && !tracker->programs->shared->cgroup_id)
+		queue_flush(tracker->queue);
+	return introduce_process(tracker, task, time_ns, err);
 }
 
 /* ---- Exec ---- */
@@ -336,7 +329,7 @@ static int take_comm(struct tracker *tracker, const struct event *event, bool is
 		TRY(processes_apply(&tracker->processes, event, err));
 	if (member && event->comm.is_exec)
 		return begin_program(tracker, member, event, err);
-	return thread && !thread->is_foreign ? emit(tracker, event, err) : 0;
+	return thread ? emit(tracker, event, err) : 0;
 }
 
 int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_error *err)
@@ -356,7 +349,7 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 		return is_known ? take_mapping(tracker, event, err) : 0;
 	case EVENT_THREAD_END:
 		/* The sideband also says so of a thread that execs a set-user-id program. */
-		if (thread && !thread->is_foreign) {
+		if (thread) {
 			thread->ended_ns = event->time_ns;
 			return 0;
 		}
@@ -404,7 +397,8 @@ static int take_stack(struct tracker *tracker, const struct traced_thread *threa
 static int add_unannounced(struct tracker *tracker, const struct record_header *record,
 			   uint64_t time_ns, struct cb_error *err)
 {
-	struct task_record task = { .header = *record, .cgroup_id = tracker->scope->cgroup_id };
+	struct task_record task = { .header = *record,
+				    .cgroup_id = tracker->programs->shared->cgroup_id };
 
 	task.header.type = RECORD_JOIN;
 	procfs_read_comm(record->tid, task.comm, sizeof(task.comm));
@@ -428,7 +422,7 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 		TRY(add_unannounced(tracker, record, time_ns, err));
 		thread = map_get(&tracker->threads, record->tid);
 	}
-	if (!thread || thread->is_foreign)
+	if (!thread)
 		return 0;
 	if (record->type == RECORD_STACK)
 		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);

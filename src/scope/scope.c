@@ -27,7 +27,7 @@ static int use_cgroup(struct scope *scope, const char *path, uint64_t id, const 
 		return error_no_memory(err);
 	snprintf(scope->description, DESCRIPTION_BYTES, "%.*s", DESCRIPTION_BYTES - 1, description);
 	scope->cgroup_id = id;
-	/* Labels read the rest from another thread, once they see this. */
+	/* Other threads may read the rest once they see this. */
 	__atomic_store_n(&scope->is_waiting, false, __ATOMIC_RELEASE);
 	return 0;
 }
