@@ -44,7 +44,7 @@ def background(*command, popen=subprocess.Popen, **options):
 @contextmanager
 def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_itself=False,
               **options):
-    """Records during the block. Yields a function that gives the recorder's messages so far."""
+    """Records during the block. Yields the recorder's process."""
     command = [*prefix, program, "record", "-o", data, *flags]
     popen = sandbox.popen if sandbox else (
         lambda *words, **more: subprocess.Popen(list(map(str, words)), **more))
@@ -60,7 +60,7 @@ def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_its
             assert not has_ended, messages()
 
         wait_until(is_attached, "the recorder to attach")
-        yield messages
+        yield recorder
         if not ends_itself:
             recorder.send_signal(signal.SIGINT)
         assert recorder.wait(60) == 0, messages()
@@ -68,6 +68,11 @@ def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_its
 
 def processes(data, column):
     return [row[column] for row in report(data, "--by", "process")["processes"]]
+
+
+def whole_calls_from(result, function, syscall="getppid"):
+    return sum(row["calls"] for row in stacks_of(result, syscall)
+               if row["complete"] and function in row["frames"])
 
 
 def calls_by_caller(result, syscall="getppid"):

@@ -1,5 +1,5 @@
-/* Calls getppid from code that it writes at 0x70000000, then lingers so that its files can be read.
- */
+/* Calls getppid from code that it writes at 0x70000000, creates the file argv[1], and sleeps. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ static const unsigned code[] = { 0xa9bf7bfd, 0x910003fd, 0xd28015a8,
 				 0xd4000001, 0xa8c17bfd, 0xd65f03c0 };
 #endif
 
-int main(void)
+int main(int argc, char **argv)
 {
 	char *page = mmap((void *)0x70000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
@@ -22,9 +22,9 @@ int main(void)
 		return 1;
 	memcpy(page, code, sizeof(code));
 	__builtin___clear_cache(page, page + sizeof(code));
-	for (int i = 0; i < 10; i++) {
+	for (int i = 0; i < 10; i++)
 		((void (*)(void))page)();
-		usleep(30000);
-	}
+	close(creat(argv[1], 0666));
+	pause();
 	return 0;
 }
