@@ -474,7 +474,7 @@ const struct syscall_row syscall_rows[] = {
 	CALL(statfs64, NO, 268, NO, 266, FILES | STATFS, INT, PATH, SIZE, PTR),
 	CALL(statmount, 457, 457, 457, 457, 0, INT, PTR, PTR, SIZE, HEX),
 	CALL(statx, 332, 383, 291, 397, FILES | DESC | FSTAT, INT,
-	     DIRFD, PATH, STATX_AT, STATX, PTR),
+	     DIRFD, PATH, AT, STATX, PTR),
 	CALL(stime, NO, 25, NO, NO, CLOCK, INT, PTR),
 	CALL(stty, NO, 31, NO, NO, 0, INT, NONE),
 	CALL(swapoff, 168, 115, 225, 115, FILES, INT, PATH),

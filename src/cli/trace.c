@@ -1,0 +1,197 @@
+#include "report/trace.h"
+
+#include <signal.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+
+#include "base/numbers.h"
+#include "cli/cli.h"
+#include "cli/filter_flags.h"
+#include "cli/live.h"
+#include "cli/reading.h"
+
+struct trace_args {
+	struct live_args live;
+	const char *input_path;
+	const char *output_path;
+	struct trace trace;
+	struct correlator *correlator; /* of a live trace */
+};
+
+enum {
+	KEY_JSON = 0x400
+};
+
+static const struct argp_option flags[] = {
+	{ "input", 'i', "FILE", 0, "Read a recording (- is standard input) instead of tracing", 2 },
+	{ "output", 'o', "FILE", 0,
+	  "Write the lines to FILE, apart from the command's own output" },
+	{ "stacks", 'k', 0, 0, "Show each call's stack, leaf first" },
+	{ "json", KEY_JSON, 0, 0, "One JSON object a line for each call, with its stack" },
+	/* What strace needs these for is always done. */
+	{ 0, 'f', 0, OPTION_HIDDEN },
+	{ 0, 'y', 0, OPTION_HIDDEN },
+	{ 0, 'T', 0, OPTION_HIDDEN },
+	{},
+};
+
+static bool is_same_file(const char *first_path, const char *second_path)
+{
+	struct stat first, second;
+
+	return first_path && second_path && stat(first_path, &first) == 0 &&
+	       stat(second_path, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct trace_args *args = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &args->live;
+		state->child_inputs[1] = &args->live.options.filter;
+		return 0;
+	case 'i':
+		args->input_path = text;
+		return 0;
+	case 'o':
+		args->output_path = strcmp(text, "-") ? text : NULL;
+		return 0;
+	case 'k':
+		args->trace.options.with_stacks = true;
+		return 0;
+	case KEY_JSON:
+		args->trace.options.as_json = true;
+		return 0;
+	case 'f':
+	case 'y':
+	case 'T':
+		return 0;
+	case ARGP_KEY_END:
+		if (args->live.has_scope && args->input_path)
+			argp_error(state, "-i reads a recording: it takes no command or scope");
+		if (!args->live.has_scope && !args->input_path)
+			argp_error(state, "nothing to trace: give a command, -i FILE, or -p, "
+					  "--container or another scope");
+		if (is_same_file(args->input_path, args->output_path))
+			argp_error(state, "-o would overwrite the recording");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int open_lines(struct trace_args *args, struct cb_error *err)
+{
+	static char buffer[256 * KIB];
+	struct trace_options *options = &args->trace.options;
+	const char *no_colour = getenv("NO_COLOR");
+
+	options->out = args->output_path ? fopen(args->output_path, "we") : stdout;
+	if (!options->out)
+		return error_errno(err, "create %s", args->output_path);
+	setvbuf(options->out, buffer, _IOFBF, sizeof(buffer));
+	__fsetlocking(options->out, FSETLOCKING_BYCALLER);
+	options->notes = options->as_json ? stderr : options->out;
+	options->with_colour = isatty(fileno(options->out)) && !(no_colour && *no_colour);
+	return 0;
+}
+
+static int open_live(void *context, const struct stream_info *info, struct sink *out,
+		     struct cb_error *err)
+{
+	struct trace_args *args = context;
+	struct consumer consumer = trace_consumer(&args->trace);
+	/* The kernel has filtered already. */
+	struct correlator_options options = { .consumers = &consumer, .consumer_count = 1 };
+
+	TRY(open_lines(args, err));
+	TRY(correlator_create(info, &options, &args->correlator, err));
+	*out = correlator_sink(args->correlator);
+	return 0;
+}
+
+static int close_live(void *context, struct cb_error *err)
+{
+	struct trace_args *args = context;
+	scoped(correlator) struct correlator *correlator = move(args->correlator);
+
+	/* The run has ended with that error already. */
+	if (ferror(args->trace.options.out))
+		return 0;
+	TRY(correlator_finish(correlator, err));
+	return trace_flush(&args->trace, err);
+}
+
+static int trace_live(struct trace_args *args)
+{
+	struct record_options *options = &args->live.options;
+
+	options->no_samples = true;
+	options->no_switches = true;
+	if (!args->trace.options.with_stacks && !args->trace.options.as_json)
+		options->unwind = UNWIND_NONE;
+	args->trace.options.is_live = true;
+	return live_run(&args->live, &(struct live_output){ open_live, close_live, args });
+}
+
+static int trace_file(struct trace_args *args, struct cb_error *err)
+{
+	scoped(reading) struct reading reading = { .hides_progress = true };
+	struct consumer consumer = trace_consumer(&args->trace);
+	struct correlator_options options = { &args->live.options.filter, &consumer, 1 };
+
+	signal(SIGPIPE, SIG_IGN);
+	TRY(reading_open(&reading, args->input_path, err));
+	if (reading.info->is_summary)
+		return error_set(err, -EINVAL,
+				 "%s was recorded with --summary and has no single calls; "
+				 "`callboard report` reads it",
+				 reading.path);
+	TRY(open_lines(args, err));
+	TRY(reading_run(&reading, &options, err));
+	TRY(trace_flush(&args->trace, err));
+	if (!correlator_totals(reading.correlator)->calls)
+		cli_say("%s holds no syscalls", reading.path);
+	return 0;
+}
+
+int cmd_trace(int argc, char **argv)
+{
+	static const struct argp_child children[] = { { &live_flags }, { &filter_flags }, {} };
+	static const struct argp parser = {
+		flags,
+		parse_flag,
+		"[-- COMMAND...]",
+		"Print each syscall with its arguments, result and duration, live or from a "
+		"recording.\vA line starts with the seconds from the first call to this one's "
+		"start, and the thread's name and id. It is printed when the call ends; a live "
+		"call "
+		"that stays blocked is also shown as unfinished. With a command, the exit status "
+		"is "
+		"the command's, or 125 if callboard fails, 126 if the command cannot be run and "
+		"127 "
+		"if it is not found.",
+		children,
+	};
+	struct trace_args args = {};
+	struct cb_error err;
+	int status = EXIT_SUCCESS;
+
+	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &args);
+	if (args.input_path) {
+		int rc = trace_file(&args, &err);
+
+		if (rc < 0 && rc != -EPIPE)
+			status = cli_fail(&err);
+	} else {
+		status = trace_live(&args);
+	}
+	cleanup_trace(&args.trace);
+	/* A failed write has been dealt with. */
+	__fpurge(stdout);
+	clearerr(stdout);
+	return status;
+}

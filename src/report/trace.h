@@ -1,0 +1,36 @@
+/* A line for each call, as it ends. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/consumer.h"
+
+struct trace_options {
+	FILE *out;
+	FILE *notes; /* for losses and hints; may be `out` */
+	bool as_json;
+	bool with_stacks; /* JSON always has them */
+	bool with_colour;
+	bool is_live; /* flush at each tick, and show calls that stay blocked */
+};
+
+/* Set `options` and zero the rest. */
+struct trace {
+	struct trace_options options;
+	uint64_t origin_ns; /* times in the text count from here */
+	bool has_origin;
+	bool has_noted_io_uring;
+	struct map running;   /* calls, by their thread's index */
+	struct map announced; /* the same, once shown as unfinished */
+	FILE *scratch;	      /* a memory stream over the next two */
+	char *scratch_text;
+	size_t scratch_bytes;
+};
+
+/* Its callbacks fail with -EPIPE when the reader has gone. */
+struct consumer trace_consumer(struct trace *trace);
+int trace_flush(struct trace *trace, struct cb_error *err);
+void cleanup_trace(struct trace *trace);
+
+/* For trace.c. */
+int trace_print_json(struct trace *trace, const struct call *call, struct cb_error *err);

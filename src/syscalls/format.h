@@ -1,0 +1,20 @@
+/* A call as strace would write it. The text is valid UTF-8 and safe for a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "syscalls/abi.h"
+#include "syscalls/details.h"
+
+struct call_text {
+	struct syscall_id syscall;
+	const uint64_t *args; /* SYSCALL_ARGS registers */
+	struct details details;
+	int64_t ret; /* for call_text_print_result() */
+};
+
+/* AT_FDCWD</srv>, "log", O_WRONLY|O_CREAT, 0644 */
+void call_text_print_args(FILE *out, const struct call_text *call);
+
+/* "3</srv/log>", "-1 ENOENT (No such file or directory)", "? ERESTARTSYS (interrupted)" */
+void call_text_print_result(FILE *out, const struct call_text *call);
