@@ -23,12 +23,12 @@ INLINE void *ring_of(__u32 cpu)
 	return bpf_map_lookup_elem(&rings, &index);
 }
 
-/* Copies of stacks stop at half, so that a storm of them never costs a call. */
-INLINE bool ring_is_half_full(__u32 cpu)
+/* Copies of stacks stop at three quarters, so that a storm of them never costs a call. */
+INLINE bool ring_is_crowded(__u32 cpu)
 {
 	void *ring = ring_of(cpu);
 
-	return !ring || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 2;
+	return !ring || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3;
 }
 
 /* The header is filled in. False if the ring is full. */

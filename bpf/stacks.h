@@ -17,13 +17,26 @@ INLINE long read_user(void *to, __u64 size, __u64 from, struct task_struct *othe
 	return bpf_probe_read_user(to, size, (void *)from);
 }
 
-/* The first thread's stack ends at its arguments, and libc puts others' below their TLS. */
+static long read_end(struct task_struct *task, struct vm_area_struct *vma, __u64 *end)
+{
+	*end = vma->vm_end;
+	return 0;
+}
+
+/*
+ * The first thread's stack ends at its arguments, libc puts other threads' below their TLS, and
+ * any stack ends with its mapping.
+ */
 INLINE __u64 copy_limit(struct task_struct *task, __u64 from)
 {
 	__u64 to_first = task->mm->start_stack + 16 - from;
 	__u64 to_tls = thread_pointer(task) - from;
 	__u64 size = to_first < to_tls ? to_first : to_tls;
+	__u64 end = 0;
 
+	if (size > PAGE_BYTES && !bpf_find_vma(task, from + RED_ZONE_BYTES, read_end, &end, 0) &&
+	    end - from < size)
+		size = end - from;
 	return size < STACK_COPY_BYTES ? size : STACK_COPY_BYTES;
 }
 
@@ -108,7 +121,7 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 			 !walk->is_exact;
 
 	if (walk->result == WALKED_TO_MISS) {
-		if (ring_is_half_full(s->cpu))
+		if (ring_is_crowded(s->cpu))
 			walk->result = WALKED_NO_ROOM;
 		else
 			size += add_copy(s, task, is_other);

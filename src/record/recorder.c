@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "record/collector.h"
@@ -9,6 +10,7 @@
 #include "record/requirements.h"
 
 #define COLLECTOR_NICENESS (-15)
+#define COLLECTOR_SLICE_NS (300 * NS_PER_US)
 
 struct recorder {
 	const struct record_options *options;
@@ -123,12 +125,31 @@ struct command *recorder_command(struct recorder *recorder)
 	return recorder->options->command ? &recorder->command : NULL;
 }
 
+/*
+ * The collector does little, and the longer it waits for a CPU, the more stacks must be copied.
+ * From Linux 6.12, a short slice gets a thread on the CPU sooner, without a greater share.
+ */
+static void ask_for_prompt_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} attr = { .size = sizeof(attr),
+		   .nice = getpriority(PRIO_PROCESS, 0),
+		   .slice_ns = COLLECTOR_SLICE_NS };
+
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+	setpriority(PRIO_PROCESS, gettid(), COLLECTOR_NICENESS);
+}
+
 static void *collect(void *context)
 {
 	struct recorder *recorder = context;
 
-	/* It does little, and the longer it waits for a CPU, the more stacks must be copied. */
-	setpriority(PRIO_PROCESS, gettid(), COLLECTOR_NICENESS);
+	ask_for_prompt_turns();
 	recorder->collector_result =
 		collector_run(&recorder->collector, &recorder->collector_error);
 	return NULL;

@@ -17,7 +17,7 @@ static union walk_rule to_walk_rule(const struct machine *machine, const struct 
 		return (union walk_rule){ .kind = WALK_STOP };
 	if (rule->kind == FRAME_SIGNAL)
 		return (union walk_rule){ .kind = WALK_SIGNAL };
-	if (rule->kind != FRAME_PLAIN ||
+	if (rule->kind != FRAME_PLAIN || rule->is_signal ||
 	    (!from_sp && rule->cfa_register != machine->preserved[0]) || rule->cfa_offset < 0 ||
 	    rule->cfa_offset > MAX_CFA_OFFSET)
 		return (union walk_rule){ .kind = WALK_ASK };
