@@ -134,20 +134,17 @@ GLOBAL int send_file(struct scratch *s, __u64 id, __u64 vfsmount, __u64 dentry_a
  */
 GLOBAL __u64 path_id(struct scratch *s, __u64 path_address, __u64 file_address, int is_new)
 {
-	struct {
-		__u64 vfsmount;
-		struct dentry *dentry;
-	} path;
-
-	if (!s || bpf_probe_read_kernel(&path, sizeof(path), (void *)path_address))
+	if (!s)
 		return 0;
 
-	struct dentry *dentry = path.dentry;
+	struct path *path = (struct path *)path_address;
+	struct dentry *dentry = BPF_CORE_READ(path, dentry);
+	__u64 vfsmount = (__u64)BPF_CORE_READ(path, mnt);
 	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
 	struct file *file = (struct file *)file_address;
 	struct sock *sock = NULL;
-	__u64 id = mix(mix(mix(path.vfsmount, (__u64)dentry), s->root_dentry),
-		       BPF_CORE_READ(inode, i_ino));
+	__u64 id =
+		mix(mix(mix(vfsmount, (__u64)dentry), s->root_dentry), BPF_CORE_READ(inode, i_ino));
 
 	if (BPF_CORE_READ(inode, i_sb, s_magic) == SOCKFS_MAGIC) {
 		struct socket *socket = BPF_CORE_READ(file, private_data);
@@ -166,7 +163,7 @@ GLOBAL __u64 path_id(struct scratch *s, __u64 path_address, __u64 file_address, 
 	id |= ID_IS_HASH;
 	if (!is_new && was_sent(id))
 		return id;
-	return send_file(s, id, path.vfsmount, (__u64)dentry, (__u64)sock) ? id : 0;
+	return send_file(s, id, vfsmount, (__u64)dentry, (__u64)sock) ? id : 0;
 }
 
 /* Pointers into the kernel as plain numbers, which a global function can take. */
@@ -201,7 +198,7 @@ INLINE __u64 fd_id(struct scratch *s, const struct file_table *table, __u32 fd, 
 	struct file *file = NULL;
 
 	if (fd < table->count)
-		bpf_probe_read_kernel(&file, sizeof(file), (void *)(table->files + 8ULL * fd));
+		read_kernel(&file, sizeof(file), (void *)(table->files + 8ULL * fd));
 	return file ? path_id(s, (__u64)file + bpf_core_field_offset(file->f_path), (__u64)file,
 			      is_new)
 		    : 0;

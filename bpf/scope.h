@@ -89,9 +89,9 @@ GLOBAL __u64 v1_cgroup(__u64 set_address)
 	if (settings.cgroup_controller >= 0) {
 		struct cgroup_subsys_state *state = NULL;
 
-		bpf_probe_read_kernel(&state, sizeof(state),
-				      (void *)set + bpf_core_field_offset(set->subsys) +
-					      8 * settings.cgroup_controller);
+		read_kernel(&state, sizeof(state),
+			    (void *)set + bpf_core_field_offset(set->subsys) +
+				    8 * settings.cgroup_controller);
 		if (BPF_CORE_READ(state, cgroup, root, hierarchy_id) ==
 		    (int)settings.cgroup_hierarchy)
 			return (__u64)BPF_CORE_READ(state, cgroup);

@@ -2,10 +2,7 @@
 /* The maps, and the scratch area that a program works in. */
 #pragma once
 
-#include "vmlinux/tasks.h"
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+#include "bpf/kernel_read.h"
 
 #include "bpf/abi.h"
 

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Makes BPF_CORE_READ() a plain load where the kernel allows it. A helper call for each field was
+ * most of the cost of naming a descriptor.
+ */
+#pragma once
+
+#include "vmlinux/tasks.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/* The verifier turns it into a move, and a load that faults then yields 0. */
+extern void *bpf_rdonly_cast(void *address, __u32 type_id) __ksym __weak;
+
+/* libbpf 1.1 cannot ask whether that function exists. This type came one release after it. */
+struct bpf_rb_root {
+	__u64 opaque[2];
+};
+
+/* Any type that starts with a 64-bit number would do. */
+struct __kernel_timespec {
+	long long tv_sec;
+} KERNEL_TYPE;
+
+static __always_inline long read_kernel(void *to, __u32 size, const void *from)
+{
+	if (size > sizeof(__u64) || !bpf_core_type_exists(struct bpf_rb_root))
+		return bpf_probe_read_kernel(to, size, from);
+
+	struct __kernel_timespec *typed =
+		bpf_rdonly_cast((void *)from, bpf_core_type_id_kernel(struct __kernel_timespec));
+	__u64 word = typed->tv_sec;
+
+	__builtin_memcpy(to, &word, size <= sizeof(word) ? size : 0);
+	return 0;
+}
+
+#undef bpf_core_read
+#define bpf_core_read(to, size, from) \
+	read_kernel(to, size, (const void *)__builtin_preserve_access_index(from))

@@ -1,0 +1,24 @@
+/* A library for stacks.c and stress.c. NAME and FRAME_BYTES make builds that unwind differently. */
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define JOIN(a, b) a##b
+#define NAMED(prefix, suffix) JOIN(prefix, suffix)
+
+__attribute__((noinline)) void NAMED(NAME, _inner)(long mark)
+{
+	volatile char frame[FRAME_BYTES];
+
+	frame[0] = 0;
+	syscall(SYS_getppid, mark + frame[0]);
+}
+
+void enter(long mark)
+{
+	NAMED(NAME, _inner)(mark);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+	getpgrp();
+}
