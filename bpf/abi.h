@@ -394,23 +394,33 @@ ASSERT_SIZE(stack_record, 40);
 
 #define PT_REGS_WORDS 34
 
-/* Where the walk stopped. That frame is not among the record's. */
+#define PIECE_BYTES 512
+#define COPY_PIECES (STACK_COPY_BYTES / PIECE_BYTES)
+
+/*
+ * Where the walk stopped. That frame is not among the record's.
+ *
+ * Until the recorder has answered, a loop misses again and again on nearly the same stack. So each
+ * scratch area keeps a shadow of the memory that it last sent, by address modulo STACK_COPY_BYTES,
+ * the recorder keeps the same, and only the pieces that differ from it cross the ring.
+ */
 struct stack_copy {
 	__u64 pc;
 	__u64 sp;
 	__u64 fp;
 	__u64 file_key; /* with file_offset, what the kernel looked the rule up by; or 0 */
 	__u64 file_offset;
-	__u64 address;			     /* of `bytes` */
+	__u64 address;			     /* of the first piece; a multiple of PIECE_BYTES */
 	__u64 leaf_registers[PT_REGS_WORDS]; /* the start of struct pt_regs */
-	__u32 size;
+	__u64 sent_pieces[COPY_PIECES / 64]; /* a bit for each that follows */
+	__u32 shadow;			     /* the index of the scratch area */
+	__u8 piece_count;
 	__u8 is_exact;
 	__u8 starts_at_leaf;
 	__u8 is_32_bit;
-	__u8 padding;
-	__u8 bytes[];
+	__u64 pieces[][PIECE_BYTES / 8];
 };
-ASSERT_SIZE(stack_copy, 328);
+ASSERT_SIZE(stack_copy, 344);
 
 struct socket_ends {
 	__u8 local[16];

@@ -27,15 +27,14 @@ static long read_end(struct task_struct *task, struct vm_area_struct *vma, __u64
  * The first thread's stack ends at its arguments, libc puts other threads' below their TLS, and
  * any stack ends with its mapping.
  */
-INLINE __u64 copy_limit(struct task_struct *task, __u64 from)
+INLINE __u64 bytes_to_top(struct task_struct *task, __u64 from)
 {
 	__u64 to_first = task->mm->start_stack + 16 - from;
 	__u64 to_tls = thread_pointer(task) - from;
 	__u64 size = to_first < to_tls ? to_first : to_tls;
 	__u64 end = 0;
 
-	if (size > PAGE_BYTES && !bpf_find_vma(task, from + RED_ZONE_BYTES, read_end, &end, 0) &&
-	    end - from < size)
+	if (size > PAGE_BYTES && !bpf_find_vma(task, from, read_end, &end, 0) && end - from < size)
 		size = end - from;
 	return size < STACK_COPY_BYTES ? size : STACK_COPY_BYTES;
 }
@@ -47,39 +46,61 @@ INLINE struct stack_copy *copy_in_record(struct scratch *s)
 	return (void *)&record->frames[bounded(s->walk.frame_count, WALK_MAX_FRAMES - 1)];
 }
 
-/* Adds up to a page to the copy. One that was never touched cannot be read, and stays zeroes. */
-INLINE int copy_page(struct scratch *s, __u64 limit, struct task_struct *other)
+/* Reads a piece. One that was never touched cannot be read, and counts as zeroes. */
+INLINE void read_piece(struct scratch *s, struct task_struct *other)
 {
 	struct stack_copy *copy = copy_in_record(s);
-	__u64 done = s->used_bytes;
-	__u64 from = copy->address + done;
-	__u64 size = PAGE_BYTES - from % PAGE_BYTES;
 
-	if (done >= limit)
-		return STOP;
-	if (size > limit - done)
-		size = limit - done;
-	s->used_bytes = done + size;
-	if (!read_user(copy->bytes + bounded(done, STACK_COPY_BYTES - 1),
-		       bounded(size - 1, PAGE_BYTES - 1) + 1, from, other))
-		copy->size = s->used_bytes;
-	return GO_ON;
+	read_user(copy->pieces[bounded(s->pieces_sent, COPY_PIECES - 1)], PIECE_BYTES,
+		  copy->address + copy->piece_count * PIECE_BYTES, other);
+}
+
+/* Keeps the piece that was just read in the record, unless the shadow has it. */
+GLOBAL int keep_piece(struct scratch *s)
+{
+	if (!s)
+		return 0;
+
+	struct stack_copy *copy = copy_in_record(s);
+	__u64 index = bounded(copy->piece_count++, COPY_PIECES - 1);
+	__u64 place = bounded(copy->address / PIECE_BYTES + index, COPY_PIECES - 1);
+	const volatile __u64 *piece = copy->pieces[bounded(s->pieces_sent, COPY_PIECES - 1)];
+	volatile __u64 *shadow = s->shadow[place];
+	__u64 differences = !s->is_shadowed[place];
+
+#pragma unroll
+	for (int i = 0; i < PIECE_BYTES / 8; i++) {
+		__u64 word = piece[i];
+
+		differences |= word ^ shadow[i];
+		shadow[i] = word;
+		barrier_var(differences);
+	}
+	if (differences) {
+		s->is_shadowed[place] = true;
+		copy->sent_pieces[bounded(index / 64, 1)] |= 1ULL << index % 64;
+		s->pieces_sent++;
+	}
+	return 0;
 }
 
 struct copying {
 	struct scratch *s;
-	__u64 limit;
 	struct task_struct *other;
 };
 
-static long copy_own_page(__u32 index, struct copying *copying)
+static long copy_own_piece(__u32 index, struct copying *copying)
 {
-	return copy_page(copying->s, copying->limit, NULL);
+	read_piece(copying->s, NULL);
+	keep_piece(copying->s);
+	return GO_ON;
 }
 
-static long copy_others_page(__u32 index, struct copying *copying)
+static long copy_others_piece(__u32 index, struct copying *copying)
 {
-	return copying->other ? copy_page(copying->s, copying->limit, copying->other) : STOP;
+	read_piece(copying->s, copying->other);
+	keep_piece(copying->s);
+	return GO_ON;
 }
 
 /* Puts the registers and the stack after the frames. Returns the bytes that they take. */
@@ -88,6 +109,7 @@ INLINE __u64 add_copy(struct scratch *s, struct task_struct *task, bool is_other
 	struct walk *walk = &s->walk;
 	struct stack_copy *copy = copy_in_record(s);
 	__u64 reach = walk->rule_kind == WALK_ASK ? ASKED_LEAF_REACH_BYTES : LEAF_REACH_BYTES;
+	__u64 sp = walk->sp - walk->leaf_sp <= reach ? walk->leaf_sp : walk->sp;
 
 	copy->pc = walk->pc;
 	copy->sp = walk->sp;
@@ -96,19 +118,25 @@ INLINE __u64 add_copy(struct scratch *s, struct task_struct *task, bool is_other
 	copy->file_offset = walk->missed_offset;
 	copy->is_exact = walk->is_exact;
 	copy->is_32_bit = walk->is_32_bit;
-	copy->starts_at_leaf = walk->sp - walk->leaf_sp <= reach;
-	copy->address = (copy->starts_at_leaf ? walk->leaf_sp : walk->sp) - RED_ZONE_BYTES;
-	copy->size = 0;
+	copy->starts_at_leaf = sp == walk->leaf_sp;
+	copy->address = (sp - RED_ZONE_BYTES) & ~(PIECE_BYTES - 1ULL);
+	copy->shadow = s->index;
+	copy->piece_count = 0;
+	__builtin_memset(copy->sent_pieces, 0, sizeof(copy->sent_pieces));
 	bpf_probe_read_kernel(copy->leaf_registers, PT_REGS_BYTES, user_regs(task));
 
-	struct copying copying = { s, copy_limit(task, copy->address), task };
+	struct copying copying = { s, task };
+	__u64 pieces =
+		(sp - copy->address + bytes_to_top(task, sp) + PIECE_BYTES - 1) / PIECE_BYTES;
 
-	s->used_bytes = 0;
+	if (pieces > COPY_PIECES)
+		pieces = COPY_PIECES;
+	s->pieces_sent = 0;
 	if (is_other)
-		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_others_page, &copying, 0);
+		bpf_loop(pieces, copy_others_piece, &copying, 0);
 	else
-		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_own_page, &copying, 0);
-	return sizeof(*copy) + ((copy->size + 7) & ~7);
+		bpf_loop(pieces, copy_own_piece, &copying, 0);
+	return sizeof(*copy) + s->pieces_sent * PIECE_BYTES;
 }
 
 /* Sends what the walk found. Returns `id`, or STACK_ID_LOST. */
@@ -131,7 +159,11 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 	record->result = walk->result;
 	record->leaf_is_exact = walk->leaf_is_exact;
 	set_header(&record->header, s, RECORD_STACK, bpf_ktime_get_ns());
-	return send_record(s, size, can_learn) ? id : STACK_ID_LOST;
+	if (send_record(s, size, can_learn))
+		return id;
+	if (walk->result == WALKED_TO_MISS)
+		__builtin_memset(s->is_shadowed, 0, sizeof(s->is_shadowed));
+	return STACK_ID_LOST;
 }
 
 GLOBAL __u64 send_own_walk(struct scratch *s, __u64 id)

@@ -75,8 +75,8 @@ struct walk {
 };
 
 struct scratch {
-	__u32 pid, tid, cpu;
-	__u32 unsignalled_bytes;
+	__u32 index, pid, tid, cpu;
+	__u32 unsignalled_bytes, pieces_sent;
 	__u64 used_bytes; /* of `record` */
 	__u64 root_dentry, root_mount;
 	struct walk walk;
@@ -84,6 +84,9 @@ struct scratch {
 	/* The stack under a walk, or a file's record while a call's is being built. */
 	__u8 window[WINDOW_BYTES];
 	__u8 record[MAX_RECORD_BYTES];
+	__u64 shadow[COPY_PIECES][PIECE_BYTES / 8];
+	bool is_shadowed[COPY_PIECES]
+		__attribute__((aligned(8))); /* the recorder has the same piece */
 };
 
 struct {
@@ -135,6 +138,7 @@ INLINE struct scratch *scratch_at(__u32 index, __u32 cpu, const struct traced_ta
 	struct scratch *s = bpf_map_lookup_elem(&scratches, &index);
 
 	if (s) {
+		s->index = index;
 		s->pid = traced->pid;
 		s->tid = traced->tid;
 		s->cpu = cpu;

@@ -29,6 +29,16 @@ bool map_put(struct map *map, uint64_t key, void *value)
 	return true;
 }
 
+void *map_add_zeroed(struct map *map, uint64_t key, size_t size)
+{
+	void *value = calloc(1, size);
+
+	if (value && map_put(map, key, value))
+		return value;
+	free(value);
+	return NULL;
+}
+
 void *map_remove(struct map *map, uint64_t key)
 {
 	void *value = map_get(map, key);

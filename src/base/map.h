@@ -37,6 +37,9 @@ static inline void *map_get(const struct map *map, uint64_t key)
 /* Adds or replaces. False when out of memory. */
 bool map_put(struct map *map, uint64_t key, void *value);
 
+/* Adds a zeroed value from calloc(). NULL when out of memory. */
+void *map_add_zeroed(struct map *map, uint64_t key, size_t size);
+
 /* Returns the value that was removed, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
 

@@ -222,14 +222,8 @@ static void decode_switch_in(struct decoder *decoder, struct thread *thread,
 
 static struct thread *find_thread(struct decoder *decoder, uint32_t tid)
 {
-	struct thread *known = map_get(&decoder->threads, tid);
-
-	if (known)
-		return known;
-
-	scoped(free) struct thread *thread = calloc(1, sizeof(*thread));
-
-	return thread && map_put(&decoder->threads, tid, thread) ? move(thread) : NULL;
+	return map_get(&decoder->threads, tid)
+		       ?: map_add_zeroed(&decoder->threads, tid, sizeof(struct thread));
 }
 
 static int take_record(struct decoder *decoder, const struct record_header *header, size_t bytes,

@@ -89,22 +89,47 @@ static void set_leaf_registers(struct snapshot *snapshot, const struct stack_cop
 		frame_set(snapshot, number, copy->leaf_registers[words[number]] & mask);
 }
 
-void teacher_finish(struct shared *shared, struct codes *codes, const struct process *process,
-		    const struct stack_record *miss, union finished_stack *out)
+void teacher_deinit(struct teacher *teacher)
+{
+	map_deinit(&teacher->shadows, free);
+}
+
+static bool assemble_stack(struct teacher *teacher, const struct stack_copy *copy)
+{
+	uint8_t *shadow = map_get(&teacher->shadows, copy->shadow);
+	size_t sent = 0;
+
+	if (!shadow &&
+	    !(shadow = map_add_zeroed(&teacher->shadows, copy->shadow, STACK_COPY_BYTES)))
+		return false;
+	for (size_t i = 0; i < copy->piece_count; i++) {
+		uint8_t *piece = shadow + (copy->address + i * PIECE_BYTES) % STACK_COPY_BYTES;
+
+		if (copy->sent_pieces[i / 64] >> i % 64 & 1)
+			memcpy(piece, copy->pieces[sent++], PIECE_BYTES);
+		memcpy(teacher->stack + i * PIECE_BYTES, piece, PIECE_BYTES);
+	}
+	return true;
+}
+
+int teacher_finish(struct teacher *teacher, const struct process *process,
+		   const struct stack_record *miss, union finished_stack *out, struct cb_error *err)
 {
 	const struct stack_copy *copy = (const void *)&miss->frames[miss->frame_count];
-	struct walk walk = { .codes = codes,
+	struct walk walk = { .codes = teacher->codes,
 			     .process = process,
 			     .used = teach,
-			     .context = shared,
+			     .context = teacher->shared,
 			     .frames = (uint64_t *)out->record.frames };
 	struct snapshot snapshot = {
 		.abi = copy->is_32_bit ? abi_compat(ABI_NATIVE) : ABI_NATIVE,
 		.stack_address = copy->address,
-		.stack = copy->bytes,
-		.stack_bytes = copy->size,
+		.stack = teacher->stack,
+		.stack_bytes = copy->piece_count * PIECE_BYTES,
 	};
 
+	if (!assemble_stack(teacher, copy))
+		return error_no_memory(err);
 	learn_file_key(process, copy);
 	if (copy->starts_at_leaf) {
 		set_leaf_registers(&snapshot, copy);
@@ -124,4 +149,5 @@ void teacher_finish(struct shared *shared, struct codes *codes, const struct pro
 	out->record = *miss;
 	out->record.frame_count = walk.frame_count;
 	out->record.result = state == STACK_COMPLETE ? WALKED_WHOLE : WALKED_PART;
+	return 0;
 }

@@ -9,6 +9,20 @@ union finished_stack {
 	uint8_t room[sizeof(struct stack_record) + MAX_USER_FRAMES * sizeof(uint64_t)];
 };
 
-/* `miss` is WALKED_TO_MISS, and `process` has the mappings of that moment, or is NULL. */
-void teacher_finish(struct shared *shared, struct codes *codes, const struct process *process,
-		    const struct stack_record *miss, union finished_stack *out);
+/* All zeroes but for these two is a new teacher. */
+struct teacher {
+	struct shared *shared;
+	struct codes *codes;
+	struct map shadows; /* see struct stack_copy */
+	uint8_t stack[STACK_COPY_BYTES];
+};
+
+void teacher_deinit(struct teacher *teacher);
+
+/*
+ * Takes each record that is WALKED_TO_MISS, in order. `process` has the mappings of that moment,
+ * or is NULL.
+ */
+int teacher_finish(struct teacher *teacher, const struct process *process,
+		   const struct stack_record *miss, union finished_stack *out,
+		   struct cb_error *err);

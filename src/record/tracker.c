@@ -29,6 +29,7 @@ struct tracker {
 	 */
 	struct processes processes;
 	struct codes *codes;
+	struct teacher teacher;
 	struct root_catcher *catcher;
 	struct map threads;  /* by the tid in their records */
 	struct map members;  /* by pid */
@@ -50,6 +51,8 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->has_candidates = scope->is_waiting;
 	TRY(codes_create(&tracker->processes, true, &tracker->codes, err));
 	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
+	tracker->teacher.shared = programs->shared;
+	tracker->teacher.codes = tracker->codes;
 	*out = move(tracker);
 	return 0;
 }
@@ -59,6 +62,7 @@ void tracker_destroy(struct tracker *tracker)
 	if (!tracker)
 		return;
 	root_catcher_destroy(tracker->catcher);
+	teacher_deinit(&tracker->teacher);
 	codes_destroy(tracker->codes);
 	processes_deinit(&tracker->processes);
 	map_deinit(&tracker->threads, free);
@@ -127,13 +131,6 @@ int tracker_expect(struct tracker *tracker, uint32_t pid, struct cb_error *err)
 }
 
 /* ---- Threads entering and leaving ---- */
-
-static void *add_zeroed(struct map *map, uint64_t key, size_t size)
-{
-	scoped(free) void *value = calloc(1, size);
-
-	return value && map_put(map, key, value) ? move(value) : NULL;
-}
 
 static int describe_process(struct tracker *tracker, const struct task_record *task,
 			    const char *argv, size_t argv_bytes, uint64_t time_ns,
@@ -221,7 +218,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	if (thread && thread->pid == header->pid && header->type == RECORD_JOIN)
 		return 0;
 	TRY(end_thread(tracker, header->tid, NULL, time_ns, err));
-	if (!(thread = add_zeroed(&tracker->threads, header->tid, sizeof(*thread))))
+	if (!(thread = map_add_zeroed(&tracker->threads, header->tid, sizeof(*thread))))
 		return error_no_memory(err);
 	*thread = (struct traced_thread){ .pid = header->pid, .tid = header->tid };
 
@@ -229,7 +226,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	bool is_fork = header->type == RECORD_FORK && is_in_stream(tracker, task->parent_pid, task);
 	bool is_new = !is_in_stream(tracker, header->pid, task);
 
-	if (!member && !(member = add_zeroed(&tracker->members, header->pid, sizeof(*member))))
+	if (!member && !(member = map_add_zeroed(&tracker->members, header->pid, sizeof(*member))))
 		return error_no_memory(err);
 	member->cgroup_id = task->cgroup_id;
 	member->thread_count++;
@@ -385,8 +382,9 @@ static int take_stack(struct tracker *tracker, const struct traced_thread *threa
 		TRY(read_mappings(tracker, thread->pid, thread->tid, time_ns, err));
 	}
 	if (stack->result == WALKED_TO_MISS) {
-		teacher_finish(tracker->programs->shared, tracker->codes,
-			       processes_find(&tracker->processes, thread->pid), stack, &finished);
+		TRY(teacher_finish(&tracker->teacher,
+				   processes_find(&tracker->processes, thread->pid), stack,
+				   &finished, err));
 		stack = &finished.record;
 		size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
 	}

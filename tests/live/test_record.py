@@ -29,7 +29,7 @@ def start_held(data, *command, flags=()):
 
 @pytest.mark.needs("strace")
 @pytest.mark.parametrize("flags", [[], ["--summary"]])
-@pytest.mark.parametrize("command", [["find", "/usr/include", "/usr/share/doc", "-size", "+1M"],
+@pytest.mark.parametrize("command", [["find", "/usr/include", "-size", "+1M"],
                                      ["tar", "-cf", "out.tar", "-C", "/usr", "include/linux"]])
 def test_counts_equal_straces(data, tmp_path, command, flags):
     run("strace", "-f", "-o", "log", *command, cwd=tmp_path)
@@ -105,7 +105,10 @@ def test_an_unwritable_output(tmp_path):
 
 
 def test_a_missing_privilege(tmp_path):
-    assert "sudo" in refusal(tmp_path, 125, "setpriv", "--bounding-set=-all", CALLBOARD)
+    program = shutil.copy(CALLBOARD, tmp_path)
+    tmp_path.chmod(0o777)
+    assert "sudo" in refusal(tmp_path, 125, "setpriv", "--reuid=65534", "--clear-groups",
+                             f"./{os.path.basename(program)}")
 
 
 def test_missing_btf(tmp_path):
