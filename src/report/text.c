@@ -16,22 +16,36 @@ static const char *describe_stacks(struct report *report)
 	if (whole + cut)
 		return report_label(report, "stacks %s whole",
 				    format_share(whole, whole + cut).text);
-	if (counts.of_calls[STACK_UNVERIFIED] + counts.of_samples[STACK_UNVERIFIED])
-		return "stacks unverified";
-	return "no stacks";
+	return stacks_count(correlator_stacks(report->correlator)) > 1 &&
+			       !report->info->format_version
+		       ? "stacks unverified"
+		       : "no stacks";
+}
+
+/* Calls; or, for another tool's recording without any, what it has instead. */
+static const char *describe_size(struct report *report)
+{
+	const struct stream_totals *totals = correlator_totals(report->correlator);
+	uint64_t count = totals->calls;
+	const char *unit = "call";
+
+	if (!count && !report->info->format_version) {
+		intern_for_each(struct profile_row, row, &report->profile.rows)
+			count += row->tally.calls;
+		unit = count ? "function call" : "sample";
+		count = count ? count : totals->samples;
+	}
+	return report_label(report, "%s %s%s", format_count(count).text, unit, plural(count));
 }
 
 static void print_title(struct report *report, FILE *out)
 {
 	const struct stream_totals *totals = correlator_totals(report->correlator);
 	const char *scope = report->info->scope;
-	bool is_profile = !totals->calls && totals->samples && !report->info->format_version;
-	uint64_t count = is_profile ? totals->samples : totals->calls;
 	int bytes = whole_prefix(scope, MAX_SCOPE_BYTES);
 	const char *facts = report_label(
-		report, "%s  %s %s%s  %s lost  %s",
-		format_duration(totals->end_ns - totals->start_ns).text, format_count(count).text,
-		is_profile ? "sample" : "call", plural(count),
+		report, "%s  %s  %s lost  %s",
+		format_duration(totals->end_ns - totals->start_ns).text, describe_size(report),
 		format_count(losses_in_scope(totals->lost)).text, describe_stacks(report));
 
 	scope = report_label(report, "%.*s%s", bytes, scope, scope[bytes] ? "…" : "");

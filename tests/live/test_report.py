@@ -189,3 +189,10 @@ def test_a_pipeline_is_explained_by_its_slowest_stage(data):
     assert "clock_nanosleep" in paragraphs[1]
     assert re.search(r"read +pipe:.*\n.*cat: ", paragraphs[2])
     assert paragraphs[2].startswith("Waiting for work")
+
+
+def test_io_uring_gets_a_note(data, phases):
+    set_up = "import ctypes; print(ctypes.CDLL(None).syscall(425, 4, (ctypes.c_char * 120)()))"
+    has_ring = int(record(data, "/usr/bin/python3", "-c", set_up).stdout) >= 0
+    assert ("uses io_uring" in text(data)) == has_ring
+    assert "uses io_uring" not in text(phases[0])
