@@ -18,6 +18,16 @@ void enter(long mark)
 	NAMED(NAME, _inner)(mark);
 }
 
+__attribute__((noinline)) void NAMED(NAME, _relay)(void (*next)(long), long route)
+{
+	volatile char frame[FRAME_BYTES];
+
+	frame[0] = 0;
+	next(route + frame[0]);
+}
+
+void (*const relay)(void (*)(long), long) = NAMED(NAME, _relay);
+
 __attribute__((constructor)) static void on_load(void)
 {
 	getpgrp();

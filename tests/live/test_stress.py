@@ -1,0 +1,63 @@
+"""A seeded stress, checked against the workload's own log. STRESS_SECONDS runs it for longer."""
+
+import collections
+import itertools
+import json
+import os
+import re
+import time
+
+from harness import callboard, record, report, workload
+from test_stacks import plugin
+
+EXECS = 4
+# The frames of each step, innermost first. libc's own are left out on both sides.
+STEPS = {"1": ["step_plain"], "2": ["step_sized"], "3": ["step_aligned"],
+         "4": ["step_handler", "send_signal"], "5": ["first_relay", "use_library"],
+         "6": ["other_relay", "use_library"], "7": ["step_fork"]}
+LIBC = re.compile(r"\w*(lseek\w*|raise|pthread_kill\w*|restore_rt|start_thread|clone3?)"
+                  r"|libc\.so\.6\+0x\w+")
+
+
+def frames_of(route):
+    steps = ([*STEPS[digit], "descend"] for digit in f"{route:o}")
+    return ["descend", *itertools.chain(*steps), "follow_routes"]
+
+
+def check_once(data, log, seed):
+    log.unlink(missing_ok=True)
+    record(data, workload("stress.c"), seed, EXECS, log, plugin("first", 24), plugin("other", 88))
+    lost = report(data)["lost"]
+    assert (lost["syscalls"], lost["exits"]) == (0, 0)
+    lines = callboard("trace", "-i", data, "--json", "-k").stdout.splitlines()
+    calls = [json.loads(line) for line in lines]
+
+    # dprintf seeks too, but from the current position.
+    seeks = [call for call in calls if call["syscall"] == "lseek" and call["args"][2] == os.SEEK_SET]
+    assert collections.Counter(f"{call['tid']} {call['ret']}" for call in seeks) == (
+        collections.Counter(log.read_text().splitlines()))
+    for call in seeks:
+        assert call["args"][1] == call["ret"] and "memfd:seek" in call["fd_name"], call
+        shown = [name for name in call["stack"] if not LIBC.fullmatch(name)]
+        expected = frames_of(call["ret"])
+        assert shown == (expected if call["stack_complete"] else expected[:len(shown)]), call
+
+    ticks = [call for call in calls if call["syscall"] == "getppid"]
+    for call in ticks:
+        assert call["stack"][1:2] in ([], ["on_timer"]), call
+        assert not call["stack_complete"] or LIBC.fullmatch(call["stack"][-1]) or (
+            call["stack"][-1] == "_start"), call
+    assert [call["ret"] for call in calls if call["syscall"] == "execve"] == [0] * (EXECS + 1)
+    assert sum(call["stack_complete"] for call in seeks) >= 0.99 * len(seeks)
+    return len(calls), len(seeks), sum(not call["stack_complete"] for call in calls)
+
+
+def test_no_wrong_frame_and_no_wrong_pairing(data, tmp_path):
+    deadline = time.monotonic() + float(os.environ.get("STRESS_SECONDS", 0))
+    totals = []
+    for seed in itertools.count(1, 100):
+        totals.append(check_once(data, tmp_path / "log", seed))
+        if len(totals) >= 2 and time.monotonic() > deadline:
+            break
+    calls, routes, incomplete = map(sum, zip(*totals))
+    print(f"{len(totals)} seeds, {calls} calls, {routes} routes, {incomplete} incomplete stacks")
