@@ -192,7 +192,7 @@ static int on_process_end(void *context, const struct traced_process *process, s
 
 	if (!process->has_exited || trace->options.as_json)
 		return 0;
-	note_time(trace, process->start_ns);
+	note_time(trace, process->end_ns);
 	print_prefix(trace, process->end_ns, process->comm, process->pid);
 	if (!process->has_status)
 		fputs("+++ exited +++\n", out);
