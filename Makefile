@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-fi
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP
-LIBS := -lbpf -ldeflate -ldw -lelf -liberty -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
+LIBS := -lbpf -ldeflate -ldw -lelf -liberty -llzma -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))

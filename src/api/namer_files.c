@@ -176,7 +176,7 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 		return 0;
 	}
 	/* Without a build id, a new file with the old one's path and inode is the same module. */
-	if (module->data && !module->id.build_id.size)
+	if (module->data == &missing || (module->data && !module->id.build_id.size))
 		files->generation++;
 	if (file || files->open.count == MAX_OPEN_FILES)
 		release(files, file ?: least_used(files, is_any));

@@ -25,7 +25,7 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 		    const struct code_locations **out, struct cb_error *err);
 
-/* Changes whenever a module has come to mean another file, so that sent names no longer hold. */
+/* Changes when a module gains a file or comes to mean another: its frames need a new look. */
 uint64_t file_names_generation(const struct file_names *files);
 
 /* Lets go of the files that no process has mapped for a while. */

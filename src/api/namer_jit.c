@@ -28,6 +28,7 @@ struct jit {
 	struct perf_map map;
 	int fd;
 	uint64_t read_ns;
+	bool is_behind;		/* a line that is still unread may overrule those that we have */
 	uint64_t lines_applied; /* to all of `frames` */
 	VEC(struct jit_frame) frames;
 	struct map known; /* a set of the same */
@@ -83,8 +84,8 @@ static void read_map(struct jit *jit, uint64_t time_ns, bool is_final)
 		jit->fd = fd;
 	}
 	if (jit->fd >= 0)
-		perf_map_update(&jit->map, jit->fd, is_final ? LAST_STEP_BYTES : STEP_BYTES,
-				is_final);
+		jit->is_behind = !perf_map_update(
+			&jit->map, jit->fd, is_final ? LAST_STEP_BYTES : STEP_BYTES, is_final);
 }
 
 static int name_frame(struct jit_names *jits, struct jit *jit, struct jit_frame *frame,
@@ -110,7 +111,7 @@ static int apply_new_lines(struct jit_names *jits, struct jit *jit, uint64_t tim
 {
 	struct event cause = { .pid = jit->pid, .tid = jit->pid, .time_ns = time_ns };
 
-	if (jit->lines_applied == perf_map_line_count(&jit->map))
+	if (jit->is_behind || jit->lines_applied == perf_map_line_count(&jit->map))
 		return 0;
 	vec_for_each(frame, &jit->frames)
 		TRY(name_frame(jits, jit, frame, jit->lines_applied, &cause, err));
@@ -173,6 +174,10 @@ int jit_names_frame(struct jit_names *jits, const struct wanted_frame *wanted, s
 	if (!jit->read_ns || event->time_ns - jit->read_ns >= REREAD_NS) {
 		read_map(jit, event->time_ns, false);
 		limit_maps(jits);
+	}
+	if (jit->is_behind) {
+		jit->lines_applied = 0;
+		return 0;
 	}
 	return name_frame(jits, jit, &jit->frames.items[jit->frames.count - 1], 0, event, err);
 }

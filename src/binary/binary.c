@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/numbers.h"
@@ -157,6 +158,17 @@ int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_erro
 		read_build_id_section(binary);
 	*out = move(binary);
 	return 0;
+}
+
+struct binary *binary_from_bytes(const void *bytes, size_t size, const char *path)
+{
+	scoped(fd) int fd = memfd_create("binary", MFD_CLOEXEC);
+	struct binary *binary = NULL;
+	struct cb_error ignored;
+
+	if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
+		binary_from_fd(move_fd(fd), path, &binary, &ignored);
+	return binary;
 }
 
 struct binary *binary_ref(struct binary *binary)

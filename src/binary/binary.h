@@ -16,6 +16,9 @@ struct binary;
 /* Takes over `fd`, which must be a regular ELF file. `path` is the name that the process saw. */
 int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_error *err);
 
+/* The same for a copy of an image in memory; NULL on any failure. */
+struct binary *binary_from_bytes(const void *bytes, size_t size, const char *path);
+
 struct binary *binary_ref(struct binary *binary);
 void binary_unref(struct binary *binary); /* accepts NULL */
 DEFINE_SCOPED(binary, struct binary *, binary_unref)

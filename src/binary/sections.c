@@ -107,7 +107,7 @@ void sections_scan(const struct sections *sections, const Elf64_Shdr *section, s
 	_Alignas(uint64_t) char chunk[32 * KIB];
 	uint64_t total = section ? min_u64(section->sh_size, MAX_TABLE_BYTES) : 0;
 
-	for (uint64_t done = 0; total - done >= entry_size;) {
+	for (uint64_t done = 0; entry_size && total - done >= entry_size;) {
 		size_t size = min_u64(total - done, sizeof(chunk)) / entry_size * entry_size;
 
 		if (!binary_read(sections->binary, section->sh_offset + done, chunk, size))

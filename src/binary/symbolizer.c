@@ -4,6 +4,7 @@
 #include "binary/demangle.h"
 #include "binary/go_table.h"
 #include "binary/lines.h"
+#include "binary/mini_debug.h"
 #include "binary/plt.h"
 #include "binary/symbols.h"
 
@@ -20,6 +21,8 @@ struct symbolizer {
 	struct sections debug_sections;
 	bool tried_symbols;
 	struct symbols symbols;
+	struct binary *mini_file;
+	struct symbols mini_symbols;
 	bool tried_lines;
 	struct lines *lines;
 };
@@ -43,6 +46,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 		return;
 	lines_close(symbolizer->lines);
 	symbols_deinit(&symbolizer->symbols);
+	symbols_deinit(&symbolizer->mini_symbols);
+	binary_unref(symbolizer->mini_file);
 	go_table_close(symbolizer->go);
 	sections_deinit(&symbolizer->debug_sections);
 	sections_deinit(&symbolizer->sections);
@@ -64,23 +69,33 @@ static const struct sections *debug_sections(struct symbolizer *symbolizer)
 	return &symbolizer->debug_sections;
 }
 
+static void load_symbols(struct symbolizer *symbolizer)
+{
+	scoped(sections) struct sections packed = {};
+
+	symbolizer->tried_symbols = true;
+	if (symbols_load(&symbolizer->symbols, &symbolizer->sections, SHT_SYMTAB) ||
+	    symbols_load(&symbolizer->symbols, debug_sections(symbolizer), SHT_SYMTAB))
+		return;
+	symbols_load(&symbolizer->symbols, &symbolizer->sections, SHT_DYNSYM);
+	symbolizer->mini_file = mini_debug_open(&symbolizer->sections);
+	if (!symbolizer->mini_file)
+		return;
+	sections_init(&packed, symbolizer->mini_file);
+	symbols_load(&symbolizer->mini_symbols, &packed, SHT_SYMTAB);
+}
+
 static bool find_symbol(struct symbolizer *symbolizer, uint64_t address, char name[MAX_NAME_BYTES])
 {
-	struct symbols *symbols = &symbolizer->symbols;
-
-	if (!symbolizer->tried_symbols) {
-		symbolizer->tried_symbols = true;
-		if (!symbols_load(symbols, &symbolizer->sections, SHT_SYMTAB) &&
-		    !symbols_load(symbols, debug_sections(symbolizer), SHT_SYMTAB))
-			symbols_load(symbols, &symbolizer->sections, SHT_DYNSYM);
-	}
-	if (!symbols->all.count || !binary_is_unchanged(symbols->binary))
+	if (!symbolizer->tried_symbols)
+		load_symbols(symbolizer);
+	if (symbolizer->debug_file && !binary_is_unchanged(symbolizer->debug_file))
 		return false;
-	if (symbols_find(symbols, address, name)) {
-		demangle(name);
-		return true;
-	}
-	return false;
+	if (!symbols_find(&symbolizer->symbols, address, name) &&
+	    !symbols_find(&symbolizer->mini_symbols, address, name))
+		return false;
+	demangle(name);
+	return true;
 }
 
 static bool find_stub(struct symbolizer *symbolizer, uint64_t address, char name[MAX_NAME_BYTES])
@@ -148,7 +163,9 @@ size_t symbolizer_dwarf_bytes(const struct symbolizer *symbolizer)
 
 size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 {
-	return symbolizer->symbols.all.count * sizeof(struct symbol) +
+	return (symbolizer->symbols.all.count + symbolizer->mini_symbols.all.count) *
+		       sizeof(struct symbol) +
+	       (symbolizer->mini_file ? binary_size(symbolizer->mini_file) : 0) +
 	       (symbolizer->sections.count + symbolizer->debug_sections.count) *
 		       sizeof(Elf64_Shdr) +
 	       symbolizer->sections.names_size + symbolizer->debug_sections.names_size +

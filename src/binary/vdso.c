@@ -11,17 +11,6 @@
 
 #define MAX_VDSO_BYTES (64 * KIB)
 
-static struct binary *binary_from_bytes(const void *bytes, size_t size)
-{
-	scoped(fd) int fd = memfd_create("vdso", MFD_CLOEXEC);
-	struct binary *binary = NULL;
-	struct cb_error ignored;
-
-	if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
-		binary_from_fd(move_fd(fd), VDSO_PATH, &binary, &ignored);
-	return binary;
-}
-
 /* The section headers come last in the image. */
 struct binary *vdso_open_native(void)
 {
@@ -29,7 +18,8 @@ struct binary *vdso_open_native(void)
 
 	if (!header)
 		return NULL;
-	return binary_from_bytes(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+	return binary_from_bytes(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+				 VDSO_PATH);
 }
 
 static bool read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
@@ -53,7 +43,7 @@ static struct binary *copy_from_process(uint32_t pid, uint64_t address)
 
 	if (!bytes || !read_memory(pid, address, bytes, size))
 		return NULL;
-	return binary_from_bytes(bytes, size);
+	return binary_from_bytes(bytes, size, VDSO_PATH);
 }
 
 #define COPIER_ADDRESS 0x8048000

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import lzma
 import os
 import re
 import shutil
@@ -116,6 +117,16 @@ def test_debug_file_by_build_id(data, tmp_path):
     run("unshare", "-m", "sh", "-c", 'mount --bind "$0" /usr/lib/debug && exec "$@"',
         tmp_path / "debug", CALLBOARD, "record", "-o", data, "--", program)
     assert_named_with_lines(data)
+
+
+def test_symbols_packed_as_fedora_does(data, tmp_path):
+    program = build(tmp_path / "program", "-rdynamic")
+    mini = split(program, tmp_path / "mini")
+    run("objcopy", "-S", "--keep-symbol=inner", "--keep-symbol=outer", mini)
+    mini.write_bytes(lzma.compress(mini.read_bytes()))
+    run("objcopy", f"--add-section=.gnu_debugdata={mini}", program)
+    record(data, program)
+    assert calls_through(report(data), "getppid", OURS) == CALLS
 
 
 @pytest.mark.needs("dwz")

@@ -167,6 +167,18 @@ static void jit_names_follow_the_map(void **state)
 	assert_string_equal(fixture->functions, "at exit");
 }
 
+static void a_long_map_names_nothing_until_it_has_been_read(void **state)
+{
+	struct fixture *fixture = *state;
+
+	add_to_map(fixture, "10000 10 overruled\n");
+	assert_int_equal(truncate(fixture->map_path, 12 * MIB), 0);
+	add_to_map(fixture, "\n10000 10 current\n");
+	assert_string_equal(name_at(fixture, JIT_START + 8, false), "");
+	send(fixture, (struct event){ EVENT_TICK });
+	assert_string_equal(fixture->functions, "current");
+}
+
 static void the_map_of_an_earlier_process_is_ignored(void **state)
 {
 	struct fixture *fixture = *state;
@@ -222,6 +234,7 @@ int main(void)
 		TEST(a_return_address_belongs_to_the_byte_before),
 		TEST(the_public_alias_wins),
 		TEST(jit_names_follow_the_map),
+		TEST(a_long_map_names_nothing_until_it_has_been_read),
 		TEST(the_map_of_an_earlier_process_is_ignored),
 		TEST(descriptors_are_bounded_and_given_back),
 	};
