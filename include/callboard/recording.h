@@ -64,6 +64,11 @@ CB_API bool cb_thread_has_syscall(const struct cb_thread *thread, uint64_t time_
 
 /* Such as "openat", by the ABI of the call; "unknown" for a number without a name. */
 CB_API const char *cb_call_name(const struct cb_call *call);
+CB_API uint32_t cb_call_pid(const struct cb_call *call);
+CB_API uint32_t cb_call_tid(const struct cb_call *call);
+CB_API const char *cb_call_thread_name(const struct cb_call *call);
+/* As `callboard trace` shows it, safe for a terminal. The caller frees it; NULL without memory. */
+CB_API char *cb_call_text(const struct cb_call *call);
 CB_API int32_t cb_call_number(const struct cb_call *call);
 /* "x86_64", "i386", "arm64", "arm" or "unknown". */
 CB_API const char *cb_call_abi(const struct cb_call *call);
@@ -98,6 +103,7 @@ enum cb_reason {
 };
 
 CB_API enum cb_reason cb_occurrence_reason(const struct cb_occurrence *occurrence);
+CB_API uint32_t cb_occurrence_tid(const struct cb_occurrence *occurrence);
 CB_API uint64_t cb_occurrence_time_ns(const struct cb_occurrence *occurrence);
 /* The name of the call that the thread was in, even one that was filtered out or lost; or NULL. */
 CB_API const char *cb_occurrence_syscall(const struct cb_occurrence *occurrence);

@@ -1,12 +1,13 @@
-/* The public handles of calls, occurrences, stacks and frames are the model's own objects. */
 #include "callboard/recording.h"
 
+#include "api/handles.h"
 #include "api/source.h"
 #include "base/numbers.h"
 #include "model/callstack_pack.h"
 #include "model/correlator.h"
 #include "model/syscall_board.h"
 #include "report/call_traits.h"
+#include "syscalls/format.h"
 #include "syscalls/table.h"
 
 struct cb_thread {
@@ -23,16 +24,6 @@ struct cb_recording {
 	bool is_summary;
 };
 
-#define DEFINE_UNWRAP(kind)                                                 \
-	static const struct kind *as_##kind(const struct cb_##kind *handle) \
-	{                                                                   \
-		return (const void *)handle;                                \
-	}
-
-DEFINE_UNWRAP(call)
-DEFINE_UNWRAP(occurrence)
-DEFINE_UNWRAP(stack)
-DEFINE_UNWRAP(frame)
 DEFINE_SCOPED(recording, struct cb_recording *, cb_recording_close)
 
 static int read_source(struct cb_recording *recording, struct source *source, struct cb_error *err)
@@ -187,6 +178,41 @@ const char *cb_call_name(const struct cb_call *call)
 	return name_of(as_call(call)->syscall);
 }
 
+uint32_t cb_call_pid(const struct cb_call *call)
+{
+	return as_call(call)->thread->process->pid;
+}
+
+uint32_t cb_call_tid(const struct cb_call *call)
+{
+	return as_call(call)->thread->tid;
+}
+
+const char *cb_call_thread_name(const struct cb_call *call)
+{
+	return as_call(call)->thread->comm;
+}
+
+char *cb_call_text(const struct cb_call *handle)
+{
+	const struct call *call = as_call(handle);
+	struct call_text text = { call->syscall, call->args, call->details, call->ret };
+	scoped(free) char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
+	if (!out)
+		return NULL;
+	fprintf(out, "%s(", syscall_name(call->syscall).text);
+	call_text_print_args(out, &text);
+	fputs(") = ", out);
+	if (cb_call_returned(handle))
+		call_text_print_result(out, &text);
+	else
+		fputc('?', out);
+	return fclose(out) == 0 ? move(line) : NULL;
+}
+
 int32_t cb_call_number(const struct cb_call *call)
 {
 	return as_call(call)->syscall.number;
@@ -284,6 +310,11 @@ enum cb_reason cb_occurrence_reason(const struct cb_occurrence *occurrence)
 						  [REASON_SWITCH] = CB_REASON_SWITCH };
 
 	return reasons[as_occurrence(occurrence)->reason];
+}
+
+uint32_t cb_occurrence_tid(const struct cb_occurrence *occurrence)
+{
+	return as_occurrence(occurrence)->thread->tid;
 }
 
 uint64_t cb_occurrence_time_ns(const struct cb_occurrence *occurrence)

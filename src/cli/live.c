@@ -3,51 +3,13 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "api/namer.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "record/recorder.h"
 #include "report/losses.h"
 
 /* After a signal, a command has this long to end with its last calls recorded. */
 #define GRACE_NS (2 * NS_PER_S)
-
-/* Counts what passes, for the closing summary. */
-struct tally {
-	struct sink next;
-	const struct recorder *recorder;
-	char greeting[1024]; /* said once attached, so that a script may wait for it */
-	uint64_t calls;
-	uint64_t samples;
-	uint64_t stacks[STACK_UNVERIFIED + 1];
-	uint64_t lost[LOSS_KINDS];
-	uint64_t first_ns;
-	uint64_t last_ns;
-};
-
-static int count_event(void *context, const struct event *event, struct cb_error *err)
-{
-	struct tally *tally = context;
-	uint64_t calls = event->kind == EVENT_SUM ? event->sum.calls : event->kind == EVENT_ENTER;
-	uint64_t samples = event->kind == EVENT_SAMPLE;
-
-	TRY(sink_write(&tally->next, event, err));
-	tally->calls += calls;
-	tally->samples += samples;
-	tally->stacks[event->chain.state] += calls + samples;
-	if (event->kind == EVENT_LOST)
-		tally->lost[event->lost.kind] += event->lost.count;
-	if (!tally->first_ns)
-		tally->first_ns = event->time_ns;
-	tally->last_ns = event->time_ns;
-	if (event->kind == EVENT_TICK && *tally->greeting &&
-	    recorder_is_attached(tally->recorder)) {
-		cli_say("%s; Ctrl-C ends it", tally->greeting);
-		*tally->greeting = '\0';
-	}
-	return 0;
-}
 
 static void print_totals(const struct tally *tally)
 {
@@ -77,7 +39,7 @@ static void print_losses(const struct tally *tally)
 
 /* ---- Signals ---- */
 
-static struct recorder *volatile running;
+static struct cb_tracer *volatile running;
 static volatile sig_atomic_t command_pid;
 static volatile sig_atomic_t caught_signal;
 
@@ -89,20 +51,19 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	if (command_pid && info->si_code != SI_KERNEL)
 		kill(command_pid, number);
 	if (running)
-		recorder_stop(running, command_pid && !caught_signal ? GRACE_NS : 0);
+		cb_tracer_stop(running, command_pid && !caught_signal ? GRACE_NS : 0);
 	caught_signal = number;
 	errno = saved_errno;
 }
 
 /* The command has been forked by now, and keeps the dispositions that we started with. */
-static void catch_signals(struct recorder *recorder)
+static void catch_signals(struct cb_tracer *tracer)
 {
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
-	const struct command *command = recorder_command(recorder);
 
-	running = recorder;
-	command_pid = command ? command->pid : 0;
+	running = tracer;
+	command_pid = cb_tracer_pid(tracer);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
@@ -119,19 +80,18 @@ static bool is_clean_end(int rc)
 	return rc >= 0 || rc == -EPIPE || rc == -ECANCELED;
 }
 
-static int exit_status_of(struct command *command, bool is_quiet)
+static int exit_status_of(struct cb_tracer *tracer, const char *name, bool is_quiet)
 {
-	int status = command_wait(command, false);
+	int status = cb_tracer_wait(tracer, false);
 
 	if (status == -EAGAIN && caught_signal) {
-		cli_say("%s (pid %d) is still running", command->name, command->pid);
+		cli_say("%s (pid %d) is still running", name, command_pid);
 		return 128 + caught_signal;
 	}
 	if (status == -EAGAIN) {
 		if (!is_quiet)
-			cli_say("tracing has ended; waiting for %s (pid %d)", command->name,
-				command->pid);
-		status = command_wait(command, true);
+			cli_say("tracing has ended; waiting for %s (pid %d)", name, command_pid);
+		status = cb_tracer_wait(tracer, true);
 	}
 	command_pid = 0;
 	if (status < 0)
@@ -148,60 +108,43 @@ static int fail(const struct live_args *args, int rc, bool is_commands_fault,
 	return args->options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
 }
 
-static int stream(struct recorder *recorder, const struct live_output *output, struct tally *tally,
-		  struct cb_error *err)
+/* Said once attached, so that a script may wait for it. */
+static void greet(void *greeting)
 {
-	struct namer_options options = { .is_live = true, .save_binaries = output->is_recording };
-	struct namer *namer;
-
-	TRY(namer_create(&options, (struct sink){ count_event, tally }, &namer, err));
-
-	struct sink sink = namer_sink(namer);
-	int rc = recorder_run(recorder, &sink, err);
-
-	namer_destroy(namer);
-	return rc;
+	cli_say("%s; Ctrl-C ends it", (const char *)greeting);
 }
 
-int live_run(struct live_args *args, const struct live_output *output)
+int live_run(struct live_args *args, const struct live_job *job)
 {
-	scoped(recorder) struct recorder *recorder = NULL;
-	struct cb_error err, start_err, close_err;
-	struct tally tally = {};
+	scoped(tracer) struct cb_tracer *tracer = NULL;
+	char *const *command = args->options.command;
+	struct cb_error err, finish_err;
+	char greeting[1024];
 	bool is_commands_fault;
-	int rc = recorder_create(&args->options, &recorder, &is_commands_fault, &err);
+	int rc = tracer_open(&args->options, &tracer, &is_commands_fault, &err);
 
 	if (rc < 0)
 		return fail(args, rc, is_commands_fault, &err);
 
-	const struct stream_info *info = recorder_info(recorder);
-	struct command *command = recorder_command(recorder);
+	const struct stream_info *info = tracer_info(tracer);
+	const struct tally *tally = tracer_tally(tracer);
 
-	tally.recorder = recorder;
+	snprintf(greeting, sizeof(greeting), "%s %s", info->saw_start ? "waiting for" : "recording",
+		 info->scope);
 	if (!command)
-		snprintf(tally.greeting, sizeof(tally.greeting), "%s %s",
-			 info->saw_start ? "waiting for" : "recording", info->scope);
-	catch_signals(recorder);
-	rc = output->open(output->context, info, &tally.next, &err);
-
-	bool is_open = rc >= 0;
-	int start_rc = is_open ? recorder_start(recorder, &start_err) : 0;
-
-	if (is_open)
-		rc = stream(recorder, output, &tally, &err);
+		cb_tracer_on_attached(tracer, greet, greeting);
+	catch_signals(tracer);
+	rc = job->run(job->context, tracer, &err);
 	running = NULL;
-	if (is_open && output->is_recording && rc != -EPIPE)
-		print_totals(&tally);
-	print_losses(&tally);
+	if (job->prints_totals && tally->first_ns && rc != -EPIPE)
+		print_totals(tally);
+	print_losses(tally);
 
-	int close_rc = is_open ? output->close(output->context, &close_err) : 0;
+	int finish_rc = job->finish ? job->finish(job->context, &finish_err) : 0;
 
-	if (start_rc < 0)
-		return fail(args, start_rc, start_rc == -ENOENT || start_rc == -ENOEXEC,
-			    &start_err);
 	if (!is_clean_end(rc))
-		return fail(args, rc, false, &err);
-	if (!is_clean_end(close_rc))
-		return fail(args, close_rc, false, &close_err);
-	return command ? exit_status_of(command, rc == -EPIPE) : EXIT_SUCCESS;
+		return fail(args, rc, tally->command_failed, &err);
+	if (!is_clean_end(finish_rc))
+		return fail(args, finish_rc, false, &finish_err);
+	return command ? exit_status_of(tracer, *command, rc == -EPIPE) : EXIT_SUCCESS;
 }

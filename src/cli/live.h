@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "record/options.h"
+#include "api/tracer.h"
 
 struct live_args {
 	struct record_options options; /* the command fills in the filter and the summary */
@@ -14,17 +14,15 @@ struct live_args {
  * with ARGP_IN_ORDER. */
 extern const struct argp live_flags;
 
-/* Where the named events go. */
-struct live_output {
-	/* Called when all else is ready and before the command starts. */
-	int (*open)(void *context, const struct stream_info *info, struct sink *out,
-		    struct cb_error *err);
-	/* Called after the last event, also of a failed run, if `open` succeeded. */
-	int (*close)(void *context, struct cb_error *err);
+/* What a command does with the tracer. */
+struct live_job {
+	/* Opens its output, and then runs the tracer, which starts the traced command. */
+	int (*run)(void *context, struct cb_tracer *tracer, struct cb_error *err);
+	/* Unless NULL, completes the output, also after a failed run. */
+	int (*finish)(void *context, struct cb_error *err);
 	void *context;
-	bool is_recording; /* it is a file for later: save binaries for perf, and sum up at the end
-			    */
+	bool prints_totals;
 };
 
 /* Traces, prints any error or loss, and returns the exit status. -EPIPE is a quiet end. */
-int live_run(struct live_args *args, const struct live_output *output);
+int live_run(struct live_args *args, const struct live_job *job);

@@ -63,14 +63,12 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int open_output(void *context, const struct stream_info *info, struct sink *out,
-		       struct cb_error *err)
+static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 {
 	struct record_args *args = context;
 
-	TRY(output_open(&args->output_options, info, &args->output, err));
-	*out = output_sink(args->output);
-	return 0;
+	TRY(output_open(&args->output_options, tracer_info(tracer), &args->output, err));
+	return tracer_stream(tracer, output_sink(args->output), true, err);
 }
 
 static int close_output(void *context, struct cb_error *err)
@@ -79,6 +77,8 @@ static int close_output(void *context, struct cb_error *err)
 	scoped(output) struct output *output = move(args->output);
 	const char *path = args->output_options.path;
 
+	if (!output)
+		return 0;
 	TRY(output_close(output, err));
 	cli_say("wrote %s to %s", format_size(output_bytes(output)).text,
 		strcmp(path, "-") ? path : "standard output");
@@ -105,6 +105,5 @@ int cmd_record(int argc, char **argv)
 	struct record_args args = { .output_options.command_line = argv };
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &args);
-	return live_run(&args.live,
-			&(struct live_output){ open_output, close_output, &args, true });
+	return live_run(&args.live, &(struct live_job){ run, close_output, &args, true });
 }

@@ -4,6 +4,7 @@
 #include <stdio_ext.h>
 #include <sys/stat.h>
 
+#include "api/handles.h"
 #include "base/numbers.h"
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
@@ -15,7 +16,6 @@ struct trace_args {
 	const char *input_path;
 	const char *output_path;
 	struct trace trace;
-	struct correlator *correlator; /* of a live trace */
 };
 
 enum {
@@ -99,29 +99,45 @@ static int open_lines(struct trace_args *args, struct cb_error *err)
 	return 0;
 }
 
-static int open_live(void *context, const struct stream_info *info, struct sink *out,
-		     struct cb_error *err)
-{
-	struct trace_args *args = context;
-	struct consumer consumer = trace_consumer(&args->trace);
-	/* The kernel has filtered already. */
-	struct correlator_options options = { .consumers = &consumer, .consumer_count = 1 };
+/* A live trace is a user of the library. These hand its callbacks to the renderer that files use.
+ */
 
-	TRY(open_lines(args, err));
-	TRY(correlator_create(info, &options, &args->correlator, err));
-	*out = correlator_sink(args->correlator);
-	return 0;
+static int on_call_start(void *trace, const struct cb_call *call, struct cb_error *err)
+{
+	return trace_consumer(trace).call_start(trace, as_call(call), err);
 }
 
-static int close_live(void *context, struct cb_error *err)
+static int on_call_end(void *trace, const struct cb_call *call, struct cb_error *err)
+{
+	return trace_consumer(trace).call_end(trace, as_call(call), err);
+}
+
+static int on_process_end(void *trace, const struct cb_process *process, struct cb_error *err)
+{
+	return trace_consumer(trace).process_end(trace, as_process(process), err);
+}
+
+static int on_lost(void *trace, enum cb_loss kind, uint64_t count, struct cb_error *err)
+{
+	return trace_consumer(trace).lost(trace,
+					  &(struct lost_event){ (enum loss_kind)kind, count }, err);
+}
+
+static int run_live(void *context, struct cb_tracer *tracer, struct cb_error *err)
 {
 	struct trace_args *args = context;
-	scoped(correlator) struct correlator *correlator = move(args->correlator);
+	struct cb_tracer_callbacks callbacks = {
+		.size = sizeof(callbacks),
+		.context = &args->trace,
+		.call_start = on_call_start,
+		.call_end = on_call_end,
+		.process_end = on_process_end,
+		.lost = on_lost,
+		.tick = trace_consumer(&args->trace).tick,
+	};
 
-	/* The run has ended with that error already. */
-	if (ferror(args->trace.options.out))
-		return 0;
-	TRY(correlator_finish(correlator, err));
+	TRY(open_lines(args, err));
+	TRY(cb_tracer_run(tracer, &callbacks, err));
 	return trace_flush(&args->trace, err);
 }
 
@@ -134,7 +150,7 @@ static int trace_live(struct trace_args *args)
 	if (!args->trace.options.with_stacks && !args->trace.options.as_json)
 		options->unwind = UNWIND_NONE;
 	args->trace.options.is_live = true;
-	return live_run(&args->live, &(struct live_output){ open_live, close_live, args });
+	return live_run(&args->live, &(struct live_job){ .run = run_live, .context = args });
 }
 
 static int trace_file(struct trace_args *args, struct cb_error *err)

@@ -1,0 +1,117 @@
+#include "api/tracer.h"
+
+#include "api/namer.h"
+#include "record/recorder.h"
+
+struct cb_tracer {
+	struct record_options options;
+	struct recorder *recorder;
+	struct sink next;
+	struct tally tally;
+	void (*attached)(void *context);
+	void *attached_context;
+	bool has_run;
+};
+
+int tracer_open(const struct record_options *options, struct cb_tracer **out,
+		bool *is_commands_fault, struct cb_error *err)
+{
+	scoped(tracer) struct cb_tracer *tracer = calloc(1, sizeof(*tracer));
+
+	*is_commands_fault = false;
+	if (!tracer)
+		return error_no_memory(err);
+	tracer->options = *options;
+	TRY(recorder_create(&tracer->options, &tracer->recorder, is_commands_fault, err));
+	*out = move(tracer);
+	return 0;
+}
+
+void cb_tracer_close(struct cb_tracer *tracer)
+{
+	if (tracer)
+		recorder_destroy(tracer->recorder);
+	free(tracer);
+}
+
+const struct stream_info *tracer_info(const struct cb_tracer *tracer)
+{
+	return recorder_info(tracer->recorder);
+}
+
+const struct tally *tracer_tally(const struct cb_tracer *tracer)
+{
+	return &tracer->tally;
+}
+
+void cb_tracer_on_attached(struct cb_tracer *tracer, void (*attached)(void *context), void *context)
+{
+	tracer->attached = attached;
+	tracer->attached_context = context;
+}
+
+static int count_event(void *context, const struct event *event, struct cb_error *err)
+{
+	struct cb_tracer *tracer = context;
+	struct tally *tally = &tracer->tally;
+	uint64_t calls = event->kind == EVENT_SUM ? event->sum.calls : event->kind == EVENT_ENTER;
+	uint64_t samples = event->kind == EVENT_SAMPLE;
+
+	TRY(sink_write(&tracer->next, event, err));
+	tally->calls += calls;
+	tally->samples += samples;
+	tally->stacks[event->chain.state] += calls + samples;
+	if (event->kind == EVENT_LOST)
+		tally->lost[event->lost.kind] += event->lost.count;
+	if (!tally->first_ns)
+		tally->first_ns = event->time_ns;
+	tally->last_ns = event->time_ns;
+	if (event->kind == EVENT_TICK && tracer->attached && recorder_is_attached(tracer->recorder))
+		move(tracer->attached)(tracer->attached_context);
+	return 0;
+}
+
+int tracer_stream(struct cb_tracer *tracer, struct sink sink, bool save_binaries,
+		  struct cb_error *err)
+{
+	struct namer_options options = { .is_live = true, .save_binaries = save_binaries };
+	struct cb_error start_err;
+	struct namer *namer;
+
+	if (tracer->has_run)
+		return error_set(err, -EINVAL, "a tracer runs only once");
+	tracer->has_run = true;
+	tracer->next = sink;
+	TRY(namer_create(&options, (struct sink){ count_event, tracer }, &namer, err));
+	sink = namer_sink(namer);
+
+	/* An exec that fails is still traced. */
+	int start_rc = recorder_start(tracer->recorder, &start_err);
+	int rc = recorder_run(tracer->recorder, &sink, err);
+
+	namer_destroy(namer);
+	if (start_rc == 0)
+		return rc;
+	tracer->tally.command_failed = start_rc == -ENOENT || start_rc == -ENOEXEC;
+	*err = start_err;
+	return start_rc;
+}
+
+void cb_tracer_stop(struct cb_tracer *tracer, uint64_t delay_ns)
+{
+	recorder_stop(tracer->recorder, delay_ns);
+}
+
+int cb_tracer_pid(const struct cb_tracer *tracer)
+{
+	const struct command *command = recorder_command(tracer->recorder);
+
+	return command ? command->pid : 0;
+}
+
+int cb_tracer_wait(struct cb_tracer *tracer, bool blocks)
+{
+	struct command *command = recorder_command(tracer->recorder);
+
+	return command && command->is_released ? command_wait(command, blocks) : -ECHILD;
+}
