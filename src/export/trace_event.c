@@ -14,6 +14,9 @@
 /* Viewers keep microseconds in doubles, which lose nanoseconds after weeks of uptime. */
 #define MAX_FIRST_TIME_NS (3600 * NS_PER_S)
 
+/* Stacks that change with every call would make gigabytes of them, which no viewer opens. */
+#define MAX_FUNCTION_BARS 1000000
+
 struct lane {
 	const struct tree_node *open; /* the innermost function that has begun */
 	uint64_t last_ns;
@@ -25,6 +28,8 @@ struct trace {
 	bool is_out_of_memory;
 	bool has_events;
 	uint64_t origin_ns;
+	uint64_t function_bars;
+	uint64_t calls_without_bars;
 	VEC(struct lane) lanes; /* by thread index */
 	VEC(char) line;
 	struct call_tree tree;
@@ -144,6 +149,7 @@ static void move_to_stack(struct trace *trace, const struct traced_thread *threa
 		open_event(trace, thread, "\"ph\":\"B\",\"cat\":\"stack\"",
 			   trace->path.nodes.items[i]->name, time_ns - margin_ns);
 		put(trace, "}");
+		trace->function_bars++;
 	}
 	lane->open = leaf;
 }
@@ -180,9 +186,13 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 
 	if (!call_tree_enter_stack(&trace->tree, &leaf, call->stack))
 		return error_no_memory(err);
-	/* Captures from other systems have spans of their own, which these would cut across. */
-	if (call->syscall.abi != ABI_UNKNOWN)
-		move_to_stack(trace, call->thread, leaf, call->start_ns);
+
+	bool has_room = trace->function_bars < MAX_FUNCTION_BARS;
+	/* Captures from other systems have spans of their own, which the bars would cut across. */
+	bool has_bars = has_room && call->syscall.abi != ABI_UNKNOWN;
+
+	trace->calls_without_bars += !has_room;
+	move_to_stack(trace, call->thread, has_bars ? leaf : NULL, call->start_ns);
 	trace->lanes.items[call->thread->index].last_ns = call->end_ns;
 	open_event(trace, call->thread, "\"ph\":\"X\",\"cat\":\"syscall\"",
 		   syscall_name(call->syscall).text, call->start_ns);
@@ -249,6 +259,10 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 			put_name(trace, thread, "process_name", thread->process->comm);
 		TRY(flush(trace, err));
 	}
+	if (trace->calls_without_bars)
+		job->say("warning: the last %" PRIu64 " calls have their stacks only as `sf`, which few "
+			 "viewers draw; keep fewer calls with -e or --slower-than",
+			 trace->calls_without_bars);
 	put(trace, "\n],\"stackFrames\":{");
 	intern_for_each(struct tree_node, node, &trace->tree.nodes) {
 		put(trace, node->index ? ",\n\"" : "\n\"");
