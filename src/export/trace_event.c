@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "report/call_traits.h"
 #include "report/call_tree.h"
+#include "syscalls/format.h"
 
 /* Viewers keep microseconds in doubles, which lose nanoseconds after weeks of uptime. */
 #define MAX_FIRST_TIME_NS (3600 * NS_PER_S)
@@ -32,6 +33,9 @@ struct trace {
 	uint64_t calls_without_bars;
 	VEC(struct lane) lanes; /* by thread index */
 	VEC(char) line;
+	FILE *args_stream; /* writes to `args` */
+	char *args;
+	size_t args_size;
 	struct call_tree tree;
 	struct tree_path path;
 };
@@ -154,12 +158,34 @@ static void move_to_stack(struct trace *trace, const struct traced_thread *threa
 	lane->open = leaf;
 }
 
+static const char *format_arguments(struct trace *trace, const struct call *call)
+{
+	if (!trace->args_stream)
+		trace->args_stream = open_memstream(&trace->args, &trace->args_size);
+	if (trace->args_stream) {
+		rewind(trace->args_stream);
+		call_text_print_args(
+			trace->args_stream,
+			&(struct call_text){ call->syscall, call->args, call->details });
+		fputc('\0', trace->args_stream);
+		if (fflush(trace->args_stream) == 0)
+			return trace->args;
+	}
+	trace->is_out_of_memory = true;
+	return "";
+}
+
 static void put_arguments(struct trace *trace, const struct call *call)
 {
 	struct subject_buffer buffer;
 	const char *target = call_target(call, &buffer);
 
 	put(trace, ",\"args\":{");
+	if (!call->lacks_entry && call->syscall.abi != ABI_UNKNOWN) {
+		put(trace, "\"args\":");
+		put_string(trace, format_arguments(trace, call));
+		put(trace, ",");
+	}
 	if (*target) {
 		put(trace, "\"on\":");
 		put_string(trace, target);
@@ -260,7 +286,8 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 		TRY(flush(trace, err));
 	}
 	if (trace->calls_without_bars)
-		job->say("warning: the last %" PRIu64 " calls have their stacks only as `sf`, which few "
+		job->say("warning: the last %" PRIu64
+			 " calls have their stacks only as `sf`, which few "
 			 "viewers draw; keep fewer calls with -e or --slower-than",
 			 trace->calls_without_bars);
 	put(trace, "\n],\"stackFrames\":{");
@@ -289,6 +316,9 @@ static void deinit(void *state)
 {
 	struct trace *trace = state;
 
+	if (trace->args_stream)
+		fclose(trace->args_stream);
+	free(trace->args);
 	vec_deinit(&trace->lanes);
 	vec_deinit(&trace->line);
 	vec_deinit(&trace->path.nodes);

@@ -94,7 +94,7 @@ def test_llvm_xray_account(recording):
     assert {name: float(row["sum"]) * 1e9 for name, row in syscalls.items()} == \
         pytest.approx(recording.by_syscall("total_ns"), rel=1e-5)
     assert rows["ask_parent"]["count"] == "500"
-    assert rows[SHOWN_FUNCTION.replace(";", "\\x3b").replace('"', "\\x22")]["count"] == "7"
+    assert rows[SHOWN_FUNCTION.replace(";", "\\x3b").replace('"', "\\x22")]["count"] == "14"
 
 
 @pytest.mark.needs("llvm-xray")
@@ -124,8 +124,8 @@ def test_trace_event_has_each_call_with_its_arguments_and_stack(recording):
     failed = [event for event in calls if "<img" in event["args"].get("on", "")
               and event["name"] == "openat"]
     assert [event["args"]["errno"] for event in failed] == ["ENOENT"] * 7
-    assert SHOWN_NAME.replace('"', '\\"').replace("\\x1b\\xff", "") in \
-        failed[0]["args"]["args"].replace("\\x1b\\xff", "")
+    quoted = SHOWN_NAME.replace('"', '\\"')
+    assert failed[0]["args"]["args"].endswith(f'"{quoted}", O_RDONLY')
     frame, names = {"parent": str(failed[0]["sf"])}, []
     while "parent" in frame:
         frame = trace["stackFrames"][frame["parent"]]

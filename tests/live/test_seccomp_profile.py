@@ -62,7 +62,7 @@ def test_redis_runs_under_its_profile(runtime, sandbox, tmp_path_factory, data):
     text, warnings = make_profile(data)
     assert "missed" not in warnings and "no container runtime" not in warnings
     assert {"execve", "bind", "accept4", "epoll_wait"} <= allowed(text)
-    assert not {"mount", "pivot_root", "unshare", "seccomp", "mknodat", "sethostname"} & allowed(text)
+    assert not {"mount", "pivot_root", "unshare", "seccomp", "sethostname"} & allowed(text)
     reasons = {rule["names"][0]: rule["comment"]
                for rule in json.loads(make_profile(data, "--why")[0])["syscalls"]}
     assert "main > initServer > " in reasons["bind"]
@@ -98,3 +98,23 @@ def test_a_missed_start_is_a_warning(data):
         callboard("record", "-o", data, "-p", shell.pid, "--duration", "300ms")
     text, warnings = make_profile(data)
     assert "missed the start" in warnings and "wait4" in allowed(text)
+
+
+def test_a_recording_that_lost_calls_is_refused(data):
+    storm = "kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=1 count=100000; kill -CONT $PPID"
+    record(data, "sh", "-c", storm, flags=["--buffer-size", "1M"])
+    assert "lost calls" in make_profile(data, status=1)[1]
+    done = callboard("export", "-i", data, "--format", "folded", "-o", "-")
+    assert "calls are missing" in done.stderr
+
+
+def test_what_was_refused_stays_refused(runc, sandbox, tmp_path, data):
+    root = make_root(tmp_path / "root", {})
+    profile = tmp_path / "profile.json"
+    rule = {"names": ["mknodat"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38}
+    profile.write_text(json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [rule]}))
+    words = runc.command_line("refused", root, ["/bin/mkfifo", "/tmp/pipe"], [], seccomp=profile)
+    sandbox.callboard("record", "-o", data, "--", *words, status=1)
+    text = make_profile(data)[0]
+    assert rule in json.loads(text)["syscalls"]
+    assert not {"mknodat", "mount"} & allowed(text)

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "report/call_traits.h"
 #include "report/html/summary.h"
+#include "syscalls/format.h"
 
 #define FIRST_SLOT_SHIFT 10
 #define MOST_SLOTS 4096
@@ -168,7 +169,24 @@ static void count_stack(struct page *page, const struct stack *stack, uint64_t c
 
 static char *describe(const struct call *call)
 {
-	return strdup(syscall_name(call->syscall).text);
+	struct call_text parts = { call->syscall, call->args, call->details, call->ret };
+	scoped(free) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	fprintf(out, "%s(", syscall_name(call->syscall).text);
+	if (call->lacks_entry || call->syscall.abi == ABI_UNKNOWN)
+		fputs("...", out);
+	else
+		call_text_print_args(out, &parts);
+	fputs(") = ", out);
+	if (call->ending == CALL_RETURNED)
+		call_text_print_result(out, &parts);
+	else
+		fputs(syscall_returns(call->syscall) ? "? (unfinished)" : "?", out);
+	return fclose(out) == 0 ? move(text) : NULL;
 }
 
 static bool keep_if_slow(struct page *page, const struct call *call, uint32_t row)

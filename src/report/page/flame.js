@@ -107,7 +107,7 @@ function findMatches() {
 function hueOf(name) {
   let hash = 0;
   for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
-  return 14 + (hash % 34);
+  return 12 + (hash % 28);
 }
 
 /** @param {Frame} frame */
