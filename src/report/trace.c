@@ -228,8 +228,6 @@ static int on_tick(void *context, uint64_t time_ns, struct cb_error *err)
 	scoped(vec) VEC(struct call *) blocked = {};
 	struct trace *trace = context;
 
-	if (!trace->options.is_live)
-		return 0;
 	map_for_each(slot, &trace->running) {
 		struct call *call = slot->value;
 

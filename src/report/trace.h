@@ -11,7 +11,7 @@ struct trace_options {
 	bool as_json;
 	bool with_stacks; /* JSON always has them */
 	bool with_colour;
-	bool is_live; /* flush at each tick, and show calls that stay blocked */
+	bool is_live; /* show calls that stay blocked */
 };
 
 /* Set `options` and zero the rest. */
