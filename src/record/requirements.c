@@ -129,6 +129,21 @@ static void probe_proc(struct finding *finding)
 		     "does");
 }
 
+/* The programs stamp records with the host's clock, and the recorder compares that with its own. */
+static void probe_clock(struct finding *finding)
+{
+	long long seconds = 0, nanoseconds = 0;
+	char line[128];
+
+	read_first_line("/proc/self/timens_offsets", line, sizeof(line));
+	if (sscanf(line, "monotonic %lld %lld", &seconds, &nanoseconds) == 2 &&
+	    (seconds || nanoseconds))
+		find(finding, VERDICT_MISSING,
+		     "this time namespace shifts the monotonic clock: record from outside it");
+	else
+		find(finding, VERDICT_OK, "the host's monotonic clock");
+}
+
 static void probe_lockdown(struct finding *finding)
 {
 	char modes[128];
@@ -255,6 +270,7 @@ static const struct {
 	{ "kernel", probe_kernel, true },
 	{ "BTF", probe_btf, true },
 	{ "/proc", probe_proc, true },
+	{ "clock", probe_clock, true },
 	{ "lockdown", probe_lockdown, true },
 	{ "BPF", probe_bpf, true },
 	{ "perf events", probe_perf_events, true },

@@ -31,11 +31,13 @@ static union walk_rule to_walk_rule(const struct machine *machine, const struct 
 static void store_rule(struct shared *shared, uint64_t key, bool is_exact, union walk_rule rule)
 {
 	struct rule_slot *set = shared->rules[rule_set(key, is_exact)];
+	size_t way = 0;
 
-	for (size_t way = 0; way < RULE_WAYS; way++)
-		if ((set[way].check ^ set[way].rule) == key)
-			return;
-	for (size_t way = RULE_WAYS - 1; way > 0; way--)
+	while (way < RULE_WAYS - 1 && (set[way].check ^ set[way].rule) != key)
+		way++;
+	if (set[way].check == (key ^ rule.bits) && set[way].rule == rule.bits)
+		return;
+	for (; way > 0; way--)
 		set[way] = set[way - 1];
 	set[0] = (struct rule_slot){ key ^ rule.bits, rule.bits };
 }
@@ -43,9 +45,13 @@ static void store_rule(struct shared *shared, uint64_t key, bool is_exact, union
 static void teach(void *context, const struct code *code, const struct machine *machine,
 		  uint64_t offset, bool is_exact, const struct frame_rule *rule)
 {
+	union walk_rule taught = to_walk_rule(machine, rule);
+
+	/* A file that we could not reach is no dead end: a later process may lead us to it. */
+	if (taught.kind == WALK_STOP && !code->binary && !code->is_not_elf)
+		taught.kind = WALK_ASK;
 	for (size_t i = 0; i < CODE_FILE_KEYS && code->file_keys[i]; i++)
-		store_rule(context, rule_key(code->file_keys[i], offset), is_exact,
-			   to_walk_rule(machine, rule));
+		store_rule(context, rule_key(code->file_keys[i], offset), is_exact, taught);
 }
 
 /* Each miss says what the kernel calls the file that it happened in. */

@@ -12,10 +12,10 @@ struct machine {
 	uint8_t sp;
 	uint8_t return_column;
 	bool has_link_register; /* it is the return column */
-	uint64_t address_mask;	/* clears a return address's signature */
 	/* The registers that a callee gives back unchanged. The first is the frame pointer. */
 	uint8_t preserved[MAX_PRESERVED];
 	uint8_t preserved_count;
+	uint64_t address_mask; /* clears a return address's signature */
 	/* The code that a signal handler returns to, and where its stack keeps the registers. */
 	const char *trampoline;
 	uint8_t trampoline_bytes;

@@ -41,7 +41,7 @@ def main():
             results[name].append(loop_beside(holder))
     bare_ns = median(results.pop("nothing"))
     added = {name: [ns - bare_ns for ns in runs] for name, runs in results.items()}
-    print_table(f"A loop of getppid that is not traced; {bare_ns:.0f} ns a call with nothing loaded.",
+    print_table(f"A loop of getppid that is not traced; {bare_ns:.0f} ns a call to begin with.",
                 ["loaded", "ns added to a call", "of empty programs"],
                 [[name, spread(runs), f"{median(runs) / median(added['empty programs']):.2f}"]
                  for name, runs in added.items()])

@@ -39,7 +39,8 @@ def redis(folder, port):
     server = folder / "redis-server"
     if not server.exists():
         server.symlink_to("/usr/bin/redis-check-rdb")  # one binary, which goes by its name
-    return ([server, "--bind", "127.0.0.1", "--port", port, "--save", "", "--pidfile", "server.pid"],
+    return ([server, "--bind", "127.0.0.1", "--port", port, "--save", "",
+             "--pidfile", "server.pid"],
             ["redis-benchmark", "-h", "127.0.0.1", "-p", port, "-n", REQUESTS, "-t", "set", "-q"])
 
 

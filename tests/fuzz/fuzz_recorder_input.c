@@ -19,7 +19,7 @@ static void evaluate(const uint8_t *bytes, size_t size)
 	frame_set(&frame, machine_for(frame.abi)->sp, 0);
 	while (count < ARRAY_SIZE(ops) && cursor_left(&in)) {
 		ops[count] = (Dwarf_Op){ .atom = cursor_u8(&in) };
-		ops[count].number = (int8_t)cursor_u8(&in);
+		ops[count].number = cursor_u8(&in) - 128;
 		ops[count++].number2 = cursor_u8(&in);
 	}
 	expression_evaluate(ops, count, &frame, NULL, &result);

@@ -111,6 +111,11 @@ def test_a_missing_privilege(tmp_path):
                              f"./{os.path.basename(program)}")
 
 
+def test_a_shifted_clock(tmp_path):
+    assert "time namespace" in refusal(tmp_path, 125, "unshare", "--time", "--monotonic=100",
+                                       "--fork", CALLBOARD)
+
+
 def test_missing_btf(tmp_path):
     assert "CONFIG_DEBUG_INFO_BTF" in refusal(
         tmp_path, 125, "unshare", "-m", "sh", "-c",

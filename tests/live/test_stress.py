@@ -33,7 +33,8 @@ def check_once(data, log, seed):
     calls = [json.loads(line) for line in lines]
 
     # dprintf seeks too, but from the current position.
-    seeks = [call for call in calls if call["syscall"] == "lseek" and call["args"][2] == os.SEEK_SET]
+    seeks = [call for call in calls
+             if call["syscall"] == "lseek" and call["args"][2] == os.SEEK_SET]
     assert collections.Counter(f"{call['tid']} {call['ret']}" for call in seeks) == (
         collections.Counter(log.read_text().splitlines()))
     for call in seeks:

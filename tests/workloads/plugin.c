@@ -2,6 +2,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef NAME
+#define NAME first
+#define FRAME_BYTES 24
+#endif
+
 #define JOIN(a, b) a##b
 #define NAMED(prefix, suffix) JOIN(prefix, suffix)
 
