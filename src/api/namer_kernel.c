@@ -10,6 +10,7 @@
 
 void kernel_names_deinit(struct kernel_names *kernel)
 {
+	kernel_lookup_destroy(kernel->lookup);
 	kallsyms_destroy(kernel->kallsyms);
 }
 
@@ -91,6 +92,16 @@ static bool is_running_kernel(struct kernel_names *kernel, const struct build_id
 	return id->size && memcmp(id->bytes, kernel->build_id.bytes, sizeof(id->bytes)) == 0;
 }
 
+static const char *live_function(struct kernel_names *kernel, uint64_t address,
+				 uint64_t module_start)
+{
+	if (!kernel->tried_lookup)
+		kernel->lookup = kernel_lookup_create();
+	kernel->tried_lookup = true;
+	return kernel->lookup ? kernel_lookup_find(kernel->lookup, address)
+			      : kallsyms_find(kernel->kallsyms, address, module_start);
+}
+
 const char *kernel_function(struct kernel_names *kernel, const struct mapping *mapping,
 			    uint64_t address, bool is_live)
 {
@@ -102,7 +113,7 @@ const char *kernel_function(struct kernel_names *kernel, const struct mapping *m
 	if (!text_address(kernel))
 		return NULL;
 	if (is_live)
-		return kallsyms_find(kernel->kallsyms, address, is_module ? mapping->start : 0);
+		return live_function(kernel, address, is_module ? mapping->start : 0);
 
 	const char *name = kallsyms_find(kernel->kallsyms,
 					 address - mapping->file_offset + text_address(kernel), 0);
@@ -121,13 +132,11 @@ static bool is_tracing(const char *name)
 	return false;
 }
 
-/* From the outside in, so that our program's own address, listed last, is not looked up. */
 uint32_t kernel_tracer_frames(struct kernel_names *kernel, const struct chain *chain)
 {
 	uint32_t count = text_address(kernel) ? min_u64(chain->kernel_count, MAX_TRACER_FRAMES) : 0;
 
-	while (count &&
-	       !is_tracing(kallsyms_find(kernel->kallsyms, chain->kernel[count - 1] - 1, 0)))
+	while (count && !is_tracing(live_function(kernel, chain->kernel[count - 1] - 1, 0)))
 		count--;
 	return count;
 }

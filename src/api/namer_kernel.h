@@ -3,10 +3,13 @@
 
 #include "api/namer_frame.h"
 #include "binary/kallsyms.h"
+#include "binary/kernel_lookup.h"
 
 /* All zeroes is ready for use. */
 struct kernel_names {
 	struct kallsyms *kallsyms;
+	bool tried_lookup;
+	struct kernel_lookup *lookup;
 	bool has_build_id;
 	struct build_id build_id;
 };

@@ -235,6 +235,16 @@ def test_the_cache_is_written_with_the_rights_of_the_user_behind_sudo(owner, dat
         shutil.rmtree(home)
 
 
+def test_kernel_frames_stay_addresses_where_kallsyms_hides_them(data, tmp_path):
+    hidden = tmp_path / "kallsyms"
+    hidden.write_text("0000000000000000 T _text\n0000000000000000 T schedule\n")
+    run("unshare", "-m", "sh", "-c", 'mount --bind "$0" /proc/kallsyms && exec "$@"', hidden,
+        CALLBOARD, "record", "-o", data, "--", "sleep", "0.05")
+    kernel = [frame for frame in report(data)["frame_table"] if frame["is_kernel"]]
+    assert {(frame["module"], len(frame["locations"])) for frame in kernel} == {
+        ("[kernel.kallsyms]", 0)}
+
+
 def test_kernel_frames_are_named_and_none_is_the_tracers(data):
     record(data, "sleep", "0.05")
     switches = perf_chains(data, "sched_switch")
