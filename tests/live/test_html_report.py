@@ -240,6 +240,11 @@ def test_a_large_recording_is_summarised_and_says_how(driver, data):
     assert "[smaller stacks]" in page.find("#notes").text
     assert "least active threads share one lane" in page.find("#notes").text
     assert len(page.texts("#lanes button")) == 100
+    page.find("#lanes button").click()
+    busiest_ns = page.total()
+    page.find("#lanes button:nth-child(9)").click()
+    assert 0 < page.total() < busiest_ns
+    page.press(Keys.ESCAPE)
     # The dynamic loader may make one more.
     assert page.calls()["access"] - 153_600 in (0, 1)
 

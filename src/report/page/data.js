@@ -45,6 +45,8 @@ import { byId } from "./dom.js";
  * @property {SlowCall[]} slowest
  */
 
+const LANES_IN_VIEW = 11;
+
 /** @type {Recording} */
 export const data = JSON.parse(byId("data").textContent ?? "");
 
@@ -52,7 +54,7 @@ export const SLOTS = slotAt(data.durationNs) + 1;
 
 /** In the order of enum thread_state. `leaf` ends the stacks of time outside any syscall. */
 export const STATES = [
-  { label: "User code", color: "--user", weight: "cpu" },
+  { label: data.rows.length > 1 ? "User code" : "On a CPU", color: "--user", weight: "cpu" },
   { label: "Kernel, in a call", color: "--kernel", weight: "cpu" },
   { label: "Blocked in a call", color: "--blocked", weight: "blocked" },
   { label: "Waiting for a CPU", color: "--runnable", leaf: "[waiting for a CPU]" },
@@ -62,6 +64,22 @@ export const STATES = [
 ];
 
 export const IDLE = STATES.length - 1;
+
+/** Where the lanes need scrolling, the busiest go first. */
+function rankLanes() {
+  const busyNs = data.lanes.map(() => 0);
+  data.time.ns.forEach((ns, i) => {
+    if (data.time.kind[i] !== IDLE) busyNs[data.time.lane[i]] += ns;
+  });
+  const order = data.lanes.map((_, lane) => lane).sort((a, b) => busyNs[b] - busyNs[a]);
+  const rank = order.map((_, lane) => order.indexOf(lane));
+  data.lanes = order.map((lane) => data.lanes[lane]);
+  for (const cells of [data.states, data.time, data.calls])
+    cells.lane = cells.lane.map((lane) => rank[lane]);
+  for (const call of data.slowest) call.lane = rank[call.lane];
+}
+
+if (data.lanes.length > LANES_IN_VIEW) rankLanes();
 
 /** @param {number} slot */
 export function slotStartNs(slot) {
