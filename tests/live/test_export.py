@@ -9,8 +9,10 @@ import re
 
 import pytest
 
-from exports import (ODD_FUNCTION, SHOWN_FUNCTION, SHOWN_NAME, SHOWN_THREAD, Recording, folded)
+import attaching
+from exports import ODD_FUNCTION, SHOWN_FUNCTION, SHOWN_NAME, SHOWN_THREAD, Recording, folded
 from harness import ROOT, callboard, record, report, run, workload
+from roots import make_root
 
 WEIGHTS = ["wall", "cpu", "blocked", "calls"]
 
@@ -80,6 +82,15 @@ def test_pprof_has_lines_and_build_ids(data):
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
     assert re.search(rf"ask_parent \S*odd_names\.c:{line}\b", raw)
     assert f"{program} {build_id}" in raw
+
+
+@pytest.mark.needs("go")
+def test_pprof_labels_the_container(runc, sandbox, tmp_path, data):
+    root = make_root(tmp_path / "root", {})
+    with attaching.recording(data, "--container", "labelled", "--wait", sandbox=sandbox):
+        runc.start("labelled", root, "/bin/sleep", "60")
+    callboard("export", "-i", data, "--format", "pprof", "-o", tmp_path / "profile")
+    assert re.search(r"container: Total.*\n.*labelled", pprof(tmp_path / "profile", "-tags"))
 
 
 @pytest.mark.needs("llvm-xray")
