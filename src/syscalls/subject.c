@@ -1,4 +1,6 @@
 /* Which of a call's details says what it is on. */
+#include <fcntl.h>
+
 #include "syscalls/syscalls.h"
 #include "syscalls/table.h"
 
@@ -42,7 +44,7 @@ static const char *fd_name(const struct syscall_layout *layout, const uint64_t *
 	for (int i = 0; i != SYSCALL_ARGS; i++) {
 		enum arg_kind kind = layout->registers[i];
 
-		if (kind == ARG_FD || kind == ARG_DIRFD ||
+		if (kind == ARG_FD || (kind == ARG_DIRFD && (int32_t)args[i] != AT_FDCWD) ||
 		    (kind == ARG_MAP_FD && i && map_uses_fd(args[i - 1])))
 			return text_of(details, i);
 	}

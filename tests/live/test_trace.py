@@ -1,5 +1,6 @@
 """The trace command: its lines, its filters and its ends."""
 
+import json
 import os
 import pty
 import re
@@ -131,3 +132,10 @@ def test_colour_on_a_terminal(no_color, is_coloured):
     assert (b"\x1b[" in os.read(ours, 4096)) == is_coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_an_opens_descriptor_is_the_one_that_it_returns():
+    lines = callboard("trace", "--json", "-e", "openat", "--", "cat", "/dev/null", "/absent",
+                      status=1).stdout.splitlines()
+    names = {call["path"]: call.get("fd_name") for call in map(json.loads, lines)}
+    assert (names["/dev/null"], names["/absent"]) == ("/dev/null", None)
