@@ -11,11 +11,17 @@
 
 int input_open(struct input *input, const char *path, struct cb_error *err)
 {
+	return input_open_fd(input,
+			     strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
+			     err);
+}
+
+int input_open_fd(struct input *input, int fd, struct cb_error *err)
+{
 	struct stat status;
 
-	*input = (struct input){ .fd = strcmp(path, "-") == 0
-					       ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) };
+	*input = (struct input){ .fd = fd };
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
 		return error_set(err, -errno, "%s", error_describe(-errno));
 	if (isatty(input->fd))

@@ -21,6 +21,9 @@ struct input {
 
 /* "-" is standard input. input_deinit() is due also after a failure. */
 int input_open(struct input *input, const char *path, struct cb_error *err);
+
+/* The same for a descriptor, which it takes over, or for -1 with errno set. */
+int input_open_fd(struct input *input, int fd, struct cb_error *err);
 void input_deinit(struct input *input);
 
 static inline void cleanup_input(struct input *input)

@@ -75,14 +75,8 @@ static int close_output(void *context, struct cb_error *err)
 {
 	struct record_args *args = context;
 	scoped(output) struct output *output = move(args->output);
-	const char *path = args->output_options.path;
 
-	if (!output)
-		return 0;
-	TRY(output_close(output, err));
-	cli_say("wrote %s to %s", format_size(output_bytes(output)).text,
-		strcmp(path, "-") ? path : "standard output");
-	return 0;
+	return output ? output_close(output, err) : 0;
 }
 
 int cmd_record(int argc, char **argv)

@@ -16,6 +16,7 @@ struct perf_writer {
 	struct map threads;	 /* struct thread_memory by tid */
 	struct thread_memory unknown_thread;
 	uint64_t written_until_ns;
+	uint64_t tail_bytes; /* at least what finishing will add */
 };
 
 static void describe_machine(struct perf_metadata *metadata, enum abi abi)
@@ -100,6 +101,8 @@ int perf_writer_create(int fd, const struct perf_writer_options *options, struct
 		TRY(put_info(writer, err));
 		TRY(record_writer_flush(&writer->records, false, err));
 	}
+	/* The features at the end repeat less than the head holds, and add the build ids. */
+	writer->tail_bytes = writer->records.written_bytes;
 	*out = move(writer);
 	return 0;
 }
@@ -133,6 +136,18 @@ static bool name_thread(struct perf_writer *writer, uint32_t tid, const char *na
 	return true;
 }
 
+static bool note_build_id(struct perf_writer *writer, const struct event *event)
+{
+	struct intern *entries = &writer->build_ids;
+	size_t count = entries->values.count;
+
+	if (!build_ids_note(entries, event))
+		return false;
+	if (entries->values.count > count)
+		writer->tail_bytes += intern_key_size(entries->values.items[count]);
+	return true;
+}
+
 /* Keeps what later records and the features need. False when out of memory. */
 static bool remember(struct perf_writer *writer, const struct event *event)
 {
@@ -148,7 +163,7 @@ static bool remember(struct perf_writer *writer, const struct event *event)
 		free(map_remove(&writer->threads, event->tid));
 		return true;
 	case EVENT_MMAP:
-		return build_ids_note(&writer->build_ids, event);
+		return note_build_id(writer, event);
 	default:
 		return true;
 	}
@@ -207,10 +222,16 @@ int perf_writer_finish(struct perf_writer *writer, struct cb_error *err)
 	blob_u64(out, writer->info.start_ns);
 	blob_u64(out, writer->info.end_ns);
 	build_ids_write(&writer->build_ids, &writer->metadata);
+	writer->tail_bytes = 0;
 	return record_writer_finish(&writer->records, err);
 }
 
 uint64_t perf_writer_bytes(const struct perf_writer *writer)
 {
-	return writer->records.written_bytes + writer->records.used;
+	return writer->records.written_bytes + writer->records.used + writer->tail_bytes;
+}
+
+uint64_t perf_writer_written_bytes(const struct perf_writer *writer)
+{
+	return writer->records.written_bytes;
 }

@@ -25,5 +25,8 @@ struct sink perf_writer_sink(struct perf_writer *writer);
 /* Completes the file. After a failed write, such as on a full disk, it is valid up to there. */
 int perf_writer_finish(struct perf_writer *writer, struct cb_error *err);
 
-/* The size so far, buffered bytes included. */
+/* The size of a finished file; before that, no less than it would have if it were finished now. */
 uint64_t perf_writer_bytes(const struct perf_writer *writer);
+
+/* What has reached the file so far. */
+uint64_t perf_writer_written_bytes(const struct perf_writer *writer);
