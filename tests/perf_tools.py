@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 from harness import callboard, run
 
@@ -23,17 +24,14 @@ def perf(command, path, *flags, **options):
 
 
 def perf_samples_by_event(path):
-    counts = {}
-    for name in perf("script", path, "-F", "event").split():
-        counts[name.removesuffix(":")] = counts.get(name.removesuffix(":"), 0) + 1
-    return counts
+    return Counter(re.findall(r"^ *(\S+):(?: |$)", perf("script", path, "-F", "event"), re.M))
 
 
 def perf_trace_counts(path):
     """Finished calls by name. perf trace mounts tracefs, so it gets its own mount namespace."""
     done = run("unshare", "-m", "perf", "trace", "-s", "-i", path)
-    counts = {}
+    counts = Counter()
     for name, calls in re.findall(r"^ +(\w+) +(\d+) +\d+ +\d+\.\d+ ", done.stdout + done.stderr,
                                   re.M):
-        counts[name] = counts.get(name, 0) + int(calls)
+        counts[name] += int(calls)
     return counts

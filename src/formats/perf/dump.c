@@ -94,8 +94,7 @@ static int list_file(struct dump *dump, const struct dump_options *options, stru
 	struct record_reader *records = dump->records;
 	bool has_events_first = !records->pipe_mode;
 
-	if (!records->pipe_mode)
-		TRY(hiperf_stacks_read(&dump->hiperf_stacks, &records->metadata, err));
+	TRY(hiperf_stacks_read(&dump->hiperf_stacks, &records->metadata, err));
 	if (options->header)
 		dump_header(dump);
 	if (options->header && has_events_first) {

@@ -6,6 +6,7 @@
 #include "formats/perf/build_ids.h"
 #include "formats/perf/foreign_roles.h"
 #include "formats/perf/foreign_stack.h"
+#include "formats/perf/hiperf_names.h"
 #include "formats/perf/recover.h"
 #include "formats/perf/sorter.h"
 
@@ -23,6 +24,7 @@ struct foreign {
 	struct roles roles;
 	struct sorter sorter;
 	struct hiperf_stacks hiperf_stacks;
+	struct hiperf_names hiperf_names;
 	struct intern build_ids; /* struct build_id by path */
 	struct map leaving;	 /* threads between their sched_switch and their SWITCH record */
 	struct blob scope;
@@ -101,8 +103,8 @@ static int start(struct foreign *foreign, struct stream_info *info, struct cb_er
 		TRY(recover_formats(metadata, &foreign->recovery_note, err));
 	TRY(roles_update(&foreign->roles, metadata, err));
 	TRY(read_build_ids(foreign, err));
-	if (!foreign->records->pipe_mode)
-		TRY(hiperf_stacks_read(&foreign->hiperf_stacks, metadata, err));
+	TRY(hiperf_stacks_read(&foreign->hiperf_stacks, metadata, err));
+	TRY(hiperf_names_read(&foreign->hiperf_names, metadata, err));
 
 	struct cursor machine = metadata_feature(metadata, FEATURE_ARCH);
 
@@ -144,6 +146,7 @@ void foreign_destroy(struct foreign *foreign)
 	roles_deinit(&foreign->roles);
 	sorter_deinit(&foreign->sorter);
 	hiperf_stacks_deinit(&foreign->hiperf_stacks);
+	hiperf_names_deinit(&foreign->hiperf_names);
 	intern_deinit(&foreign->build_ids);
 	map_deinit(&foreign->leaving, NULL);
 	blob_deinit(&foreign->scope);
@@ -219,7 +222,7 @@ static int deliver_sample(struct foreign *foreign, const struct perf_record *rec
 	}
 	if (event.kind != EVENT_EXIT)
 		take_stack(foreign, record, &sample, &snapshot, &event);
-	return sink_write(foreign->sink, &event, err);
+	return hiperf_names_write(&foreign->hiperf_names, &event, foreign->sink, err);
 }
 
 /* The idle task, and one that has lost its id in dying, are no threads to follow. */
@@ -292,7 +295,7 @@ static int deliver(void *context, const struct perf_record *record, struct cb_er
 	if (rc <= 0)
 		return rc < 0 ? leave_out(foreign, err) : 0;
 	event.time_ns = advance_time(foreign, record, trailer.time_ns);
-	return sink_write(foreign->sink, &event, err);
+	return hiperf_names_write(&foreign->hiperf_names, &event, foreign->sink, err);
 }
 
 /* 0 for a record that has none, or is damaged. */

@@ -153,7 +153,8 @@ static int start_unpacking(struct record_reader *reader, const struct perf_recor
 static int keep_feature(struct record_reader *reader, uint64_t feature, struct cursor in,
 			struct cb_error *err)
 {
-	if (feature >= FEATURE_COUNT)
+	/* What has been read from a feature points into it, so none is replaced. */
+	if (feature >= FEATURE_COUNT || metadata_has(&reader->metadata, feature))
 		return 0;
 	TRY(metadata_keep_feature(&reader->metadata, feature, in, err));
 	return feature == FEATURE_EVENT_DESC ? metadata_read_names(&reader->metadata, err) : 0;
