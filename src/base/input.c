@@ -52,12 +52,13 @@ static bool make_room(struct input *input)
 	if (input->end < input->capacity)
 		return true;
 
-	uint8_t *larger = realloc(input->buffer, 2 * input->capacity);
+	size_t capacity = max_u64(2 * input->capacity, FIRST_CAPACITY);
+	uint8_t *larger = realloc(input->buffer, capacity);
 
 	if (!larger)
 		return false;
 	input->buffer = larger;
-	input->capacity *= 2;
+	input->capacity = capacity;
 	return true;
 }
 

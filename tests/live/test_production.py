@@ -235,7 +235,7 @@ def test_a_killed_recorder_leaves_a_readable_file(data, flags):
 def test_a_full_disk_leaves_a_valid_file(data, tmp_path, flags):
     disk = tmp_path / "disk"
     disk.mkdir()
-    script = 'mount -t tmpfs -o size=512K none "$0"; "$@"; status=$?; cp "$0"/* "$0"/..; exit $status'
+    script = 'mount -t tmpfs -o size=512K none "$0"; "$@"; code=$?; cp "$0"/* "$0"/..; exit $code'
     done = run("unshare", "-m", "sh", "-c", script, disk, CALLBOARD, "record", "-o",
                disk / data.name, *flags, "--", workload("eras.c"),
                input="early 100000\n" * (4 if flags else 1), status=125)

@@ -302,7 +302,7 @@ static int write_random(int mode, size_t count, uint32_t max_frames, struct blob
 	return fd;
 }
 
-/* Reads a file. `message` gets the error or the warning, and `seen` the stream's description. */
+/* Reads a file. `message` gets the error or the warning; `is_ours`, whether it has our info. */
 static int read_into(int fd, const struct sink *sink, struct cb_error *message, bool *is_ours)
 {
 	scoped(input) struct input input = {};
@@ -424,7 +424,7 @@ static void a_newer_version_is_refused_by_name(void **state)
 static int check_cut_text(void *context, const struct event *event, struct cb_error *err)
 {
 	struct details rest = event->enter.details;
-	struct detail detail;
+	struct detail detail = {};
 
 	if (event->kind == EVENT_ENTER) {
 		assert_true(details_next(&rest, &detail));

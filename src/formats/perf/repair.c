@@ -43,7 +43,7 @@ static int inspect(struct repair *repair, const struct perf_record *record, stru
 	const struct perf_metadata *metadata = &repair->records->metadata;
 	struct perf_sample sample;
 	struct cursor body;
-	struct event event;
+	struct event event = {};
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		if (sample_parse(metadata, record, &sample, err) < 0)
