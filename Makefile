@@ -10,6 +10,8 @@ endif
 VERSION := 0.1.0
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+# We use snprintf to cut text short, which gcc warns of.
+WARNINGS += -Wno-unknown-warning-option -Wno-format-truncation
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP

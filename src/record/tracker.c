@@ -247,9 +247,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	queued->cgroup_id = task->cgroup_id;
 	if (is_fork || !is_new)
 		return 0;
-	/* The sooner a cgroup is judged, the likelier that it still exists. */
-	if (tracker->has_candidates && !tracker->programs->shared->cgroup_id)
-		queue_flush(tracker->queue);
+	scope_expect_cgroup(tracker->scope, task->cgroup_id);
 	return introduce_process(tracker, task, time_ns, err);
 }
 

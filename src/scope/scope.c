@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scoped.h"
-#include "scope/search.h"
+#include "scope/inquiries.h"
 #include "scope/threads.h"
 
 #define NAME_PATIENCE_NS (2 * NS_PER_S)
@@ -25,7 +25,7 @@ static int use_cgroup(struct scope *scope, const char *path, uint64_t id, const 
 	scope->cgroup_path = strdup(path);
 	if (!scope->cgroup_path)
 		return error_no_memory(err);
-	snprintf(scope->description, DESCRIPTION_BYTES, "%.*s", DESCRIPTION_BYTES - 1, description);
+	snprintf(scope->description, DESCRIPTION_BYTES, "%s", description);
 	scope->cgroup_id = id;
 	/* Other threads may read the rest once they see this. */
 	__atomic_store_n(&scope->is_waiting, false, __ATOMIC_RELEASE);
@@ -75,20 +75,17 @@ static int resolve_path(struct scope *scope, const struct cgroup_mounts *mounts,
 }
 
 /* runc and the kubelet write a name down only after the container's first task has run. */
-static int search_patiently(struct scope *scope, const struct cgroups *cgroups,
-			    struct runtimes *runtimes, bool is_patient, struct cb_error *err)
+static int search_patiently(const struct scope *scope, const struct cgroups *cgroups,
+			    struct runtimes *runtimes, bool is_patient, struct match *out,
+			    struct cb_error *err)
 {
 	uint64_t deadline_ns = monotonic_ns() + NAME_PATIENCE_NS;
 
 	for (;; cleanup_runtimes(runtimes)) {
-		struct match match;
 		bool may_yet_match;
-		int rc = search_cgroups(&scope->request, cgroups, runtimes, &match, &may_yet_match,
+		int rc = search_cgroups(&scope->request, cgroups, runtimes, out, &may_yet_match,
 					err);
 
-		if (rc == 0)
-			return use_cgroup(scope, match.cgroup->path, match.cgroup->id,
-					  match.description, err);
 		if (rc != -ENOENT || !is_patient || !may_yet_match || monotonic_ns() > deadline_ns)
 			return rc;
 		usleep(NAME_RETRY_US);
@@ -106,13 +103,17 @@ static int resolve_name(struct scope *scope, const struct cgroup_mounts *mounts,
 	vec_for_each(mount, &mounts->list) {
 		scoped(cgroups) struct cgroups cgroups = {};
 		struct cb_error cause;
+		struct match match;
 
 		TRY(cgroups_read(mount->path, &cgroups, err));
 
-		int rc = search_patiently(scope, &cgroups, &runtimes, is_patient, &cause);
+		int rc = search_patiently(scope, &cgroups, &runtimes, is_patient, &match, &cause);
 
-		if (rc == 0)
-			return use_tree(scope, mount, err);
+		if (rc == 0) {
+			TRY(use_tree(scope, mount, err));
+			return use_cgroup(scope, match.cgroup->path, match.cgroup->id,
+					  match.description, err);
+		}
 		if (rc != -ENOENT)
 			return error_set(err, rc, "%s", cause.message);
 		/* The tree with the most candidates explains best. */
@@ -136,6 +137,45 @@ static int note_newest_cgroup(struct scope *scope, struct cb_error *err)
 	return 0;
 }
 
+static const struct cgroup *find_typed_path(const struct scope *scope,
+					    const struct cgroups *lineage)
+{
+	scoped(cgroup_mounts) struct cgroup_mounts mounts = {};
+	struct cb_error ignored;
+	char path[PATH_MAX];
+	uint64_t id;
+
+	if (cgroup_mounts_read(&mounts, &ignored) < 0)
+		return NULL;
+
+	const struct cgroup_mount *mount = locate_typed(&mounts, scope->request.value, path, &id);
+
+	return mount && mount->tree.hierarchy == scope->tree.hierarchy ? cgroups_find(lineage, id)
+								       : NULL;
+}
+
+static void inquire(const struct scope *scope, uint64_t cgroup_id, struct answer *out)
+{
+	scoped(cgroups) struct cgroups lineage = {};
+	scoped(runtimes) struct runtimes runtimes = {};
+	struct match match = {};
+	struct cb_error ignored;
+
+	if (cgroups_read_lineage(scope->mount_path, cgroup_id, &lineage, &ignored) < 0 ||
+	    !lineage.list.count)
+		return;
+	if (scope->kind == SCOPE_CGROUP)
+		match.cgroup = find_typed_path(scope, &lineage);
+	else
+		search_patiently(scope, &lineage, &runtimes, true, &match, &ignored);
+	if (!match.cgroup)
+		return;
+	out->cgroup_id = match.cgroup->id;
+	out->path = strdup(match.cgroup->path);
+	snprintf(out->description, sizeof(out->description), "%s",
+		 *match.description ? match.description : match.cgroup->path);
+}
+
 static int prepare_wait(struct scope *scope, const struct cgroup_mounts *mounts,
 			struct cb_error *err)
 {
@@ -150,7 +190,8 @@ static int prepare_wait(struct scope *scope, const struct cgroup_mounts *mounts,
 	}
 	snprintf(scope->description, DESCRIPTION_BYTES, "%s", typed);
 	scope->is_waiting = true;
-	return note_newest_cgroup(scope, err);
+	scope->inquiries = inquiries_create(inquire);
+	return scope->inquiries ? note_newest_cgroup(scope, err) : error_no_memory(err);
 }
 
 static int resolve_cgroup(struct scope *scope, const struct cgroup_mounts *mounts,
@@ -244,6 +285,7 @@ int scope_for_command(char *const *argv, struct scope *out, struct cb_error *err
 
 void scope_deinit(struct scope *scope)
 {
+	inquiries_destroy(scope->inquiries);
 	free(scope->description);
 	free(scope->mount_path);
 	free(scope->cgroup_path);
@@ -251,37 +293,33 @@ void scope_deinit(struct scope *scope)
 	*scope = (struct scope){};
 }
 
-static bool consider_path(struct scope *scope, const struct cgroups *lineage)
+void scope_expect_cgroup(const struct scope *scope, uint64_t cgroup_id)
 {
-	scoped(cgroup_mounts) struct cgroup_mounts mounts = {};
+	if (__atomic_load_n(&scope->is_waiting, __ATOMIC_ACQUIRE))
+		inquiries_start(scope->inquiries, scope, cgroup_id);
+}
+
+static bool holds(const struct scope *scope, uint64_t cgroup_id)
+{
+	scoped(cgroups) struct cgroups lineage = {};
 	struct cb_error ignored;
-	char path[PATH_MAX];
-	uint64_t id;
 
-	if (cgroup_mounts_read(&mounts, &ignored) < 0)
-		return false;
-
-	const struct cgroup_mount *mount = locate_typed(&mounts, scope->request.value, path, &id);
-
-	return mount && mount->tree.hierarchy == scope->tree.hierarchy &&
-	       cgroups_find(lineage, id) && use_cgroup(scope, path, id, path, &ignored) == 0;
+	return cgroups_read_lineage(scope->mount_path, cgroup_id, &lineage, &ignored) == 0 &&
+	       cgroups_find(&lineage, scope->cgroup_id);
 }
 
 bool scope_consider_cgroup(struct scope *scope, uint64_t cgroup_id)
 {
-	scoped(cgroups) struct cgroups lineage = {};
-	scoped(runtimes) struct runtimes runtimes = {};
 	struct cb_error ignored;
+	struct answer answer;
 
-	if (!scope->mount_path ||
-	    cgroups_read_lineage(scope->mount_path, cgroup_id, &lineage, &ignored) < 0 ||
-	    !lineage.list.count)
-		return false;
 	if (!scope->is_waiting)
-		return cgroups_find(&lineage, scope->cgroup_id);
-	if (scope->kind == SCOPE_CGROUP)
-		return consider_path(scope, &lineage);
-	return search_patiently(scope, &lineage, &runtimes, true, &ignored) == 0;
+		return holds(scope, cgroup_id);
+	inquiries_finish(scope->inquiries, scope, cgroup_id, &answer);
+
+	scoped(free) char *path = answer.path;
+
+	return path && use_cgroup(scope, path, answer.cgroup_id, answer.description, &ignored) == 0;
 }
 
 bool scope_cgroup_exists(const struct scope *scope)

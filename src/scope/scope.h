@@ -47,11 +47,18 @@ struct scope {
 	struct scope_request request; /* its value is borrowed */
 	char *mount_path;	      /* of `tree`; NULL if no cgroups are mounted */
 	char *cgroup_path;	      /* of `cgroup_id` */
+	struct inquiries *inquiries;
 };
 
 int scope_resolve(const struct scope_request *request, struct scope *out, struct cb_error *err);
 int scope_for_command(char *const *argv, struct scope *out, struct cb_error *err);
 void scope_deinit(struct scope *scope);
+
+/*
+ * Starts to look a new cgroup's name up, so that scope_consider_cgroup() has the answer even if
+ * the container is gone by then. For any thread; the lookup inherits its signal mask and nice.
+ */
+void scope_expect_cgroup(const struct scope *scope, uint64_t cgroup_id);
 
 /*
  * While waiting: a task has appeared in a new cgroup. If that is, or lies in, the one that we

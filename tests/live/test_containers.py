@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from attaching import Gate, background, calls_by_caller, processes, recording, tenant, whole_calls_from
+from attaching import (Gate, background, calls_by_caller, processes, recording, tenant,
+                       whole_calls_from)
 from containers import require, wait_until
 from harness import CALLBOARD, call_counts, report, run, stacks_of, workload
 from roots import copy_into, make_root

@@ -6,14 +6,16 @@ import pwd
 import shutil
 import signal
 import subprocess
+import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
-from attaching import Gate, background, calls_by_caller, processes, recording, tenant, whole_calls_from
-from containers import V2_TREE, remove_cgroup
+from attaching import (Gate, background, calls_by_caller, processes, recording, tenant,
+                       whole_calls_from)
+from containers import V2_TREE, remove_cgroup, wait_until
 from harness import CALLBOARD, call_counts, callboard, record, report, run
 
 
@@ -249,6 +251,28 @@ def test_waiting_for_a_name_that_the_kubelet_writes_late(data, tmp_path, top, sa
     result = report(data)
     assert calls_by_caller(result) == {"tenant_work": 100}
     assert call_counts(result)["execve"] == 1
+
+
+def test_a_slow_name_does_not_hide_a_short_container_behind_it(data, tmp_path, top, sandbox):
+    """The first cgroup's client answers only once the awaited container has come and gone."""
+    node = Node(sandbox, top, "containerd")
+    slow, short = top / "docker" / container_id("slow"), node.link("shop/job/app")
+    client = tmp_path / "docker"
+    client.write_text(f"#!/bin/sh\ntouch {tmp_path}/asked\n"
+                      f"until [ -e {tmp_path}/gone ]; do sleep 0.01; done\n")
+    client.chmod(0o755)
+    gate = Gate(tmp_path)
+    with recording(data, "--container", "job/app", "--wait", sandbox=sandbox, ends_itself=True,
+                   env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}), \
+            waiting_tenant(Gate(tmp_path, "never"), 1, "outside_work", cgroup=slow):
+        wait_until((tmp_path / "asked").exists, "the client")
+        with waiting_tenant(gate, 100, cgroup=short) as process:
+            time.sleep(0.5)
+            gate.open()
+            process.wait(60)
+        remove_cgroup(short)
+        (tmp_path / "gone").touch()
+    assert calls_by_caller(report(data)) == {"tenant_work": 100}
 
 
 def test_a_command_outside_containers_starts_no_client(data, tmp_path, top):

@@ -68,7 +68,7 @@ KEPT void spin(void)
 
 KEPT void burn(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 2)
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 3;)
 		spin();
 }
 
