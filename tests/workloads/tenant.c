@@ -37,7 +37,7 @@ static void pass_gate(const char *gate)
 	snprintf(ready, sizeof(ready), "%s.ready", gate);
 	close(creat(ready, 0666));
 	while (access(gate, F_OK) != 0)
-		usleep(5000);
+		usleep(20000);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,112 @@
+#!/bin/sh
+# Runs in a guest, and leaves NAME.data, NAME.log and NAME.status for each scenario.
+# The kernel's command line sets $cgroups to v1 or v2.
+
+start() {
+	name=$1
+	shift
+	callboard record -o "$name.data" "$@" 2>"$name.log" &
+	recorder=$!
+	until grep -qE '^callboard: (recording|waiting)' "$name.log" || ! kill -0 $recorder; do
+		sleep 0.3
+	done 2>/dev/null
+}
+
+finish() {
+	wait "$recorder"
+	echo $? >"$name.status"
+}
+
+stop() {
+	kill "$recorder"
+	finish
+}
+
+record() {
+	name=$1
+	shift
+	callboard record -o "$name.data" "$@" 2>"$name.log"
+	echo $? >"$name.status"
+}
+
+# in_cgroup PATH COMMAND...
+in_cgroup() {
+	mkdir -p "$tree/$1"
+	folder=$tree/$1
+	shift
+	sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$folder" "$@"
+}
+
+# as_container NAME DIGIT COMMAND...: as Docker lays one out, with an id of 64 times that digit.
+as_container() {
+	id=$(printf '%064d' 0 | tr 0 "$2")
+	mkdir -p "/var/lib/docker/containers/$id"
+	echo "{\"Name\": \"/$1\"}" >"/var/lib/docker/containers/$id/config.v2.json"
+	shift 2
+	in_cgroup "docker/$id" "$@"
+}
+
+await() {
+	for gate in "$@"; do
+		until [ -e "$gate.ready" ]; do sleep 0.3; done
+	done
+}
+
+if [ "${cgroups:?}" = v1 ]; then
+	mount -t tmpfs tmpfs /sys/fs/cgroup
+	for controllers in cpu,cpuacct pids none,name=systemd; do
+		mkdir "/sys/fs/cgroup/${controllers#*=}"
+		mount -t cgroup -o $controllers cgroup "/sys/fs/cgroup/${controllers#*=}"
+	done
+	tree=/sys/fs/cgroup/pids
+	unit_tree=/sys/fs/cgroup/systemd
+else
+	tree=/sys/fs/cgroup
+	unit_tree=$tree
+	mount -t cgroup2 cgroup2 $tree
+fi
+
+callboard check >check.log
+dmesg | grep 'Dynamic Preempt' | tail -n 1 >preempt.log
+dmesg | grep 'CPU features' >features.log
+nproc >cpus.log
+
+record frames -F 199 -- frame_kinds
+record frames_copied -F 199 --unwind user -- frame_kinds
+record summary -F 0 --summary -- first_work 5000 /tmp 4
+record rivals -F 199 -e faccessat -- rivals 1000
+record failed -F 0 -e faccessat --failed -- rivals 100
+record stopped -F 0 -e faccessat --buffer-size 512K -- rivals 3000 stop
+
+first_work 100 /tmp/attach 4 &
+tenant=$!
+await /tmp/attach
+start attach -F 0 -p $tenant
+touch /tmp/attach
+finish
+
+start wait -F 0 --container late --wait
+as_container decoy 1 outside_work 100
+as_container late 2 first_work 100
+stop
+
+(tree=$unit_tree && in_cgroup system.slice/app.service/worker first_work 100 /tmp/unit1) &
+(tree=$unit_tree && in_cgroup system.slice/other.service outside_work 100 /tmp/unit2) &
+await /tmp/unit1 /tmp/unit2
+start unit -F 0 --unit app
+touch /tmp/unit1 /tmp/unit2
+while pidof first_work outside_work >/dev/null; do sleep 0.3; done
+stop
+
+as_container web 3 first_work 100 /tmp/all &
+await /tmp/all
+start all -F 99 -a
+touch /tmp/all
+as_container db 4 second_work 70
+outside_work 50
+while pidof first_work >/dev/null; do sleep 0.3; done
+stop
+callboard report -i all.data --by container >by_container.log
+callboard report -i all.data --by process >by_process.log
+
+dmesg -r | grep '^<[0-4]>' >kernel.log

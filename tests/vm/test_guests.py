@@ -1,0 +1,174 @@
+"""The static program on Debian's kernels. Each guest boots once; its recordings are read here."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from attaching import calls_by_caller, tenant, whole_calls_from
+from containers import require
+from guest import Guest
+from harness import BUILD, ROOT, WORKLOADS, call_counts, callboard, report, run, workload
+
+GUESTS = {
+    "6.1": Guest("linux-image-cloud-amd64", options="cgroups=v1"),
+    "6.12": Guest("linux-image-6.12-cloud-amd64", options="cgroups=v2 preempt=full"),
+    "arm64": Guest("linux-image-cloud-arm64", "arm64", options="cgroups=v2", cpus=2),
+}
+TENANTS = ("first_work", "second_work", "outside_work")
+CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
+
+
+def native_files():
+    return {"/opt/callboard": BUILD / "callboard-static",
+            **{f"/opt/{name}": workload(f"{name}.c") for name in ("frame_kinds", "rivals")},
+            **{f"/opt/{work}": tenant(work) for work in TENANTS}}
+
+
+def arm64_files(folder):
+    require("aarch64-linux-gnu-gcc")
+    run("make", "-j2", "arm64", f"BUILD={os.path.relpath(BUILD, ROOT)}", cwd=ROOT, timeout=900)
+    files = {"/opt/callboard": BUILD / "arm64" / "callboard-static"}
+    for name, source in {"frame_kinds": "frame_kinds", "rivals": "rivals",
+                         **dict.fromkeys(TENANTS, "tenant")}.items():
+        files[f"/opt/{name}"] = folder / name
+        run("aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", f"-DWORK={name}",
+            "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-fno-ipa-icf",
+            "-mbranch-protection=pac-ret", WORKLOADS / f"{source}.c", "-o", folder / name)
+    for library in "libc.so.6", "ld-linux-aarch64.so.1":
+        files[f"/lib/{library}"] = CROSS_LIBRARIES / library
+    return files
+
+
+class Results:
+    def __init__(self, name, folder):
+        self.name = name
+        self.folder = folder
+
+    def text(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def data(self, scenario):
+        assert (self.folder / f"{scenario}.status").read_text() == "0\n", self.text(scenario)
+        return self.folder / f"{scenario}.data"
+
+    def report(self, scenario, *flags):
+        return report(self.data(scenario), *flags)
+
+    def calls(self, scenario):
+        lines = callboard("trace", "-i", self.data(scenario), "--json").stdout.splitlines()
+        return list(map(json.loads, lines))
+
+
+@pytest.fixture(scope="module", params=GUESTS)
+def guest(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guest")
+    files = arm64_files(folder) if request.param == "arm64" else native_files()
+    script = (Path(__file__).parent / "scenarios.sh").read_text()
+    return Results(request.param, GUESTS[request.param].boot(folder, script, files))
+
+
+def test_the_guest_is_the_one_meant(guest):
+    check = guest.text("check")
+    assert "limited" not in check and "callboard can record here" in check
+    assert ("on aarch64" if guest.name == "arm64" else f"Linux {guest.name}.") in check
+    assert ("v1, at" if guest.name == "6.1" else "v2, at") in check
+    assert guest.text("cpus") == f"{GUESTS[guest.name].cpus}\n"
+    assert ("full" in guest.text("preempt")) == (guest.name == "6.12")
+    assert ("Address authentication" in guest.text("features")) == (guest.name == "arm64")
+    assert "Call Trace" not in guest.text("kernel").title()
+
+
+def own_frames(frames):
+    """Those of frame_kinds.c, without the suffixes of the compiler's copies."""
+    own = {"main", "outer", "middle", "inner", "left_or_right", "left", "right", "with_alloca",
+           "handler", "interrupted", "burn", "spin"}
+    return " ".join(name for name in (frame.split(".")[0] for frame in frames) if name in own)
+
+
+@pytest.mark.parametrize("scenario", ["frames", "frames_copied"])
+def test_counts_and_whole_stacks(guest, scenario):
+    result = guest.report(scenario)
+    found = Counter()
+    for row in result["stacks"]:
+        if row["syscall"] in ("getppid", "getuid", "getgid", "getegid"):
+            found[row["syscall"], own_frames(row["frames"]), row["complete"]] += row["calls"]
+    assert found == {
+        ("getppid", "inner middle outer main", True): 200,
+        ("getuid", "left left_or_right main", True): 100,
+        ("getuid", "right left_or_right main", True): 100,
+        ("getgid", "with_alloca main", True): 200,
+        ("getegid", "handler interrupted main", True): 200,
+    }
+    counts = call_counts(result)
+    assert (counts["rt_sigreturn"], counts["execve"], counts["exit_group"]) == (200, 1, 1)
+    assert result["stack_counts"]["calls"]["incomplete"] == 0
+    spinning = [row for row in result["other_stacks"] if "spin" in row["frames"]]
+    assert {(own_frames(row["frames"]), row["complete"]) for row in spinning} == {
+        ("spin burn main", True)}
+
+
+@pytest.mark.needs("perf")
+def test_perf_reads_a_guests_recording(guest):
+    script = run("perf", "script", "-i", guest.data("frames"), "-F", "event,trace").stdout
+    assert script.count(f"sys_enter: NR {173 if guest.name == 'arm64' else 110} ") == 200
+
+
+def test_summary_counts_are_exact(guest):
+    assert calls_by_caller(guest.report("summary")) == {"first_work": 20000}
+
+
+def assert_each_has_its_own(calls):
+    for call in calls:
+        number = int(call["comm"].removeprefix("rival_"))
+        assert call["path"] == f"/rival/{number}/" + chr(ord("a") + number) * 20 * (number + 1)
+        rivals = [name for name in call["stack"] if name.startswith("rival_")]
+        assert rivals == [call["comm"]] or not (rivals or call["stack_complete"])
+        assert call.get("errno") == "ENOENT" or call.get("unfinished")
+
+
+def rivals_calls(guest, scenario):
+    """Without those of the loader, which on arm64 also calls faccessat."""
+    return [call for call in guest.calls(scenario) if call["tid"] != call["pid"]]
+
+
+@pytest.mark.parametrize("scenario, each", [("rivals", 1000), ("failed", 100)])
+def test_tasks_on_one_cpu_keep_their_own_paths_and_stacks(guest, scenario, each):
+    calls = rivals_calls(guest, scenario)
+    assert Counter(call["comm"] for call in calls) == {f"rival_{n}": each for n in range(8)}
+    assert all(call["stack_complete"] and not call.get("unfinished") for call in calls)
+    assert_each_has_its_own(calls)
+
+
+def test_a_stopped_recorder_counts_what_it_lost(guest):
+    calls = rivals_calls(guest, "stopped")
+    lost = guest.report("stopped")["lost"]["syscalls"]
+    assert calls and lost and len(calls) + lost == 8 * 3000
+    assert_each_has_its_own(calls)
+
+
+def test_attaching_finds_blocked_threads(guest):
+    result = guest.report("attach")
+    assert calls_by_caller(result) == {"first_work": 400}
+    assert whole_calls_from(result, "run_thread", "futex") >= 3
+
+
+@pytest.mark.parametrize("scenario, label", [("wait", "late (docker 22222222)"), ("unit", None)])
+def test_cgroup_scopes(guest, scenario, label):
+    result = guest.report(scenario)
+    assert [row["name"] for row in result["containers"]] == [label]
+    assert whole_calls_from(result, "first_work") == 100
+    assert b"outside_work" not in guest.data(scenario).read_bytes()
+
+
+def test_the_whole_host_with_labels(guest):
+    result = guest.report("all", "--by", "process")
+    assert [whole_calls_from(result, work) for work in TENANTS] == [100, 70, 50]
+    labels = {row["comm"]: row["container"] for row in result["processes"]}
+    assert [labels[work] for work in TENANTS] == [
+        "web (docker 33333333)", "db (docker 44444444)", None]
+    assert "callboard" not in labels
+    assert all(label in guest.text("by_container") for label in labels.values() if label)
+    assert all(work in guest.text("by_process") for work in TENANTS)
