@@ -133,6 +133,17 @@ static bool is_in_exec(const struct carried_thread *thread)
 	       !strncmp(syscall_name(thread->call.event.enter.syscall).text, "execve", 6);
 }
 
+/* After an exec, the addresses would be looked up in the new program. */
+static void drop_user_stack(struct carried_event *carried)
+{
+	struct chain *chain = &carried->event.chain;
+
+	chain->user_count = 0;
+	chain->user_id = 0;
+	if (chain->state != STACK_NOT_TAKEN)
+		chain->state = STACK_INCOMPLETE;
+}
+
 /* Only the caller of an exec lives on, as the first thread. */
 static bool follow_exec(struct parts *parts, uint32_t pid)
 {
@@ -157,6 +168,18 @@ static bool follow_exec(struct parts *parts, uint32_t pid)
 		thread_destroy(thread);
 	}
 	return true;
+}
+
+static bool follow_comm(struct parts *parts, const struct event *event)
+{
+	if (event->comm.is_exec && !follow_exec(parts, event->pid))
+		return false;
+
+	struct carried_thread *thread = map_get(&parts->threads, event->tid);
+
+	if (thread && event->comm.is_exec)
+		drop_user_stack(&thread->call);
+	return name_thread(parts, event, event->comm.name);
 }
 
 static void follow_thread_end(struct parts *parts, const struct event *event)
@@ -189,8 +212,7 @@ static bool follow(struct parts *parts, const struct event *event)
 	case EVENT_FORK:
 		return follow_fork(parts, event);
 	case EVENT_COMM:
-		return (!event->comm.is_exec || follow_exec(parts, event->pid)) &&
-		       name_thread(parts, event, event->comm.name);
+		return follow_comm(parts, event);
 	case EVENT_PROCESS:
 		return set_label(parts, event->pid, event->process);
 	case EVENT_THREAD_END:
