@@ -211,6 +211,6 @@ def test_format_version_1_is_read_for_good():
             if row["syscall"] == "getppid" and row["complete"]} == {"early": 3, "late": 2}
     sleep, = (row for row in result["syscalls"] if row["name"] == "clock_nanosleep")
     assert (sleep["calls"], sleep["total_ns"]) == (1, 55097996)
-    text = callboard("report", data, "--top", "all").stdout
-    assert re.search("ENOTDIR.*/dev/null/inside", text)
-    assert "SIGSEGV" in callboard("report", data, "--by", "process").stdout
+    text = callboard("trace", "-i", data, "-k").stdout
+    assert re.search(r'"/dev/null/inside".* ENOTDIR.*(\n >.*)*/opt/demo/eras.c:\d+', text)
+    assert "killed by SIGSEGV" in text

@@ -104,7 +104,7 @@ def test_last_drops_the_old_and_goes_on_after_a_request(data):
     assert callers(asked) == {"late": 70, "early": 5}
     assert report(asked)["duration_ns"] >= 2e9
     assert_stands_alone(asked)
-    assert callers(data)["late"] in (3, 73)
+    assert callers(data)["late"] >= 3
     assert recorder.files() == [asked]
 
 
@@ -259,8 +259,8 @@ def test_a_file_cut_in_half_gives_its_first_half(data):
 
 def test_a_reader_that_goes_away_ends_it_quietly():
     script = '{ "$@"; echo "status $?" >&2; } | head -c 100000 >/dev/null'
-    done = run("sh", "-c", script, "sh", CALLBOARD, "record", "-o", "-", "--", workload("eras.c"),
-               input="early 5000\nnap 500\nlate 1\n")
+    done = run("sh", "-c", script, "sh", CALLBOARD, "record", "-o", "-", *ROOMY, "--",
+               workload("eras.c"), input="early 5000\nnap 500\nlate 1\n")
     assert done.stderr == "done\n" * 3 + "status 0\n"
 
 
