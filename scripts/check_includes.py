@@ -1,0 +1,63 @@
+"""Checks that every #include follows MAY_INCLUDE. Usage: check_includes.py [ROOT]"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+# A folder may include its own files and these. A subfolder without a row belongs to its parent.
+BASE = ["src/base", "include/callboard/error.h"]
+MODEL = [*BASE, "src/syscalls", "src/model"]
+FORMATS = ["src/formats", "src/formats/optick", "src/formats/perf", "src/formats/xray"]
+RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/record", "bpf/abi.h"]
+API = [*RECORD, *FORMATS, "src/report", "src/export", "src/api", "include"]
+MAY_INCLUDE = {
+    "vmlinux": [],
+    "bpf": ["vmlinux", "libbpf"],
+    "include": [],
+    "src/base": BASE,
+    "src/syscalls": BASE,
+    "src/model": MODEL,
+    "src/binary": BASE,
+    "src/unwind": [*MODEL, "src/binary"],
+    "src/scope": BASE,
+    **{folder: [*MODEL, "src/formats"] for folder in FORMATS},
+    "src/record": [*RECORD, "libbpf"],
+    "src/report": MODEL,
+    "src/export": [*MODEL, *FORMATS, "src/report"],
+    "src/api": API,
+    "src/cli": API,
+}
+
+
+def layer_of(path):
+    return next((str(folder) for folder in path.parents if str(folder) in MAY_INCLUDE), None)
+
+
+def includes(root, source):
+    """Yields (line number, file, layer) for each header of the project or of libbpf."""
+    for number, line in enumerate((root / source).read_text().splitlines(), 1):
+        if not (match := re.match(r'\s*#\s*include\s*["<](.+?)[">]', line)):
+            continue
+        places = (Path(os.path.normpath(folder / match[1]))
+                  for folder in (source.parent, Path("include"), Path("src"), Path()))
+        if header := next((place for place in places if (root / place).is_file()), None):
+            yield number, str(header), layer_of(header)
+        elif match[1].startswith("bpf/"):
+            yield number, match[1], "libbpf"
+
+
+def violations(root):
+    for top in ("vmlinux", "bpf", "include", "src"):
+        for source in sorted(path.relative_to(root) for path in (root / top).rglob("*.[ch]")):
+            own = layer_of(source)
+            if not own or own == "src/formats" and len(source.parts) > 3:
+                yield f"{source}: its folder has no row in MAY_INCLUDE"
+                continue
+            for number, header, layer in includes(root, source):
+                if not {header, layer} & {own, *MAY_INCLUDE[own]}:
+                    yield f"{source}:{number}: {own} may not include {header}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path(*sys.argv[1:]))) or 0)
