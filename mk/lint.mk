@@ -1,6 +1,7 @@
 C_FILES = $(shell find bpf include src tests vmlinux -name '*.[ch]' -o -name '*.cpp')
 TIDIED = $(wildcard src/*/*.c src/*/*/*.c tests/unit/*.c tests/fuzz/*.c tests/workloads/*.c)
-SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*(/| )(ba)?sh$$' .ci scripts tests)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*(/| )(ba)?sh$$' .ci scripts tests) \
+	packaging/completions/callboard.bash
 
 .PHONY: lint lint-text format
 lint: lint-text $(TIDIED:%=$(BUILD)/tidy/%.ok)
@@ -9,6 +10,7 @@ lint-text:
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SHELL_SCRIPTS)
 	$(PYTHON) -m flake8
+	$(PYTHON) -B scripts/check_includes.py
 
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)

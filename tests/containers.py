@@ -61,12 +61,12 @@ def remove_cgroup(folder):
 
 
 class Sandbox:
-    def __init__(self):
+    def __init__(self, isolate=ISOLATE):
         # Short, since the paths of sockets are limited to 108 bytes.
         self.folder = Path(tempfile.mkdtemp(prefix="callboard-"))
         self.cgroup = f"/callboard-test-{uuid.uuid4().hex[:8]}"
         self.env = {"HOME": str(self.folder), "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
-        self.holder = subprocess.Popen(["unshare", "--mount", "--net", "sh", "-ec", ISOLATE],
+        self.holder = subprocess.Popen(["unshare", "--mount", "--net", "sh", "-ec", isolate],
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"ready\n"
         self.enter = ["nsenter", "--target", str(self.holder.pid), "--mount", "--net"]
@@ -190,10 +190,13 @@ class Engine(Runtime):
         if privileged:
             flags += ["--privileged", "--pid=host", "--cgroupns=host",
                       f"--volume={CGROUPS}:{CGROUPS}:ro"]
-        return [*self.client, "run", "--name", name, "--network=none", "--pull=never",
-                "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024",
-                f"--cgroup-parent={self.sandbox.cgroup}/{self.parent}", *flags, self.image(root),
+        return [*self.client, "run", "--name", name, *self.confinement(), *flags, self.image(root),
                 *command]
+
+    def confinement(self):
+        """The flags of `run` that keep a container inside the sandbox."""
+        return ["--network=none", "--pull=never", "--ulimit=nofile=1024:1024",
+                "--ulimit=nproc=1024:1024", f"--cgroup-parent={self.sandbox.cgroup}/{self.parent}"]
 
     def inspect(self, name):
         return json.loads(self.sandbox.run(*self.client, "container", "inspect", name).stdout)[0]

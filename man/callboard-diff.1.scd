@@ -1,0 +1,47 @@
+callboard-diff(1)
+
+; `make manual` writes what follows from --help
+
+# NAME
+
+callboard-diff - Show what got slower, more frequent or new between two recordings
+
+# SYNOPSIS
+
+callboard diff [OPTION...] OLD NEW
+
+# DESCRIPTION
+
+Shows what got slower, more frequent or new between two recordings of the same work, by syscall and by stack. Stacks are matched by function names, so the builds may differ.
+
+# OPTIONS
+
+*--json*
+	Print every row, as JSON
+
+*--top=N|all*
+	Show N rows of each table
+
+## Filters
+
+*-e, --trace=CALLS*
+	Only these syscalls, as in openat,%net,!futex. Takes names, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. May be repeated
+
+*--slower-than=TIME*
+	Only calls that took at least TIME, such as 5ms
+
+*-Z, --failed*
+	Only calls that returned an error
+
+; end of what `make manual` writes
+# EXAMPLES
+
+Compare the last recording with the one before it:
+
+```
+callboard diff perf.data.old perf.data
+```
+
+# SEE ALSO
+
+*callboard*(1), *callboard-report*(1)

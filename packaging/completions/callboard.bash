@@ -1,0 +1,68 @@
+# shellcheck shell=bash disable=SC2154 # _init_completion sets cur, prev, words, cword and split
+
+_callboard_offer() {
+	mapfile -t COMPREPLY < <(compgen "$@" -- "$cur")
+}
+
+_callboard() {
+	local cur prev words cword split i
+	_init_completion -s || return
+
+	# A flag that ends in = takes a value.
+	# `make manual` writes what follows from --help
+	local -A flags=(
+		[record]='-e= --trace= --slower-than= -Z --failed -a --all --cgroup= --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --summary --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
+		[trace]='-e= --trace= --slower-than= -Z --failed -a --all --cgroup= --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -i= --input= --json -k --stacks -o= --output= --unwind= --user= --help'
+		[report]='--by= --html= -i= --input= --json --top= -e= --trace= --slower-than= -Z --failed --help'
+		[export]='-e= --trace= -f= --format= -i= --input= -o= --output= --slower-than= --weight= --why -Z --failed --help'
+		[diff]='--json --top= -e= --trace= --slower-than= -Z --failed --help'
+		[dump]='--header -i= --input= --json --stats --help'
+		[repair]='-i= --input= -o= --output= --help'
+		[check]='--help'
+	)
+	local -A values=(
+		[--cgroup]='_files'
+		[-p]='_pids'
+		[--pid]='_pids'
+		[--unwind]='kernel user none'
+		[--user]='_users'
+		[-o]='_files'
+		[--output]='_files'
+		[--on-rotate]='_files'
+		[-i]='_files'
+		[--input]='_files'
+		[--by]='syscall stack file process thread container'
+		[--html]='_files'
+		[-f]='folded pprof trace-event optick xray seccomp'
+		[--format]='folded pprof trace-event optick xray seccomp'
+		[--weight]='wall cpu blocked calls'
+	)
+	# end of what `make manual` writes
+
+	if ((cword == 1)); then
+		_callboard_offer -W "${!flags[*]} --help --version"
+		return
+	fi
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+
+	local known=" ${flags[${words[1]}]-} "
+	if [[ $known == *" $prev= "* ]]; then
+		case ${values[$prev]-} in
+		_files) _filedir ;;
+		_pids) _pids ;;
+		_users) _callboard_offer -u ;;
+		*) _callboard_offer -W "${values[$prev]-}" ;;
+		esac
+	elif [[ $cur == -* ]]; then
+		_callboard_offer -W "${known//=/}"
+	elif [[ $split == false ]]; then
+		_filedir
+	fi
+}
+
+complete -F _callboard callboard
