@@ -1,6 +1,7 @@
 """-p, -t, --cgroup, --unit, --pod, --user, --duration and --wait, without a container runtime."""
 
 import hashlib
+import json
 import os
 import pwd
 import shutil
@@ -16,7 +17,12 @@ import pytest
 from attaching import (Gate, background, calls_by_caller, processes, recording, tenant,
                        whole_calls_from)
 from containers import V2_TREE, remove_cgroup, wait_until
-from harness import CALLBOARD, call_counts, callboard, record, report, run
+from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of
+
+
+def entering(cgroup):
+    """Put before a command, runs it in a cgroup."""
+    return ["/bin/sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup]
 
 
 @contextmanager
@@ -24,7 +30,7 @@ def waiting_tenant(gate, calls, work="tenant_work", threads=1, cgroup=None):
     command = [tenant(work), calls, gate.path, threads]
     if cgroup:
         cgroup.mkdir(parents=True, exist_ok=True)
-        command = ["sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup, *command]
+        command = entering(cgroup) + command
     with background([str(word) for word in command]) as process:
         gate.await_arrival()
         yield process
@@ -116,8 +122,7 @@ def test_cgroup_with_its_subtree(data, tmp_path, top, spell):
 
 
 def test_the_recorder_leaves_itself_out_of_its_cgroup(data, tmp_path, top):
-    join = ["sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', top]
-    record_tenants(data, tmp_path, ["--cgroup", top], {"tenant_work": top}, prefix=join)
+    record_tenants(data, tmp_path, ["--cgroup", top], {"tenant_work": top}, prefix=entering(top))
     assert processes(data, "comm") == ["tenant_work"]
 
 
@@ -136,7 +141,7 @@ def test_waiting_takes_the_first_call_and_no_other_cgroup(data, tmp_path, top, f
     with recording(data, flag, unit.name if flag == "--unit" else unit, "--wait"):
         for work, cgroup in ("outside_work", top / "decoy.service"), ("first_work", unit):
             cgroup.mkdir()
-            run("sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup, tenant(work), 100)
+            run(*entering(cgroup), tenant(work), 100)
     result = report(data)
     assert calls_by_caller(result) == {"first_work": 100}
     assert call_counts(result)["execve"] == 1
@@ -275,15 +280,31 @@ def test_a_slow_name_does_not_hide_a_short_container_behind_it(data, tmp_path, t
     assert calls_by_caller(report(data)) == {"tenant_work": 100}
 
 
+def test_a_rootless_container_is_named_from_its_owners_store(data, tmp_path, top, sandbox):
+    with sandbox.path("/etc/passwd").open("a") as accounts:
+        accounts.write(f"owner:x:54321:54321::{tmp_path}:/bin/sh\n")
+    store = tmp_path / ".local/share/containers/storage/overlay-containers"
+    store.mkdir(parents=True)
+    (store / "containers.json").write_text(
+        json.dumps([{"id": container_id("mine"), "names": ["mine"]}]))
+    os.mkfifo(store / "volatile-containers.json")
+    cgroup = top / f"user.slice/libpod-{container_id('mine')}.scope"
+    cgroup.mkdir(parents=True)
+    os.chown(cgroup, 54321, 54321)
+    result = record_tenants(data, tmp_path, ["--container", "mine"],
+                            {"first_work": cgroup / "container"}, sandbox=sandbox)
+    assert result["scope"] == f"mine (podman {container_id('mine')[:8]})"
+    assert calls_by_caller(result) == {"first_work": 100}
+
+
 def test_a_command_outside_containers_starts_no_client(data, tmp_path, top):
     (top / "docker" / container_id("other")).mkdir(parents=True)
     client = tmp_path / "docker"
     client.write_text(f"#!/bin/sh\n: >{tmp_path}/asked\n")
     client.chmod(0o755)
     (top / "plain").mkdir()
-    enter = ["/bin/sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"']
     for cgroup in "plain", "docker/" + container_id("other"):
-        run(*enter, top / cgroup, CALLBOARD, "record", "-o", data, "--", tenant(), 1,
+        run(*entering(top / cgroup), CALLBOARD, "record", "-o", data, "--", tenant(), 1,
             env={"PATH": str(tmp_path)})
         assert (tmp_path / "asked").exists() == (cgroup != "plain")
 
@@ -318,6 +339,22 @@ def test_attaching_in_a_pid_namespace(data, tmp_path):
     result = report(data)
     assert processes(data, "pid") == [2]
     assert calls_by_caller(result) == {"tenant_work": 300}
+
+
+def test_a_binary_that_vanished_is_counted_and_shown_by_build_id(data, tmp_path, top):
+    program = Path(shutil.copy(tenant("first_work"), tmp_path / "app"))
+    with recording(data, "--cgroup", top, env={"HOME": str(tmp_path)}) as recorder:
+        recorder.send_signal(signal.SIGSTOP)
+        run(*entering(top), program, 100)
+        program.unlink()
+        recorder.send_signal(signal.SIGCONT)
+    result = report(data)
+    assert result["lost"]["binaries"] == 1
+    stack, = stacks_of(result, "getppid")
+    frame = result["frame_table"][stack["frame_ids"][1]]
+    assert (stack["calls"], stack["complete"]) == (100, False)
+    assert frame["build_id"] in run("readelf", "-n", tenant("first_work")).stdout.split()
+    assert stack["frames"][1].startswith("app+0x")
 
 
 def test_a_binary_replaced_while_it_runs(data, tmp_path):
