@@ -4,6 +4,8 @@
 #include <gelf.h>
 
 #include "base/numbers.h"
+#include "binary/vdso.h"
+#include "unwind/arm64_epilogue.h"
 #include "unwind/expression.h"
 #include "unwind/go_rules.h"
 #include "unwind/x86_epilogue.h"
@@ -236,6 +238,16 @@ static bool follows_musl_thread_start(const struct tables *tables, uint64_t pc_o
 	       !memcmp(code, "\x31\xed\x5f\x41\xff\xd1", sizeof(code));
 }
 
+static struct frame_rule arm64_vdso_rule(const struct binary *vdso, uint64_t pc_offset)
+{
+	uint32_t image[ARM64_IMAGE_WORDS];
+	size_t count = min_u64(binary_size(vdso) / sizeof(*image), ARM64_IMAGE_WORDS);
+
+	if (!binary_read(vdso, 0, image, count * sizeof(*image)))
+		count = 0;
+	return arm64_epilogue_rule(image, count, pc_offset / sizeof(*image));
+}
+
 static struct frame_rule rule_without_entry(struct tables *tables, const struct machine *machine,
 					    uint64_t offset, bool is_exact)
 {
@@ -243,6 +255,8 @@ static struct frame_rule rule_without_entry(struct tables *tables, const struct 
 
 	if (is_entry_code(tables, offset))
 		return (struct frame_rule){ .kind = FRAME_END };
+	if (machine == machine_for(ABI_ARM64) && !strcmp(binary_path(tables->binary), VDSO_PATH))
+		return arm64_vdso_rule(tables->binary, pc_offset);
 	if (machine != machine_for(ABI_X86_64))
 		return (struct frame_rule){ .kind = FRAME_UNDESCRIBED };
 	if (follows_musl_thread_start(tables, pc_offset))

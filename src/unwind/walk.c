@@ -195,7 +195,7 @@ static bool settle(struct walk *walk, const struct position *at, struct frame_ru
 			rule->kind = FRAME_STOP;
 			return false;
 		}
-		if (inspect_return(walk, at, caller.pc).call != NO_CALL)
+		if (inspect_return(walk, at, caller.pc & at->machine->address_mask).call != NO_CALL)
 			return true;
 	}
 	return try_entry_caller(walk, at, rule) || try_frame_pointer(walk, at, rule);

@@ -84,7 +84,7 @@ def test_the_guest_is_the_one_meant(guest):
 def own_frames(frames):
     """Those of frame_kinds.c, without the suffixes of the compiler's copies."""
     own = {"main", "outer", "middle", "inner", "left_or_right", "left", "right", "with_alloca",
-           "handler", "interrupted", "burn", "spin"}
+           "handler", "interrupted", "burn", "spin", "read_clock"}
     return " ".join(name for name in (frame.split(".")[0] for frame in frames) if name in own)
 
 
@@ -105,9 +105,15 @@ def test_counts_and_whole_stacks(guest, scenario):
     counts = call_counts(result)
     assert (counts["rt_sigreturn"], counts["execve"], counts["exit_group"]) == (200, 1, 1)
     assert result["stack_counts"]["calls"]["incomplete"] == 0
-    spinning = [row for row in result["other_stacks"] if "spin" in row["frames"]]
-    assert {(own_frames(row["frames"]), row["complete"]) for row in spinning} == {
-        ("spin burn main", True)}
+
+    def sampled(is_wanted):
+        return {(own_frames(row["frames"]), row["complete"]) for row in result["other_stacks"]
+                if any(is_wanted(result["frame_table"][index], name)
+                       for index, name in zip(row["frame_ids"], row["frames"]))}
+
+    assert sampled(lambda frame, name: name == "spin") == {("spin burn main", True)}
+    in_vdso = sampled(lambda frame, name: frame["module"] == "[vdso]")
+    assert ("read_clock burn main", True) in in_vdso and all(whole for _, whole in in_vdso)
 
 
 @pytest.mark.needs("perf")

@@ -66,10 +66,20 @@ KEPT void spin(void)
 		sink += i;
 }
 
+KEPT void read_clock(void)
+{
+	struct timespec now;
+
+	for (int i = 0; i < 20000; i++)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
 KEPT void burn(void)
 {
 	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 3;)
 		spin();
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 3;)
+		read_clock();
 }
 
 int main(void)
