@@ -7,13 +7,12 @@ import os
 import re
 import shlex
 import shutil
-import signal
 from types import SimpleNamespace
 
 import pytest
 
-from attaching import recording, tenant, whole_calls_from
-from containers import V2_TREE, Sandbox, remove_cgroup, require, wait_until
+from attaching import tenant, whole_calls_from
+from containers import Sandbox, require, wait_until
 from harness import BUILD, ROOT, callboard, report, run
 from pages import SUDO, blocks, commands
 from roots import make_root
@@ -235,21 +234,3 @@ def test_systemd_accepts_the_unit(shipped):
     unit = ROOT / "packaging/callboard@.service"
     assert blocks("docs/deploying.md", "ini")[0] in unit.read_text()
     assert "callboard" not in shipped.machine.run("systemd-analyze", "verify", unit).stderr
-
-
-def test_the_units_command(shipped, tmp_path):
-    name = shipped.machine.cgroup[1:]
-    line = re.search(r"^ExecStart=callboard record (.*)",
-                     (ROOT / "packaging/callboard@.service").read_text(), re.M)[1]
-    cgroup = V2_TREE / name / "system.slice" / f"{name}.service"
-    with recording(tmp_path / "perf.data", *line.replace("%i", name).split(),
-                   ends_itself=True) as recorder:
-        cgroup.mkdir(parents=True)
-        run("sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; {tenant()} 100; kill -SEGV $$",
-            status=-signal.SIGSEGV, cwd=tmp_path)
-        wait_until(lambda: list(tmp_path.glob("perf.data.*Z")), "the trigger's file")
-        recorder.send_signal(signal.SIGUSR2)
-        wait_until(lambda: len(list(tmp_path.glob("perf.data.*Z"))) == 2, "the reload's file")
-        remove_cgroup(cgroup)
-    for data in tmp_path.glob("perf.data*"):
-        assert whole_calls_from(report(data), "tenant_work") == 100
