@@ -202,6 +202,7 @@ def test_the_keyboard_reaches_everything(page):
 
 
 def test_the_slowest_calls_have_arguments_and_stacks(page):
+    page.row("clock_nanosleep").click()
     first = page.find("#slowest details")
     assert re.match(r"clock_nanosleep\(CLOCK_REALTIME, .*\) += 0", page.texts("#slowest code")[0])
     first.find_element("tag name", "summary").click()
