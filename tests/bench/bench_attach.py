@@ -1,19 +1,20 @@
 """Attaching to 1,000 threads, and what a process outside the scope pays meanwhile."""
 
-import statistics
+import resource
 import subprocess
 import tempfile
 import time
 import uuid
 from contextlib import nullcontext
 from pathlib import Path
+from statistics import median
 
 from attaching import Gate, background, recording, tenant
 from containers import V2_TREE, remove_cgroup
 from harness import CALLBOARD, report, run
+from peers import ROUNDS, print_table, spread
 
 THREADS = 1000
-RUNS = 7
 OUTSIDE_CALLS = 1_000_000
 
 
@@ -31,7 +32,7 @@ def seconds_until(words, line_start, stop=lambda process: process.terminate(), *
 def attach_times(folder, pid):
     data = folder / "perf.data"
     ours = seconds_until([CALLBOARD, "record", "-o", data, "-p", pid], "callboard: recording")
-    assert len(report(data)["threads"]) == THREADS
+    assert len(report(data, "--by", "thread")["threads"]) == THREADS
     strace = seconds_until(["strace", "-f", "-o", "/dev/null", "-p", pid], "attached")
     # perf runs its command once it has attached.
     perf = seconds_until(
@@ -41,22 +42,23 @@ def attach_times(folder, pid):
     return {"callboard": ours, "perf record": perf, "strace -f": strace}
 
 
+def children_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def outside_ns(data, flags):
     with recording(data, *flags) if flags else nullcontext():
-        start = time.monotonic_ns()
+        start_s = children_cpu_s()
         run(tenant(), OUTSIDE_CALLS)
-        return (time.monotonic_ns() - start) / OUTSIDE_CALLS
+        return 1e9 * (children_cpu_s() - start_s) / OUTSIDE_CALLS
 
 
-def print_table(title, unit, runs, base):
-    print(f"| {title} | {unit} | Range | Ratio to {base} |\n|---|--:|--:|--:|")
-    reference = statistics.median(each[base] for each in runs)
-    for name in runs[0]:
-        values = [each[name] for each in runs]
-        median = statistics.median(values)
-        print(f"| {name} | {median:.0f} | {min(values):.0f} to {max(values):.0f} "
-              f"| {median / reference:.2f} |")
-    print()
+def compare(title, unit, runs, base):
+    values = {name: [each[name] for each in runs] for name in runs[0]}
+    print_table(title, ["", unit, f"of {base}"],
+                [[name, spread(each), f"{median(each) / median(values[base]):.2f}"]
+                 for name, each in values.items()])
 
 
 def main():
@@ -67,17 +69,17 @@ def main():
         with background([tenant(), "1", gate.path, str(THREADS)]) as crowd:
             gate.await_arrival()
             runs = [{tool: 1000 * s for tool, s in attach_times(folder, crowd.pid).items()}
-                    for _ in range(RUNS)]
-            print_table(f"Attaching to {THREADS:,} threads", "ms", runs, "perf record")
+                    for _ in range(ROUNDS)]
+            compare(f"Attaching to {THREADS:,} threads.", "ms", runs, "perf record")
 
             scopes = {"no recorder": [], "-p": ["-p", crowd.pid], "--cgroup": ["--cgroup", cgroup]}
             cgroup.mkdir()
             try:
                 runs = [{scope: outside_ns(folder / "perf.data", flags)
-                         for scope, flags in scopes.items()} for _ in range(RUNS)]
+                         for scope, flags in scopes.items()} for _ in range(ROUNDS)]
             finally:
                 remove_cgroup(cgroup)
-            print_table("getppid outside the scope", "ns", runs, "no recorder")
+            compare("getppid outside the scope.", "ns of CPU", runs, "no recorder")
 
 
 if __name__ == "__main__":
