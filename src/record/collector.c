@@ -264,6 +264,20 @@ static int finish(struct collector *collector, struct cb_error *err)
 	return tick(collector, err);
 }
 
+/* The duration runs from the end of any wait. */
+static void plan_end(struct collector *collector)
+{
+	uint64_t duration_ns = collector->options->duration_ns;
+	uint64_t now_ns = collector->stream_ns;
+
+	if (collector->has_planned_end ||
+	    __atomic_load_n(&collector->scope->is_waiting, __ATOMIC_ACQUIRE))
+		return;
+	collector->has_planned_end = true;
+	if (duration_ns)
+		collector_end_by(collector, now_ns + min_u64(duration_ns, UINT64_MAX - now_ns));
+}
+
 static int record_until_the_end(struct collector *collector, struct cb_error *err)
 {
 	TRY(tick(collector, err));
@@ -273,6 +287,8 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 	__atomic_store_n(&collector->is_attached, true, __ATOMIC_RELEASE);
 	TRY(tick(collector, err));
 	for (;;) {
+		plan_end(collector);
+
 		int is_drained = drain(collector, err);
 		uint64_t end_ns = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);
 		uint64_t now_ns = monotonic_ns();

@@ -22,6 +22,7 @@ struct collector {
 	int command_fd;	  /* a pidfd, or -1 */
 	uint64_t end_ns;  /* atomic */
 	bool is_attached; /* atomic: every task that was in the scope at the start is traced */
+	bool has_planned_end;
 	uint64_t stream_ns;
 	uint64_t tick_ns;
 	uint64_t losses[LOSS_TOTALS]; /* as last reported */

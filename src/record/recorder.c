@@ -160,8 +160,6 @@ int recorder_start(struct recorder *recorder, struct cb_error *err)
 	sigset_t all, previous;
 
 	recorder->collector.stream_ns = monotonic_ns();
-	if (recorder->options->duration_ns)
-		recorder_stop(recorder, recorder->options->duration_ns);
 	programs_set_phase(&recorder->programs, PHASE_RECORDING);
 
 	sigfillset(&all);

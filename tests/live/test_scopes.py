@@ -148,6 +148,16 @@ def test_waiting_takes_the_first_call_and_no_other_cgroup(data, tmp_path, top, f
     assert b"outside_work" not in data.read_bytes() and b"decoy" not in data.read_bytes()
 
 
+def test_duration_runs_from_the_end_of_the_wait(data, tmp_path, top):
+    with recording(data, "--cgroup", top / "late", "--wait", "--duration", "100ms",
+                   ends_itself=True) as recorder:
+        with pytest.raises(subprocess.TimeoutExpired):
+            recorder.wait(0.5)
+        with waiting_tenant(Gate(tmp_path), 1, cgroup=top / "late"):
+            recorder.wait(60)
+    assert call_counts(report(data))
+
+
 def test_waiting_follows_a_task_from_one_new_cgroup_to_the_next(data, top):
     script = f"""
         mkdir {top}/monitor {top}/late
