@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -15,6 +16,11 @@ def data(tmp_path):
 
 
 def pytest_configure(config):
+    # Under sudo, recordings would belong to its user, and root's perf would refuse them.
+    for name in "SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME":
+        os.environ.pop(name, None)
+    # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*programs): skip unless these are on the PATH")
 
 
