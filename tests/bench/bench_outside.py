@@ -3,13 +3,16 @@
 import os
 import re
 import subprocess
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from statistics import median
 
+from attaching import recording
+from containers import V2_TREE
 from harness import BUILD, CALLBOARD, run, workload
 from peers import ROUNDS, print_table, spread
 
-CALLS = 2_000_000
+CALLS = 1_000_000
 HOLD = ["sh", "-c", "echo ready; exec cat"]
 
 
@@ -23,22 +26,42 @@ def empty_programs():
             '"$0" /sys/fs/bpf/empty autoattach && exec "$@"', programs, *HOLD]
 
 
-def loop_beside(holder):
-    with subprocess.Popen(holder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+@contextmanager
+def holding(command):
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL) as process:
-        assert process.stdout.readline() == b"ready\n", holder
+        assert process.stdout.readline() == b"ready\n", command
+        yield
+
+
+@contextmanager
+def recording_a_cgroup():
+    cgroup = V2_TREE / f"callboard-bench-{os.getpid()}"
+    cgroup.mkdir()
+    try:
+        with recording(os.devnull, "--cgroup", cgroup):
+            yield
+    finally:
+        cgroup.rmdir()
+
+
+def loop_beside(context):
+    with context:
         return float(re.search(r"ns_per_call (\S+)", run(workload("loop.c"), CALLS, 1).stdout)[1])
 
 
 def main():
-    record = [CALLBOARD, "record", "-o", os.devnull]
-    holders = {"nothing": HOLD, "empty programs": empty_programs(),
-               "callboard": [*record, "--", *HOLD],
-               "callboard -F 0": [*record, "-F", "0", "--", *HOLD]}
-    results = {name: [] for name in holders}
+    empty = empty_programs()
+    contexts = {
+        "nothing": nullcontext,
+        "empty programs": lambda: holding(empty),
+        "callboard, a command": lambda: holding([CALLBOARD, "record", "-o", os.devnull, *HOLD]),
+        "callboard, a cgroup": recording_a_cgroup,
+    }
+    results = {name: [] for name in contexts}
     for _ in range(2 * ROUNDS + 1):
-        for name, holder in holders.items():
-            results[name].append(loop_beside(holder))
+        for name, context in contexts.items():
+            results[name].append(loop_beside(context()))
     bare_ns = median(results.pop("nothing"))
     added = {name: [ns - bare_ns for ns in runs] for name, runs in results.items()}
     print_table(f"A loop of getppid that is not traced; {bare_ns:.0f} ns a call to begin with.",
