@@ -6,12 +6,6 @@
 #include "formats/perf/repair.h"
 #include "report/report.h"
 
-/* libtraceevent loses the token at which a format stops making sense. */
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libtraceevent.so\n";
-}
-
 static void read_events(const char *path, size_t choice)
 {
 	scoped(input) struct input input = {};

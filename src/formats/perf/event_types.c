@@ -1,11 +1,14 @@
 #include "formats/perf/event_types.h"
 
 #include <inttypes.h>
+#include <regex.h>
 
 #include "base/numbers.h"
 
 #define MAX_FORMAT_BYTES (32 * KIB)
 #define STAND_IN "unknown:tracepoint_"
+
+DEFINE_SCOPED(regex, regex_t *, regfree)
 
 void event_types_deinit(struct event_types *types)
 {
@@ -13,12 +16,33 @@ void event_types_deinit(struct event_types *types)
 	map_deinit(&types->formats, NULL);
 }
 
-/*
- * libtraceevent gets a format without its print statement: we need only the fields, and that
- * part of its parser was not written for hostile input.
- */
+#define WORD "[A-Za-z_][A-Za-z0-9_]*"
+#define TYPE WORD "( " WORD "| ?\\*+(const)?| __attribute__\\(\\(" WORD "\\)\\))*"
+#define FIXED TYPE "( |\\*)" WORD "(\\[[A-Za-z0-9_ ()+*/-]*\\])?"
+#define DYNAMIC "__(data|rel)_loc( " WORD ")+\\[\\] " WORD
+#define FIELD_LINE \
+	"\tfield:(" FIXED "|" DYNAMIC ");\toffset:[0-9]+;\tsize:[0-9]+;(\tsigned:[01];)?\n"
+
+/* libtraceevent crashes on some malformed formats, so it gets only those of the kernel's shape. */
+static const char format_pattern[] =
+	"^name: [A-Za-z0-9_]+\nID: [0-9]+\nformat:\n(" FIELD_LINE ")+\n(" FIELD_LINE ")*$";
+
+/* It leaks at an attribute's parentheses, and evaluates lengths, which the sizes tell anyway. */
+static void blank_expressions(char *text)
+{
+	for (char *at = text; (at = strpbrk(at, "()"));)
+		*at = '_';
+	while ((text = strchr(text, '['))) {
+		size_t length = strcspn(++text, "]");
+
+		if (strspn(text, "0123456789") < length)
+			memset(text, '0', length);
+	}
+}
+
+/* We need only the fields, so the print statement, a language of its own, is left out. */
 static int add_format(struct event_types *types, const struct tracepoint_format *format,
-		      struct cb_error *err)
+		      const regex_t *shape, struct cb_error *err)
 {
 	static const char no_print[] = "\nprint fmt: \"\"\n";
 	const char *print = format->text_bytes ? memmem(format->text, format->text_bytes, no_print,
@@ -29,7 +53,13 @@ static int add_format(struct event_types *types, const struct tracepoint_format 
 
 	if (!print || print - format->text > (ptrdiff_t)MAX_FORMAT_BYTES)
 		return 0;
-	blob_put(&text, format->text, print - format->text);
+	blob_printf(&text, "%.*s%c", (int)(print - format->text), format->text, 0);
+	if (text.failed)
+		return error_no_memory(err);
+	if (regexec(shape, (const char *)text.bytes.items, 0, NULL, 0) != 0)
+		return 0;
+	blank_expressions((char *)text.bytes.items);
+	text.bytes.count--;
 	blob_put(&text, no_print, strlen(no_print));
 	if (text.failed)
 		return error_no_memory(err);
@@ -44,6 +74,12 @@ static int read_formats(struct event_types *types, const struct perf_metadata *m
 {
 	struct tracing_data_reader reader = { metadata_feature(metadata, FEATURE_TRACING_DATA) };
 	struct tracepoint_format format;
+	regex_t compiled;
+
+	if (regcomp(&compiled, format_pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return error_no_memory(err);
+
+	scoped(regex) regex_t *shape = &compiled;
 
 	types->has_read_formats = true;
 	types->tep = tep_alloc();
@@ -52,7 +88,7 @@ static int read_formats(struct event_types *types, const struct perf_metadata *m
 	tep_set_loglevel(TEP_LOG_NONE);
 	for (size_t i = 0; i < PERF_MAX_ATTRS && tracing_data_next(&reader, &format); i++) {
 		tep_set_long_size(types->tep, reader.long_bytes);
-		TRY(add_format(types, &format, err));
+		TRY(add_format(types, &format, shape, err));
 	}
 	return 0;
 }
