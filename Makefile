@@ -22,6 +22,9 @@ LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c)
 # Headers that must exist before any source is compiled.
 GENERATED :=
 
+# Ends a target that is run with sudo, so that the checkout's owner can still build afterwards.
+GIVE_BACK = [ -z "$$SUDO_UID" ] || chown -R --reference=. $(BUILD)
+
 .DELETE_ON_ERROR:
 .PHONY: all clean
 all: $(BUILD)/callboard

@@ -55,6 +55,7 @@ install: installable
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/callboard"
 	install -D -m 644 packaging/completions/callboard.zsh "$(DESTDIR)$(ZSHDIR)/_callboard"
 	$(REFRESH_LOADER)
+	@$(if $(DESTDIR),,$(GIVE_BACK))
 
 uninstall:
 	$(RM) "$(DESTDIR)$(BINDIR)/callboard" "$(DESTDIR)$(ZSHDIR)/_callboard" \

@@ -20,6 +20,7 @@ deb:
 	cp packaging/callboard@.service packaging/daemonset.yaml $(DEB_TREE)
 	cd $(DEB_TREE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-check-builddeps
 	$(RM) -r $(DEB_TREE)
+	@$(GIVE_BACK)
 	@ls $(BUILD)/deb/*.deb
 
 image:
@@ -27,3 +28,4 @@ image:
 	$(MAKE) $(JOBS) static
 	$(OBJCOPY) --strip-debug $(BUILD)/callboard-static $(BUILD)/callboard-stripped
 	scripts/make-image $(BUILD)/callboard-stripped $(IMAGE) $(BUILD)/callboard-image.tar
+	@$(GIVE_BACK)

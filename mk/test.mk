@@ -29,11 +29,13 @@ test-programs: all $(UNIT_TESTS) $(FUZZERS)
 test:
 	scripts/install-packages build test
 	$(MAKE) $(JOBS) test-programs
-	$(PYTEST) tests
+	@$(GIVE_BACK)
+	$(PYTEST) tests; status=$$?; $(GIVE_BACK); exit $$status
 
 demo:
 	scripts/install-packages build
 	$(MAKE) $(JOBS) all
+	@$(GIVE_BACK)
 	$(BUILD)/callboard record -o $(BUILD)/demo.data -- \
 		sh -c 'tar -cf - -C /usr include | gzip -1 | wc -c'
 	$(BUILD)/callboard report -i $(BUILD)/demo.data
@@ -42,3 +44,4 @@ bench:
 	scripts/install-packages build test bench
 	$(MAKE) $(JOBS) all
 	CALLBOARD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench/run.py $(ONLY)
+	@$(GIVE_BACK)
