@@ -12,9 +12,12 @@ lint-text:
 	$(PYTHON) -m flake8
 	$(PYTHON) -B scripts/check_includes.py
 
+# The analyzer's default budget for each function would take most of CI's time.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=30000
+
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(PROJECT_FLAGS)
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(ANALYZER)
 	@touch $@
 
 format:
