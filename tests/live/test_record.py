@@ -53,7 +53,8 @@ def test_the_exit_status_is_the_commands(data, script, status):
 
 
 def test_the_command_has_our_streams_and_nothing_else_of_ours(data):
-    probe = ["sh", "-c", "cat; ls /proc/$$/fd; grep -E 'SigIgn|SigBlk' /proc/$$/status; ulimit -n"]
+    # exec, because a shell blocks every signal for a moment while it starts a child.
+    probe = ["sh", "-c", "cat; ls /proc/$$/fd; ulimit -n; exec grep -E 'Sig[IB]' /proc/$$/status"]
     assert record(data, *probe, input="hello\n").stdout == run(*probe, input="hello\n").stdout
 
 
