@@ -178,8 +178,10 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 	/* Without a build id, a new file with the old one's path and inode is the same module. */
 	if (module->data == &missing || (module->data && !module->id.build_id.size))
 		files->generation++;
-	if (file || files->open.count == MAX_OPEN_FILES)
-		release(files, file ?: least_used(files, is_any));
+	if (!file && files->open.count == MAX_OPEN_FILES)
+		file = least_used(files, is_any);
+	if (file)
+		release(files, file);
 	file = calloc(1, sizeof(*file));
 	if (!file || !vec_push(&files->open, file)) {
 		free(file);

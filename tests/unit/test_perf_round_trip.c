@@ -424,7 +424,7 @@ static void a_newer_version_is_refused_by_name(void **state)
 static int check_cut_text(void *context, const struct event *event, struct cb_error *err)
 {
 	struct details rest = event->enter.details;
-	struct detail detail = {};
+	struct detail detail = { .text = "" };
 
 	if (event->kind == EVENT_ENTER) {
 		assert_true(details_next(&rest, &detail));
