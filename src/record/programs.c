@@ -294,8 +294,7 @@ uint64_t programs_skipped(const struct programs *programs)
 	struct bpf_program *program;
 	uint64_t skipped = 0;
 
-	bpf_object__for_each_program(program, programs->skeleton->obj)
-	{
+	bpf_object__for_each_program(program, programs->skeleton->obj) {
 		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
 

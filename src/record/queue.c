@@ -15,8 +15,7 @@ void queue_init(struct queue *queue)
 
 static void release_binaries(struct batch *batch)
 {
-	batch_for_each(item, batch)
-	{
+	batch_for_each(item, batch) {
 		struct queued_event *queued = (void *)item->payload;
 
 		if (item->is_event && queued->event.kind == EVENT_MMAP)

@@ -8,7 +8,7 @@ from peers import (Bare, Bpftrace, Callboard, Measurement, Perf, Strace, interle
                    print_table, spread)
 
 CALLS = 1_000_000
-FEWER_CALLS = {"strace -k": 10_000, "perf dwarf": 100_000}
+FEWER_CALLS = {"strace -k": 500, "perf dwarf": 100_000, "bpftrace": 300_000}
 
 
 def loop_for(tracer):

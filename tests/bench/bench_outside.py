@@ -12,18 +12,16 @@ from containers import V2_TREE
 from harness import BUILD, CALLBOARD, run, workload
 from peers import ROUNDS, print_table, spread
 
-CALLS = 1_000_000
+CALLS = 500_000
 HOLD = ["sh", "-c", "echo ready; exec cat"]
 
 
 def empty_programs():
-    """They are pinned in a mount namespace that ends with the command."""
-    programs = BUILD / "bench" / "empty.bpf.o"
-    programs.parent.mkdir(exist_ok=True)
-    run("clang", "-target", "bpf", "-O2", "-g", "-c", Path(__file__).with_name("empty.bpf.c"),
-        "-o", programs)
-    return ["unshare", "-m", "sh", "-c", 'mount -t bpf none /sys/fs/bpf && bpftool prog loadall '
-            '"$0" /sys/fs/bpf/empty autoattach && exec "$@"', programs, *HOLD]
+    here, out = Path(__file__).parent, BUILD / "bench"
+    out.mkdir(exist_ok=True)
+    run("clang", "-target", "bpf", "-O2", "-g", "-c", here / "empty.bpf.c", "-o", out / "empty.o")
+    run("clang", here / "hold_programs.c", "-lbpf", "-o", out / "hold_programs")
+    return [out / "hold_programs", out / "empty.o"]
 
 
 @contextmanager
@@ -59,7 +57,7 @@ def main():
         "callboard, a cgroup": recording_a_cgroup,
     }
     results = {name: [] for name in contexts}
-    for _ in range(2 * ROUNDS + 1):
+    for _ in range(3 * ROUNDS):
         for name, context in contexts.items():
             results[name].append(loop_beside(context()))
     bare_ns = median(results.pop("nothing"))
