@@ -18,7 +18,7 @@ COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisib
 LIBS := -lbpf -ldeflate -ldw -lelf -liberty -llzma -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
-LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 # Headers that must exist before any source is compiled.
 GENERATED :=
 

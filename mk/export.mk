@@ -1,6 +1,6 @@
 # pprof's messages, and the HTML report: its parts become one page inside the program.
 
-PAGE := src/report/page
+PAGE := src/render/html/page
 # In the order in which they must run. Joined into one module, they need no import or export.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom units data selection timeline flame table slowest main)
 PPROF := $(BUILD)/generated/pprof.pb-c
@@ -22,7 +22,7 @@ $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # The compiler lists no dependency on a file in a system folder.
-$(BUILD)/obj/src/report/html/page.o $(BUILD)/sanitized/src/report/html/page.o: \
+$(BUILD)/obj/src/render/html/page.o $(BUILD)/sanitized/src/render/html/page.o: \
 	$(BUILD)/generated/page.inc
 $(BUILD)/obj/src/export/pprof.o $(BUILD)/sanitized/src/export/pprof.o: $(PPROF).h
 

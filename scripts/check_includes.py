@@ -10,7 +10,8 @@ BASE = ["src/base", "include/callboard/error.h"]
 MODEL = [*BASE, "src/syscalls", "src/model"]
 FORMATS = ["src/formats", "src/formats/optick", "src/formats/perf", "src/formats/xray"]
 RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/record", "bpf/abi.h"]
-API = [*RECORD, *FORMATS, "src/report", "src/export", "src/api", "include"]
+RENDER = [*MODEL, "src/analysis", "src/render"]
+API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/export", "src/api", "include"]
 MAY_INCLUDE = {
     "vmlinux": [],
     "bpf": ["vmlinux", "libbpf"],
@@ -23,8 +24,11 @@ MAY_INCLUDE = {
     "src/scope": BASE,
     **{folder: [*MODEL, "src/formats"] for folder in FORMATS},
     "src/record": [*RECORD, "libbpf"],
-    "src/report": MODEL,
-    "src/export": [*MODEL, *FORMATS, "src/report"],
+    "src/resolve": [*MODEL, "src/binary", "src/unwind"],
+    "src/store": [*MODEL, *FORMATS],
+    "src/analysis": MODEL,
+    "src/render": RENDER,
+    "src/export": [*RENDER, *FORMATS],
     "src/api": API,
     "src/cli": API,
 }

@@ -1,12 +1,12 @@
 #include "callboard/recording.h"
 
+#include "analysis/call_traits.h"
 #include "api/handles.h"
 #include "api/source.h"
 #include "base/numbers.h"
 #include "model/callstack_pack.h"
 #include "model/correlator.h"
 #include "model/syscall_board.h"
-#include "report/call_traits.h"
 #include "syscalls/format.h"
 #include "syscalls/table.h"
 

@@ -1,9 +1,9 @@
 /* perf.data as a source. */
-#include "api/namer.h"
 #include "api/source_format.h"
-#include "api/unwinding.h"
 #include "formats/perf/reader.h"
 #include "formats/perf/record_reader.h"
+#include "resolve/namer.h"
+#include "resolve/unwinding.h"
 
 static int open_reader(struct input *input, const char *path, void **state, struct cb_error *err)
 {

@@ -1,7 +1,7 @@
 #include "api/tracer.h"
 
-#include "api/namer.h"
 #include "record/recorder.h"
+#include "resolve/namer.h"
 
 struct cb_tracer {
 	struct record_options options;

@@ -1,4 +1,4 @@
-#include "report/diff.h"
+#include "analysis/diff.h"
 
 #include "cli/cli.h"
 #include "cli/report_flags.h"

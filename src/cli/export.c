@@ -9,7 +9,7 @@
 #include "cli/reading.h"
 #include "cli/result_file.h"
 #include "export/export.h"
-#include "report/losses.h"
+#include "render/losses.h"
 
 enum {
 	KEY_WEIGHT = 0x100,

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "report/losses.h"
+#include "render/losses.h"
 
 /* After a signal, a command has this long to end with its last calls recorded. */
 #define GRACE_NS (2 * NS_PER_S)

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "api/output.h"
+#include "store/output.h"
 
 /*
  * A child parser whose input is a zeroed struct output_options; the command fills in the command

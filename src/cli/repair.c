@@ -2,9 +2,9 @@
 
 #include <argp.h>
 
-#include "api/output_file.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "store/file.h"
 
 struct repair_args {
 	const char *input;

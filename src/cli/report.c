@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "cli/report_flags.h"
 #include "cli/result_file.h"
-#include "report/html/page.h"
+#include "render/html/page.h"
 
 struct report_args {
 	const char *input;

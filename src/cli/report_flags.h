@@ -3,8 +3,8 @@
 
 #include <argp.h>
 
+#include "analysis/report.h"
 #include "cli/reading.h"
-#include "report/report.h"
 
 struct report_flags {
 	struct syscall_filter filter;

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "api/output_file.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "store/file.h"
 
 static struct result_file *volatile drafts;
 

@@ -1,4 +1,4 @@
-#include "report/trace.h"
+#include "render/trace.h"
 
 #include <signal.h>
 #include <stdio_ext.h>

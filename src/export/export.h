@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "analysis/profile.h"
 #include "model/correlator.h"
-#include "report/profile.h"
 
 /* It outlives the export. The caller checks the streams for write errors. */
 struct export_job {

@@ -1,9 +1,9 @@
 /* A line for each stack: "thread;main;load;read 1200". */
 #include <inttypes.h>
 
+#include "analysis/call_tree.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "report/call_tree.h"
 #include "syscalls/syscalls.h"
 
 struct folded {

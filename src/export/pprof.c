@@ -4,12 +4,12 @@
  */
 #include <inttypes.h>
 
+#include "analysis/call_tree.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "export/gzip.h"
 #include "pprof.pb-c.h"
-#include "report/call_tree.h"
 #include "syscalls/syscalls.h"
 
 #define MAX_LINES 64 /* of one frame */

@@ -7,11 +7,11 @@
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
+#include "analysis/call_traits.h"
+#include "analysis/call_tree.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "report/call_traits.h"
-#include "report/call_tree.h"
 
 /*
  * Whether one run makes these is chance: it may be killed, get no signal, or never contend for a

@@ -5,11 +5,11 @@
  */
 #include <inttypes.h>
 
+#include "analysis/call_traits.h"
+#include "analysis/call_tree.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "report/call_traits.h"
-#include "report/call_tree.h"
 #include "syscalls/format.h"
 
 /* Viewers keep microseconds in doubles, which lose nanoseconds after weeks of uptime. */

@@ -2,12 +2,12 @@
  * A version 5 flight-data-recorder log. Each call is entered under all the functions of its stack
  * and left again, so a function's count and time are those of the calls that it led to.
  */
+#include "analysis/call_tree.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "formats/xray/map.h"
 #include "formats/xray/writer.h"
-#include "report/call_tree.h"
 #include "syscalls/syscalls.h"
 
 #define BUFFER_BYTES (16 * MIB)

@@ -8,7 +8,7 @@ from harness import ROOT, run
 
 
 @pytest.mark.parametrize("source, include, message", [
-    ("src/report/html/a.c", '"model/event.h"', None),
+    ("src/render/html/a.c", '"model/event.h"', None),
     ("src/record/a.c", '"bpf/abi.h"', None),
     ("src/base/a.c", '"model/event.h"', "a.c:1: src/base may not include src/model/event.h"),
     ("src/base/a.c", '"../model/event.h"', "may not include src/model/event.h"),

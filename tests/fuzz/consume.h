@@ -1,8 +1,8 @@
 /* Where the fuzz targets of whole files send their events: a correlator with a profile. */
 #pragma once
 
+#include "analysis/profile.h"
 #include "model/correlator.h"
-#include "report/profile.h"
 
 struct consuming {
 	struct profile profile;

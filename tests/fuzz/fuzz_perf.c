@@ -1,10 +1,10 @@
 /* Reads its input as a perf.data in each way: as a report, as a dump and for repair. */
 #include <sys/mman.h>
 
+#include "analysis/report.h"
 #include "formats/perf/dump.h"
 #include "formats/perf/reader.h"
 #include "formats/perf/repair.h"
-#include "report/report.h"
 
 static void read_events(const char *path, size_t choice)
 {

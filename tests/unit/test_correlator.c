@@ -1,8 +1,8 @@
+#include "analysis/profile.h"
 #include "base/numbers.h"
 #include "model/callstack_pack.h"
 #include "model/correlator.h"
 #include "model/syscall_board.h"
-#include "report/profile.h"
 #include "unit.h"
 
 #define PID 100

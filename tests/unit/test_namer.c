@@ -5,9 +5,9 @@
 #include <link.h>
 #include <sys/stat.h>
 
-#include "api/namer.h"
 #include "base/clock.h"
 #include "binary/safe_open.h"
+#include "resolve/namer.h"
 
 #define JIT_START 0x10000
 

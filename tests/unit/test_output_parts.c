@@ -1,6 +1,6 @@
 /* What a part of a stream is told of the parts before it. */
-#include "api/output_parts.h"
 #include "formats/perf/blob.h"
+#include "store/parts.h"
 #include "syscalls/syscalls.h"
 #include "unit.h"
 

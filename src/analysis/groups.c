@@ -1,0 +1,186 @@
+#include "analysis/groups.h"
+
+#include "base/numbers.h"
+#include "syscalls/syscalls.h"
+
+void select_parts(struct report *report, const struct profile *profile, row_selector *select,
+		  const char *activity, struct parts *parts)
+{
+	intern_for_each(struct profile_row, row, &profile->rows) {
+		struct part part = { .row = row, .activity = activity };
+
+		if (select(row, &part.weight) && !vec_push(parts, part))
+			report->ran_out_of_memory = true;
+	}
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+
+	if (a->weight != b->weight)
+		return compare_u64(b->weight, a->weight);
+	if (a->tally.calls != b->tally.calls)
+		return compare_u64(b->tally.calls, a->tally.calls);
+	return compare_u64(intern_index(a), intern_index(b));
+}
+
+static bool add_part(struct groups *groups, struct group_key key, const struct part *part)
+{
+	bool is_new;
+	struct group *group = intern(&groups->by_key, &key, sizeof(key), &is_new);
+
+	if (!group)
+		return false;
+	if (is_new || part->weight > group->heaviest.weight)
+		group->heaviest = *part;
+	group->key = key;
+	group->weight += part->weight;
+	group->waiting_ns += row_waiting_ns(part->row);
+	return (!is_new || vec_push(&groups->sorted, group)) && vec_push(&group->parts, *part) &&
+	       tally_merge(&group->tally, &part->row->tally);
+}
+
+struct groups group_parts(struct report *report, const struct parts *parts,
+			  part_classifier *classify)
+{
+	struct groups groups = { .by_key.value_size = sizeof(struct group) };
+
+	vec_for_each(part, parts)
+		if (!add_part(&groups, classify(report, part), part))
+			report->ran_out_of_memory = true;
+	vec_sort(&groups.sorted, compare_groups);
+	return groups;
+}
+
+struct groups group_rows(struct report *report, row_selector *select, part_classifier *classify)
+{
+	scoped(vec) struct parts parts = {};
+
+	select_parts(report, &report->profile, select, NULL, &parts);
+	return group_parts(report, &parts, classify);
+}
+
+void cleanup_groups(struct groups *groups)
+{
+	intern_for_each(struct group, group, &groups->by_key) {
+		latency_deinit(&group->tally.latency);
+		vec_deinit(&group->parts);
+	}
+	intern_deinit(&groups->by_key);
+	vec_deinit(&groups->sorted);
+}
+
+uint64_t row_waiting_ns(const struct profile_row *row)
+{
+	const uint64_t *ns = row->tally.ns;
+
+	return row->key.is_idle ? ns[STATE_BLOCKED_IN_CALL] + ns[STATE_IN_CALL] : 0;
+}
+
+bool any_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = tally_weight(&row->tally, WEIGHT_WALL);
+	return true;
+}
+
+bool busy_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = tally_weight(&row->tally, WEIGHT_WALL) - row_waiting_ns(row);
+	return true;
+}
+
+bool call_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = row->tally.latency.total_ns;
+	return row->key.is_in_call;
+}
+
+bool file_row(const struct profile_row *row, uint64_t *weight)
+{
+	return call_row(row, weight) && *row->key.target;
+}
+
+bool failed_row(const struct profile_row *row, uint64_t *weight)
+{
+	return (*weight = row->tally.errors);
+}
+
+bool sampled_row(const struct profile_row *row, uint64_t *weight)
+{
+	return (*weight = row->tally.sample_periods);
+}
+
+bool function_row(const struct profile_row *row, uint64_t *weight)
+{
+	return !call_row(row, weight) && row->tally.calls;
+}
+
+static const char *interned(struct report *report, const char *text)
+{
+	const char *label = intern_string(&report->labels, text);
+
+	report->ran_out_of_memory |= !label;
+	return label ? label : "";
+}
+
+struct group_key as_one(struct report *report, const struct part *part)
+{
+	return (struct group_key){ "" };
+}
+
+struct group_key by_activity(struct report *report, const struct part *part)
+{
+	const struct profile_key *key = &part->row->key;
+
+	if (part->activity || !key->is_in_call)
+		return (struct group_key){ interned(report, part->activity ? part->activity : "") };
+	return (struct group_key){ interned(report, syscall_name(key->syscall).text) };
+}
+
+struct group_key by_stack(struct report *report, const struct part *part)
+{
+	return (struct group_key){ by_activity(report, part).label, part->row->key.stack };
+}
+
+struct group_key by_target(struct report *report, const struct part *part)
+{
+	return (struct group_key){ part->row->key.target };
+}
+
+struct group_key by_container(struct report *report, const struct part *part)
+{
+	return (struct group_key){ part->row->key.container };
+}
+
+struct group_key by_thread(struct report *report, const struct part *part)
+{
+	return (struct group_key){ "", part->row->key.thread };
+}
+
+struct group_key by_process(struct report *report, const struct part *part)
+{
+	return (struct group_key){ "", part->row->key.thread->process };
+}
+
+const char *function_or_module(struct report *report, const struct frame *frame)
+{
+	if (frame->location_count)
+		return frame->name;
+	if (!frame->module || frame->module->is_anonymous)
+		return frame->is_kernel ? "[kernel]" : "[unknown]";
+
+	const char *file = basename(frame->module->id.path);
+
+	return *file == '[' ? file : report_label(report, "[%s]", file);
+}
+
+struct group_key by_function(struct report *report, const struct part *part)
+{
+	const struct stack *stack = part->row->key.stack;
+
+	if (!stack->count)
+		return (struct group_key){ "" };
+	return (struct group_key){ interned(report, function_or_module(report, stack->frames[0])),
+				   stack->frames[0]->module };
+}

@@ -1,0 +1,79 @@
+/* Everything that `callboard report` knows of a recording, and the two ways to print it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/profile.h"
+#include "model/correlator.h"
+
+enum report_view {
+	VIEW_OVERVIEW,
+	VIEW_SYSCALL,
+	VIEW_STACK,
+	VIEW_FILE,
+	VIEW_PROCESS,
+	VIEW_THREAD,
+	VIEW_CONTAINER,
+};
+
+/* A call that had not returned when its thread or the recording ended. */
+struct open_call {
+	uint32_t pid;
+	uint32_t tid;
+	const char *comm;
+	struct syscall_id syscall;
+	const char *target;
+	const struct stack *stack;
+	const struct stack *blocked_at;
+	uint64_t duration_ns;
+	bool began_before;
+	bool thread_ended;
+	bool is_idle;
+};
+
+/* The samples of one event of another tool's recording. */
+struct sampled_event {
+	struct profile profile;
+	struct consumer consumer;
+};
+
+/* Zero it and set the first three fields. It points into the correlator and the stream's info. */
+struct report {
+	enum report_view view;
+	size_t top; /* rows in a table; 0 for each table's own default */
+	const struct syscall_filter *filter;
+
+	const struct stream_info *info;
+	const struct correlator *correlator;
+	struct consumer consumers[2];
+	struct profile profile;
+	VEC(struct open_call) open_calls; /* the longest first */
+	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
+	struct intern sampled_events; /* by name */
+	struct intern labels;
+	bool ran_out_of_memory; /* while printing */
+};
+
+/* How to run the correlator that fills the report. */
+struct correlator_options report_start(struct report *report, const struct stream_info *info);
+/* After correlator_finish(). */
+void report_finish(struct report *report, const struct correlator *correlator);
+void cleanup_report(struct report *report);
+
+int report_print_text(struct report *report, FILE *out, struct cb_error *err);
+int report_print_json(struct report *report, FILE *out, struct cb_error *err);
+
+/* How many stacks were taken at calls or by samples, by enum stack_state. */
+struct stack_counts {
+	uint64_t of_calls[STACK_UNVERIFIED + 1];
+	uint64_t of_samples[STACK_UNVERIFIED + 1];
+};
+
+struct stack_counts report_stack_counts(const struct report *report);
+bool report_uses_io_uring(const struct report *report);
+
+/* A formatted string that lasts as long as the report; equal ones are equal pointers. */
+PRINTF_LIKE(2) const char *report_label(struct report *report, const char *format, ...);
+
+/* A process's arguments with spaces between, or else its name. A label. */
+const char *report_command_line(struct report *report, const struct traced_process *process);

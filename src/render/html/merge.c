@@ -1,0 +1,274 @@
+/* Merges cells to make the page smaller. No merge changes a total. */
+#include "base/numbers.h"
+#include "render/html/summary.h"
+
+#define MAX_LANES 100
+#define GOOD_SLOTS 512
+#define FEWEST_SLOTS 64
+#define FIRST_LEAST_SHARE 1e-5
+
+/* New numbers by old ones; a list that is empty changes nothing. */
+struct merging {
+	unsigned slot_steps;
+	uint64_t first_slot;
+	uint64_t last_slot;
+	struct numbering {
+		VEC(uint32_t) to;
+	} lanes, nodes, rows;
+};
+
+/* Parts of the time at work, of the time waiting for work, and of the calls. */
+struct share {
+	double of[3];
+};
+
+struct shares {
+	VEC(struct share) all;
+};
+
+static void cleanup_merging(struct merging *merging)
+{
+	vec_deinit(&merging->lanes.to);
+	vec_deinit(&merging->nodes.to);
+	vec_deinit(&merging->rows.to);
+}
+
+static void cleanup_shares(struct shares *shares)
+{
+	vec_deinit(&shares->all);
+}
+
+bool page_add(struct intern *table, const struct cell_key *key, const struct cell *amount)
+{
+	table->value_size = sizeof(struct cell);
+
+	struct cell *cell = intern(table, key, sizeof(*key), NULL);
+
+	if (!cell)
+		return false;
+	cell->ns += amount->ns;
+	cell->calls += amount->calls;
+	cell->errors += amount->errors;
+	cell->max_ns = max_u64(cell->max_ns, amount->max_ns);
+	return true;
+}
+
+size_t page_cell_count(const struct page *page)
+{
+	size_t count = 0;
+
+	for (int table = 0; table < TABLES; table++)
+		count += page->tables[table].values.count;
+	return count;
+}
+
+static uint32_t renumber(const struct numbering *numbering, uint32_t old)
+{
+	return old < numbering->to.count ? numbering->to.items[old] : old;
+}
+
+static bool merge(struct page *page, const struct merging *merging)
+{
+	for (int table = 0; table < TABLES; table++) {
+		scoped(intern) struct intern old = page->tables[table];
+
+		page->tables[table] = (struct intern){};
+		intern_for_each(struct cell, cell, &old) {
+			struct cell_key key = *(const struct cell_key *)intern_key(cell);
+
+			key.slot = min_u64(max_u64(key.slot, merging->first_slot),
+					   merging->last_slot) >>
+				   merging->slot_steps;
+			key.lane = renumber(&merging->lanes, key.lane);
+			key.node = renumber(&merging->nodes, key.node);
+			key.row = renumber(&merging->rows, key.row);
+			if (!page_add(&page->tables[table], &key, cell))
+				return false;
+		}
+	}
+	page->slot_shift += merging->slot_steps;
+	return true;
+}
+
+bool page_widen_slots(struct page *page, unsigned steps)
+{
+	return merge(page, &(struct merging){ steps, .last_slot = UINT64_MAX });
+}
+
+/* Sums the cells by the number at `field` in their keys, which is below `count`. */
+static bool measure(const struct page *page, size_t field, size_t count, struct shares *shares)
+{
+	struct share total = {};
+
+	if (!vec_cover(&shares->all, count))
+		return false;
+	for (int table = TABLE_TIME; table < TABLES; table++) {
+		intern_for_each(struct cell, cell, &page->tables[table]) {
+			const struct cell_key *key = intern_key(cell);
+			uint32_t number = *(const uint32_t *)((const char *)key + field);
+			int part = table == TABLE_CALLS ? 2 : key->kind == STATE_IDLE;
+			double amount = (double)(table == TABLE_CALLS ? cell->calls : cell->ns);
+
+			shares->all.items[number].of[part] += amount;
+			total.of[part] += amount;
+		}
+	}
+	vec_for_each(share, &shares->all)
+		for (size_t part = 0; part < ARRAY_SIZE(total.of); part++)
+			share->of[part] /= total.of[part] > 0 ? total.of[part] : 1;
+	return true;
+}
+
+static bool is_small(const struct share *share, double least)
+{
+	return share->of[0] < least && share->of[1] < least && share->of[2] < least;
+}
+
+struct ranked_lane {
+	double activity;
+	uint32_t lane;
+};
+
+static int compare_lanes(const void *left, const void *right)
+{
+	const struct ranked_lane *a = left, *b = right;
+
+	return (a->activity < b->activity) - (a->activity > b->activity)
+		       ?: compare_u64(a->lane, b->lane);
+}
+
+static bool limit_lanes(struct page *page, uint32_t threads, struct numbering *lanes)
+{
+	scoped(shares) struct shares shares = {};
+	scoped(vec) VEC(struct ranked_lane) ranking = {};
+
+	if (threads <= MAX_LANES)
+		return true;
+	if (!measure(page, offsetof(struct cell_key, lane), threads, &shares) ||
+	    !vec_cover(&lanes->to, threads - 1) || !vec_cover(&ranking, threads - 1))
+		return false;
+	for (uint32_t lane = 0; lane < threads; lane++)
+		ranking.items[lane] = (struct ranked_lane){
+			shares.all.items[lane].of[0] + shares.all.items[lane].of[2], lane
+		};
+	vec_sort(&ranking, compare_lanes);
+	for (uint32_t rank = 0; rank < threads; rank++)
+		lanes->to.items[ranking.items[rank].lane] =
+			rank < MAX_LANES - 1 ? ranking.items[rank].lane : OTHER_LANE;
+	page->merged_threads = threads - (MAX_LANES - 1);
+	return true;
+}
+
+static uint32_t node_number(const struct tree_node *node)
+{
+	return node ? node->index + 1 : 0;
+}
+
+static bool name_sites(struct page *page, struct numbering *nodes)
+{
+	if (!vec_push(&nodes->to, 0))
+		return false;
+	intern_for_each(char, entry, &page->sites) {
+		const struct site *site = intern_key(entry);
+		bool lacks_stack = !site->is_in_call && !site->stack->count;
+		struct tree_node *node = NULL;
+
+		if (!call_tree_enter(&page->tree, &node, *site->comm ? site->comm : "[unnamed]") ||
+		    !call_tree_enter_stack(&page->tree, &node, site->stack) ||
+		    (lacks_stack && !call_tree_enter(&page->tree, &node, NO_STACK_FRAME)) ||
+		    !vec_push(&nodes->to, node_number(node)))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t slot_count(const struct page *page, unsigned steps)
+{
+	return (page->last_ns - page->first_ns) >> (page->slot_shift + steps);
+}
+
+bool page_settle(struct page *page, const struct stream_totals *totals)
+{
+	scoped(merging) struct merging merging = {
+		.first_slot = totals->start_ns >> page->slot_shift,
+		.last_slot = totals->end_ns >> page->slot_shift,
+	};
+
+	page->first_ns = totals->start_ns;
+	page->last_ns = totals->end_ns;
+	while (slot_count(page, merging.slot_steps) >= page->max_slots)
+		merging.slot_steps++;
+	return limit_lanes(page, totals->threads, &merging.lanes) &&
+	       name_sites(page, &merging.nodes) && merge(page, &merging);
+}
+
+/* A small subtree joins its small siblings, under the last ancestor that is not small. */
+static bool merge_small_stacks(struct page *page, struct numbering *nodes)
+{
+	size_t count = page->tree.nodes.values.count;
+	scoped(shares) struct shares shares = {};
+
+	if (!measure(page, offsetof(struct cell_key, node), count + 1, &shares) ||
+	    !vec_cover(&nodes->to, count))
+		return false;
+	for (size_t number = count; number; number--) {
+		uint32_t parent = node_number(call_tree_node(&page->tree, number - 1)->parent);
+
+		for (size_t part = 0; part < ARRAY_SIZE(shares.all.items->of); part++)
+			shares.all.items[parent].of[part] += shares.all.items[number].of[part];
+	}
+	for (size_t number = 1; number <= count; number++) {
+		struct tree_node *node = call_tree_node(&page->tree, number - 1)->parent;
+		uint32_t parent = node_number(node);
+
+		if (!is_small(&shares.all.items[number], page->least_share))
+			nodes->to.items[number] = number;
+		else if (node && is_small(&shares.all.items[parent], page->least_share))
+			nodes->to.items[number] = nodes->to.items[parent];
+		else if (call_tree_enter(&page->tree, &node, SMALLER_STACKS))
+			nodes->to.items[number] = node_number(node);
+		else
+			return false;
+	}
+	return true;
+}
+
+static bool merge_small_files(struct page *page, struct numbering *rows)
+{
+	size_t count = page->rows.values.count;
+	scoped(shares) struct shares shares = {};
+
+	if (!measure(page, offsetof(struct cell_key, row), count + 1, &shares) ||
+	    !vec_cover(&rows->to, count))
+		return false;
+	for (uint32_t row = 1; row <= count; row++) {
+		const struct row_key *key = page_row_key(page, row);
+		bool is_merged = *key->file && is_small(&shares.all.items[row], page->least_share);
+
+		rows->to.items[row] =
+			is_merged ? page_row(page, key->syscall, OTHER_FILES, key->is_idle) : row;
+		if (!rows->to.items[row])
+			return false;
+	}
+	intern_for_each(struct slow_calls, list, &page->slowest)
+		vec_for_each(slow, &list->calls)
+			slow->row = rows->to.items[slow->row];
+	return true;
+}
+
+/* First the slots widen to a few pixels. Then what is too small to see goes, and both go on. */
+bool page_shrink(struct page *page, bool *can_shrink)
+{
+	scoped(merging) struct merging merging = { .last_slot = UINT64_MAX };
+
+	if (slot_count(page, 0) >= GOOD_SLOTS)
+		return page_widen_slots(page, 1);
+	if (page->least_share >= 10 * FIRST_LEAST_SHARE) {
+		merging.slot_steps = slot_count(page, 1) >= FEWEST_SLOTS;
+		page->slowest_kept = (page->slowest_kept + 1) / 2;
+	}
+	page->least_share = page->least_share > 0 ? 4 * page->least_share : FIRST_LEAST_SHARE;
+	*can_shrink = page->least_share < 1;
+	return merge_small_stacks(page, &merging.nodes) && merge_small_files(page, &merging.rows) &&
+	       merge(page, &merging);
+}

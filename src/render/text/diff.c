@@ -1,0 +1,147 @@
+#include "analysis/diff.h"
+#include "base/numbers.h"
+#include "render/json_writer.h"
+#include "render/text/sections.h"
+#include "render/text/stack_text.h"
+
+#define JSON_VERSION 1
+#define PATH_INDENT 12
+
+/* By the bits of enum change. */
+static const struct {
+	const char *word;
+	const char *key;
+} changes[] = {
+	{ "new", "new" },   { "slower", "slower" }, { "more frequent", "more_frequent" },
+	{ "gone", "gone" }, { "faster", "faster" }, { "less frequent", "less_frequent" },
+};
+
+static const char *describe_changes(struct report *report, const struct diff_row *row)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		if (row->changes & 1U << i)
+			text = report_label(report, "%s%s%s", text, *text ? ", " : "",
+					    changes[i].word);
+	return text;
+}
+
+static void print_row(const struct diff *diff, FILE *out, const struct column *columns,
+		      const struct diff_row *row, bool has_stack)
+{
+	const struct amount *old = &row->sides[SIDE_OLD], *new = &row->sides[SIDE_NEW];
+	enum side side = new->heaviest ? SIDE_NEW : SIDE_OLD;
+	struct report *report = diff->reports[side];
+	uint64_t moved_ns = max_u64(old->ns, new->ns) - min_u64(old->ns, new->ns);
+
+	PRINT_ROW(out, columns,
+		  report_label(report, "%c%s", new->ns < old->ns ? '-' : '+',
+			       format_duration(moved_ns).text),
+		  some_duration(old->ns).text, some_duration(new->ns).text,
+		  some_count(old->calls).text, some_count(new->calls).text, intern_key(row),
+		  describe_changes(report, row));
+	if (!has_stack)
+		return;
+
+	const char *path = stack_path(report, row->sides[side].heaviest->key.stack,
+				      &(struct path_style){ .indent = PATH_INDENT, .lines = 2 });
+
+	fprintf(out, "%*s%s\n", PATH_INDENT, "", *path ? path : "(no stack)");
+}
+
+static void print_table(const struct diff *diff, FILE *out, const struct diff_table *table)
+{
+	static const struct column columns[] = {
+		{ "time", 8 },	     { "old", 7 },	 { "new", 7 }, { "old calls", 10 },
+		{ "new calls", 10 }, { "syscall", -18 }, { "change" }, {},
+	};
+	bool has_stacks = table == &diff->stacks;
+	size_t changed = 0;
+	size_t shown = 0;
+
+	vec_for_each(row, &table->sorted)
+		changed += (*row)->changes != 0;
+
+	size_t most = rows_shown(diff->reports[SIDE_NEW], changed, has_stacks ? 12 : 25);
+
+	fprintf(out, "\nBy %s%s\n", has_stacks ? "stack" : "syscall", changed ? "" : ": no change");
+	if (changed)
+		print_titles(out, columns);
+	vec_for_each(row, &table->sorted)
+		if ((*row)->changes && shown++ < most)
+			print_row(diff, out, columns, *row, has_stacks);
+	print_rows_left(out, changed, most);
+}
+
+int diff_print_text(const struct diff *diff, FILE *out, struct cb_error *err)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		fputs(side == SIDE_OLD ? "Old: " : "\nNew: ", out);
+		print_heading(diff->reports[side], out);
+	}
+	print_table(diff, out, &diff->activities);
+	print_table(diff, out, &diff->stacks);
+	for (enum side side = 0; side < SIDES; side++)
+		if (diff->reports[side]->ran_out_of_memory)
+			return error_no_memory(err);
+	return 0;
+}
+
+static json_t *describe_amount(const struct amount *amount)
+{
+	return json_pack("{sI sI sI}", "calls", json_count(amount->calls), "errors",
+			 json_count(amount->errors), "time_ns", json_count(amount->ns));
+}
+
+static json_t *describe_side(const struct diff *diff, enum side side)
+{
+	const struct report *report = diff->reports[side];
+	const struct stream_totals *totals = correlator_totals(report->correlator);
+	json_t *object = describe_amount(&diff->totals[side]);
+
+	object = json_with(object, "scope", json_text(report->info->scope));
+	object = json_with_count(object, "duration_ns", totals->end_ns - totals->start_ns);
+	return json_with(object, "lost", json_loss(totals));
+}
+
+static json_t *describe_row(const struct diff_row *row, bool has_stack)
+{
+	const char *activity = intern_key(row);
+	const char *end = activity + intern_key_size(row);
+	json_t *words = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		if (row->changes & 1U << i)
+			words = json_with_item(words, json_string(changes[i].key));
+
+	json_t *object = json_pack("{so sb so so so}", "name", json_text(activity), "is_syscall",
+				   row->is_syscall, "changes", words, "old",
+				   describe_amount(&row->sides[SIDE_OLD]), "new",
+				   describe_amount(&row->sides[SIDE_NEW]));
+
+	if (!has_stack)
+		return object;
+
+	json_t *frames = json_array();
+
+	for (const char *at = strchr(activity, '\0') + 1; at < end; at = strchr(at, '\0') + 1)
+		frames = json_with_item(frames, json_text(at));
+	return json_with(object, "frames", frames);
+}
+
+int diff_print_json(const struct diff *diff, FILE *out, struct cb_error *err)
+{
+	struct json_writer writer = { out };
+
+	json_write_member(&writer, "version", json_integer(JSON_VERSION));
+	json_write_member(&writer, "old", describe_side(diff, SIDE_OLD));
+	json_write_member(&writer, "new", describe_side(diff, SIDE_NEW));
+	json_write_array(&writer, "syscalls");
+	vec_for_each(row, &diff->activities.sorted)
+		json_write_item(&writer, describe_row(*row, false));
+	json_write_array(&writer, "stacks");
+	vec_for_each(row, &diff->stacks.sorted)
+		json_write_item(&writer, describe_row(*row, true));
+	return json_write_end(&writer, err);
+}

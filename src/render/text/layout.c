@@ -1,0 +1,100 @@
+#include "render/text/layout.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <uniwidth.h>
+
+#include "base/scoped.h"
+#include "base/text.h"
+
+#define GAP 2
+#define MAX_COLUMNS 16
+
+size_t shown_width(const char *text)
+{
+	const char *at = text;
+
+	while (*at >= ' ' && *at <= '~' && *at != '\\')
+		at++;
+	if (!*at)
+		return at - text;
+
+	scoped(free) char *escaped = text_escape(text, NULL);
+
+	return escaped ? (size_t)u8_strwidth((const uint8_t *)escaped, "UTF-8") : strlen(text);
+}
+
+size_t print_cells(FILE *out, const struct column *columns, const char *const *cells)
+{
+	size_t used = 0;
+	size_t start = GAP; /* where the next column should begin */
+
+	for (; *cells; cells++, columns++) {
+		size_t room = abs(columns->width);
+		size_t width = shown_width(*cells);
+		size_t at = columns->width > 0 && width < room ? start + room - width : start;
+
+		start += room + GAP;
+		if (!width)
+			continue;
+		if (at < used + GAP)
+			at = used + GAP;
+		fprintf(out, "%*s", (int)(at - used), "");
+		text_print(out, *cells, NULL);
+		used = at + width;
+	}
+	return used;
+}
+
+void print_titles(FILE *out, const struct column *columns)
+{
+	const char *titles[MAX_COLUMNS + 1] = {};
+
+	for (size_t i = 0; i < MAX_COLUMNS && columns[i].title; i++)
+		titles[i] = columns[i].title;
+	print_cells(out, columns, titles);
+	fputc('\n', out);
+}
+
+struct quantity format_share(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	bool is_near_an_end = part && part != whole && (percent < 0.95 || percent >= 99.5);
+	struct quantity share;
+
+	if (is_near_an_end && percent < 0.05)
+		return (struct quantity){ "<0.1%" };
+	if (part < whole && percent > 99.9)
+		percent = 99.9;
+	snprintf(share.text, sizeof(share.text), "%.*f%%", is_near_an_end, percent);
+	return share;
+}
+
+struct quantity some_count(uint64_t count)
+{
+	return count ? format_count(count) : (struct quantity){};
+}
+
+struct quantity some_duration(uint64_t ns)
+{
+	return ns ? format_duration(ns) : (struct quantity){};
+}
+
+struct quantity some_size(uint64_t bytes)
+{
+	return bytes ? format_size(bytes) : (struct quantity){};
+}
+
+struct quantity some_share(uint64_t part, uint64_t whole)
+{
+	return part ? format_share(part, whole) : (struct quantity){};
+}
+
+int whole_prefix(const char *text, size_t most_bytes)
+{
+	size_t length = strnlen(text, most_bytes);
+
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return (int)length;
+}

@@ -1,0 +1,91 @@
+/* The answer to "why is it stuck?". */
+#include "base/numbers.h"
+#include "render/text/row_details.h"
+#include "render/text/sections.h"
+#include "render/text/stack_text.h"
+#include "syscalls/syscalls.h"
+
+#define STUCK_NS (100 * NS_PER_MS)
+
+static bool is_long(const struct report *report, const struct open_call *call)
+{
+	const struct stream_totals *totals = correlator_totals(report->correlator);
+
+	return call->began_before ||
+	       call->duration_ns >= max_u64(STUCK_NS, (totals->end_ns - totals->start_ns) / 10);
+}
+
+/* Idle threads are of interest only if another is stuck, or if none ran to the end. */
+static bool seems_stuck(const struct report *report)
+{
+	uint32_t idle = 0;
+
+	vec_for_each(call, &report->open_calls) {
+		if (is_long(report, call) && !call->is_idle)
+			return true;
+		idle += is_long(report, call);
+	}
+	return idle && idle == correlator_totals(report->correlator)->threads;
+}
+
+/* Threads that wait at one place for one thing. */
+struct crowd {
+	const struct open_call *first;
+	size_t others;
+};
+
+static void print_crowd(struct report *report, FILE *out, const struct column *columns,
+			const struct crowd *crowd)
+{
+	const struct open_call *call = crowd->first;
+	const char *channel = stack_wait_channel(call->blocked_at);
+	const char *thread = report_label(report, "%u %s", call->tid, call->comm);
+	struct path_style style = { .indent = DETAIL_INDENT + 2, .lines = 2 };
+	const char *path = stack_path(report, call->stack, &style);
+
+	if (crowd->others)
+		thread = report_label(report, "%s and %zu more", thread, crowd->others);
+	PRINT_ROW(out, columns,
+		  report_label(report, "%s%s", call->began_before ? ">" : "",
+			       format_duration(call->duration_ns).text),
+		  thread, syscall_name(call->syscall).text, short_target(report, call->target),
+		  channel ? report_label(report, "(in %s)", channel) : "");
+	if (*path)
+		fprintf(out, "%*s%s\n", (int)style.indent, "", path);
+}
+
+void print_open_calls(struct report *report, FILE *out)
+{
+	static const struct column columns[] = {
+		{ "for", 8 }, { "thread", -24 }, { "syscall", -10 }, { "on" }, { "" }, {},
+	};
+	scoped(intern) struct intern crowds = { .value_size = sizeof(struct crowd) };
+
+	if (!seems_stuck(report))
+		return;
+	for (int is_idle = 0; is_idle <= 1; is_idle++) {
+		vec_for_each(call, &report->open_calls) {
+			struct group_key key = { call->target, call->stack, call->syscall.number };
+
+			if (call->is_idle != is_idle || !is_long(report, call))
+				continue;
+
+			struct crowd *crowd = intern(&crowds, &key, sizeof(key), NULL);
+
+			if (!crowd)
+				report->ran_out_of_memory = true;
+			else if (crowd->first)
+				crowd->others++;
+			else
+				crowd->first = call;
+		}
+	}
+
+	size_t most = rows_shown(report, crowds.values.count, 8);
+
+	fputs("\nCalls that never returned\n", out);
+	print_titles(out, columns);
+	for (size_t i = 0; i < most; i++)
+		print_crowd(report, out, columns, crowds.values.items[i]);
+	print_rows_left(out, crowds.values.count, most);
+}

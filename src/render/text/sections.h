@@ -1,0 +1,42 @@
+/* The parts of the text report. Each begins with an empty line, or prints nothing. */
+#pragma once
+
+#include "analysis/groups.h"
+#include "render/text/layout.h"
+
+/* text.c: what was recorded and lost, and the split of all wall time. It has no empty line. */
+void print_heading(struct report *report, FILE *out);
+
+/* overview.c */
+void print_time(struct report *report, FILE *out);
+void print_waiting(struct report *report, FILE *out);
+void print_frequent_stacks(struct report *report, FILE *out);
+void print_sampled_events(struct report *report, FILE *out);
+
+/* open_calls.c and failures.c */
+void print_open_calls(struct report *report, FILE *out);
+void print_failures(struct report *report, FILE *out);
+
+/* tables.c */
+void print_syscalls(struct report *report, FILE *out);
+void print_functions(struct report *report, FILE *out);
+void print_stacks(struct report *report, FILE *out);
+void print_files(struct report *report, FILE *out);
+void print_threads(struct report *report, FILE *out);
+void print_processes(struct report *report, FILE *out);
+void print_containers(struct report *report, FILE *out);
+
+/* How many of `count` rows a table shows. */
+static inline size_t rows_shown(const struct report *report, size_t count, size_t by_default)
+{
+	size_t most = report->top ? report->top : by_default;
+
+	return count < most ? count : most;
+}
+
+static inline void print_rows_left(FILE *out, size_t count, size_t shown)
+{
+	if (count > shown)
+		fprintf(out, "  and %s more; --top all shows them\n",
+			format_count(count - shown).text);
+}

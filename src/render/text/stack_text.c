@@ -1,0 +1,290 @@
+#include "render/text/stack_text.h"
+
+#include "analysis/groups.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "render/text/layout.h"
+
+#define MAX_NAME_BYTES 64
+#define ARROW " > "
+#define GAP_MARK "…"
+
+static const char INCOMPLETE[] = "(incomplete)";
+
+/* One function of a path. */
+struct step {
+	const char *name;
+	const struct source_location *location; /* NULL for a frame without a name */
+	bool is_libc;
+	bool shows_line;
+	bool is_dropped;
+	uint32_t repeats;
+	size_t width; /* 0 until it is needed */
+};
+
+struct steps {
+	struct step *items; /* root first */
+	size_t count;
+	size_t capacity;
+};
+
+static bool is_libc(const struct frame *frame)
+{
+	const char *file = frame->module ? basename(frame->module->id.path) : "";
+
+	return !strncmp(file, "libc.so", 7) || !strncmp(file, "libc-2.", 7) ||
+	       !strncmp(file, "libpthread", 10) || !strncmp(file, "ld-musl-", 8) ||
+	       !strncmp(file, "ld-linux", 8);
+}
+
+/* The index past the outermost frame worth showing: `main`, or a thread's own function. */
+static uint32_t outer_end(const struct stack *stack)
+{
+	uint32_t end = stack->count;
+
+	for (uint32_t i = end; i > 0 && i + 5 > end; i--)
+		if (!strcmp(stack->frames[i - 1]->name, "main"))
+			return i;
+	if (stack->state != STACK_COMPLETE)
+		return end;
+	if (end > 2 && is_libc(stack->frames[end - 2]))
+		end--;
+	while (end && is_libc(stack->frames[end - 1]))
+		end--;
+	return end ? end : stack->count;
+}
+
+/* Above a syscall, the C library's own frames say no more than the one that was called. */
+static uint32_t inner_start(const struct stack *stack, uint32_t end)
+{
+	uint32_t start = 0;
+
+	if (stack->frames[0]->is_exact)
+		return 0;
+	while (start + 1 < end && is_libc(stack->frames[start]) &&
+	       is_libc(stack->frames[start + 1]))
+		start++;
+	return start + 1 < end ? start : 0;
+}
+
+static bool add_step(struct steps *steps, struct step step)
+{
+	struct step *last = steps->count ? &steps->items[steps->count - 1] : NULL;
+
+	if (!last || last->name != step.name)
+		return vec_push(steps, step);
+	last->location = step.location;
+	last->repeats++;
+	return true;
+}
+
+static bool list_steps(struct report *report, const struct stack *stack, bool merges_leaf,
+		       struct steps *steps)
+{
+	uint32_t end = outer_end(stack);
+	uint32_t start = inner_start(stack, end);
+	bool ok = true;
+
+	for (uint32_t i = end; i-- > start;) {
+		const struct frame *frame = stack->frames[i];
+		struct step step = { frame->name, .is_libc = is_libc(frame), .repeats = 1 };
+		bool hides_inlines = step.is_libc || (frame->is_exact && merges_leaf);
+
+		if (!frame->location_count) {
+			if (frame->is_exact)
+				step.name = function_or_module(report, frame);
+			ok &= add_step(steps, step);
+		}
+		for (uint32_t k = frame->location_count; k--;) {
+			step.location = &frame->locations[k];
+			step.name = step.location->function;
+			ok &= add_step(steps, step);
+			if (hides_inlines)
+				break;
+		}
+	}
+	return ok;
+}
+
+/* The line of the program's own code that is nearest to the leaf. */
+static void choose_line(struct steps *steps)
+{
+	for (size_t i = steps->count; i--;) {
+		struct step *step = &steps->items[i];
+
+		if (step->location && step->location->line && !step->is_libc &&
+		    strncmp(step->location->file, "/usr/include/", 13) != 0) {
+			step->shows_line = true;
+			return;
+		}
+	}
+}
+
+struct step_text {
+	char text[256];
+};
+
+static struct step_text step_text(const struct step *step)
+{
+	const char *name = step->name;
+	const char *arguments = strlen(name) > MAX_NAME_BYTES ? strchr(name + 1, '(') : NULL;
+	int bytes = whole_prefix(
+		name, min_u64(arguments ? (size_t)(arguments - name) : SIZE_MAX, MAX_NAME_BYTES));
+	struct step_text out;
+	char *end =
+		out.text + sprintf(out.text, "%.*s%s", bytes, name, name[bytes] ? GAP_MARK : "");
+
+	if (step->repeats > 1)
+		end += sprintf(end, " ×%u", step->repeats);
+	if (step->shows_line && step->location) {
+		const char *file = basename(step->location->file);
+
+		sprintf(end, " (%.*s:%u)", whole_prefix(file, MAX_NAME_BYTES), file,
+			step->location->line);
+	}
+	return out;
+}
+
+/* Lays the steps out in lines and returns their number. It prints only if `out` is not NULL. */
+static size_t lay_out(struct steps *steps, const struct path_style *style, FILE *out)
+{
+	size_t room = SCREEN_COLUMNS - style->indent;
+	size_t used = style->comm ? shown_width(style->comm) + 2 : 0;
+	size_t lines = 1;
+
+	for (size_t i = 0; i < steps->count && (out || lines <= style->lines); i++) {
+		struct step *step = &steps->items[i];
+
+		if (step->is_dropped && i && step[-1].is_dropped)
+			continue;
+		if (!step->is_dropped && !step->width)
+			step->width = shown_width(step_text(step).text);
+
+		size_t width = (step->is_dropped ? 1 : step->width) + (i ? strlen(ARROW) : 0);
+
+		if (i && used + width > room) {
+			if (out)
+				fprintf(out, "\n%*s", (int)style->indent, "");
+			used = 0;
+			lines++;
+		}
+		used += width;
+		if (out) {
+			fputs(i ? ARROW : "", out);
+			text_print(out, step->is_dropped ? GAP_MARK : step_text(step).text, NULL);
+		}
+	}
+	return lines;
+}
+
+/* Drops the frames without names first, and then those nearest to the root. */
+static void shorten(struct steps *steps, struct path_style *style)
+{
+	const size_t kept_at_leaf = 3;
+	size_t most_steps = style->lines * SCREEN_COLUMNS / (strlen(ARROW) + 1);
+	size_t named = 0;
+
+	vec_for_each(step, steps)
+		named += step->location && !step->is_libc;
+	/* Bare offsets, or the C library's inner workings, are not worth more than a line. */
+	if (!named)
+		style->lines = 1;
+	if (lay_out(steps, style, NULL) <= style->lines)
+		return;
+	for (size_t i = 0; named > 1 && i + kept_at_leaf < steps->count; i++)
+		steps->items[i].is_dropped =
+			!steps->items[i].location && steps->items[i].name != INCOMPLETE;
+	for (size_t i = named ? 1 : 0; i + 1 < steps->count; i++) {
+		struct step *step = &steps->items[i];
+
+		if (step->is_dropped || step->shows_line || step->name == INCOMPLETE)
+			continue;
+		if (i + most_steps > steps->count && lay_out(steps, style, NULL) <= style->lines)
+			return;
+		step->is_dropped = true;
+	}
+}
+
+const char *stack_path(struct report *report, const struct stack *stack,
+		       const struct path_style *style)
+{
+	scoped(vec) struct steps steps = {};
+	scoped(free) char *text = NULL;
+	struct path_style fitted = *style;
+	size_t size;
+	bool ok = true;
+
+	if (stack->user->count)
+		stack = stack->user;
+	if (stack->state == STACK_INCOMPLETE)
+		ok = vec_push(&steps, (struct step){ INCOMPLETE, .repeats = 1 });
+	if (stack->count)
+		ok &= list_steps(report, stack, style->merges_leaf, &steps);
+	if (stack->count && !(style->merges_leaf && stack->frames[0]->is_exact))
+		choose_line(&steps);
+	shorten(&steps, &fitted);
+
+	FILE *out = open_memstream(&text, &size);
+
+	if (out && style->comm) {
+		text_print(out, style->comm, NULL);
+		fputs(steps.count ? ": " : "", out);
+	}
+	if (out)
+		lay_out(&steps, style, out);
+	if (!out || fclose(out) != 0 || !ok) {
+		report->ran_out_of_memory = true;
+		return "";
+	}
+	return report_label(report, "%s", text);
+}
+
+static void print_location(FILE *out, const struct frame *frame, uint32_t index)
+{
+	const struct source_location *location = &frame->locations[index];
+
+	text_print(out, location->function, NULL);
+	if (index + 1 < frame->location_count)
+		fputs(" (inlined)", out);
+	if (*location->file || frame->module)
+		fputs("  ", out);
+	if (*location->file) {
+		text_print(out, location->file, NULL);
+		fprintf(out, ":%u", location->line);
+	} else if (frame->module) {
+		text_print(out,
+			   frame->module->is_anonymous ? "[jit]" : basename(frame->module->id.path),
+			   NULL);
+	}
+}
+
+void stack_print(FILE *out, const struct stack *stack, int indent)
+{
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		for (uint32_t k = 0; k == 0 || k < frame->location_count; k++) {
+			fprintf(out, "%*s", indent, "");
+			if (frame->location_count)
+				print_location(out, frame, k);
+			else
+				text_print(out, frame->name, NULL);
+			fputc('\n', out);
+		}
+	}
+	if (stack->state == STACK_INCOMPLETE)
+		fprintf(out, "%*s(incomplete)\n", indent, "");
+	else if (!stack->count)
+		fprintf(out, "%*s(no stack)\n", indent, "");
+}
+
+const char *stack_wait_channel(const struct stack *stack)
+{
+	for (uint32_t i = 0; i < stack->kernel_count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (!strstr(frame->name, "schedule"))
+			return frame->location_count ? frame->name : NULL;
+	}
+	return NULL;
+}

@@ -1,0 +1,147 @@
+/* A call as a line of JSON. Building an object for each would not keep up with a live trace. */
+#include "base/print.h"
+#include "base/scoped.h"
+#include "render/json_writer.h"
+#include "render/trace.h"
+#include "syscalls/format.h"
+#include "syscalls/syscalls.h"
+
+static bool is_printable_ascii(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
+/* False when out of memory. */
+static bool print_string(FILE *out, const char *text)
+{
+	if (!is_printable_ascii(text)) {
+		json_t *value = json_text(text);
+		scoped(free) char *quoted = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+
+		json_decref(value);
+		print_word(out, quoted ? quoted : "null");
+		return quoted;
+	}
+	putc_unlocked('"', out);
+	while (*text) {
+		size_t plain = strcspn(text, "\"\\");
+
+		fwrite_unlocked(text, 1, plain, out);
+		text += plain;
+		if (*text) {
+			putc_unlocked('\\', out);
+			putc_unlocked(*text++, out);
+		}
+	}
+	putc_unlocked('"', out);
+	return true;
+}
+
+static void print_key(FILE *out, const char *key)
+{
+	print_word(out, ",\"");
+	print_word(out, key);
+	print_word(out, "\":");
+}
+
+/* Nothing for NULL. */
+static bool print_text_member(FILE *out, const char *key, const char *text)
+{
+	if (!text)
+		return true;
+	print_key(out, key);
+	return print_string(out, text);
+}
+
+static void print_number_member(FILE *out, const char *key, bool is_known, int64_t number)
+{
+	print_key(out, key);
+	if (is_known)
+		print_signed(out, number);
+	else
+		print_word(out, "null");
+}
+
+static void print_flag(FILE *out, const char *key, bool is_set)
+{
+	if (is_set) {
+		print_key(out, key);
+		print_word(out, "true");
+	}
+}
+
+static bool print_args(struct trace *trace, const struct call *call)
+{
+	FILE *out = trace->options.out;
+
+	print_word(out, ",\"args\":[");
+	for (int i = 0; i != SYSCALL_ARGS && !call->lacks_entry; i++) {
+		print_word(out, i ? "," : "");
+		print_signed(out, call->args[i]);
+	}
+	putc_unlocked(']', out);
+	if (call->lacks_entry)
+		return true;
+	if (!trace->scratch)
+		trace->scratch = open_memstream(&trace->scratch_text, &trace->scratch_bytes);
+	if (!trace->scratch)
+		return false;
+	rewind(trace->scratch);
+	call_text_print_args(trace->scratch,
+			     &(struct call_text){ call->syscall, call->args, call->details });
+	putc_unlocked('\0', trace->scratch);
+	return fflush(trace->scratch) == 0 &&
+	       print_text_member(out, "args_text", trace->scratch_text);
+}
+
+static bool print_outcome(FILE *out, const struct call *call)
+{
+	bool has_returned = call->ending == CALL_RETURNED;
+	enum syscall_outcome outcome =
+		has_returned ? syscall_outcome(call->syscall, call->ret) : OUTCOME_SUCCESS;
+
+	print_number_member(out, "start_ns", true, json_count(call->start_ns));
+	print_number_member(out, "duration_ns", true, json_count(call_duration_ns(call)));
+	print_number_member(out, "ret", has_returned, call->ret);
+	print_flag(out, "unfinished", !has_returned);
+	print_flag(out, "interrupted", outcome == OUTCOME_RESTART);
+	print_flag(out, "started_earlier", call->lacks_entry || call->flags & ENTER_BEFORE_ATTACH);
+	return outcome != OUTCOME_ERROR ||
+	       print_text_member(out, "errno", errno_name((int)-call->ret).text);
+}
+
+static bool print_frames(FILE *out, const struct stack *stack)
+{
+	bool ok = true;
+
+	print_word(out, ",\"stack\":[");
+	for (uint32_t i = 0; i != stack->count; i++) {
+		print_word(out, i ? "," : "");
+		ok &= print_string(out, stack->frames[i]->name);
+	}
+	print_word(out, "],\"stack_complete\":");
+	print_word(out, stack->state == STACK_COMPLETE ? "true" : "false");
+	return ok;
+}
+
+int trace_print_json(struct trace *trace, const struct call *call, struct cb_error *err)
+{
+	FILE *out = trace->options.out;
+	bool ok = true;
+
+	print_word(out, "{\"pid\":");
+	print_unsigned(out, call->thread->process->pid);
+	print_number_member(out, "tid", true, call->thread->tid);
+	ok &= print_text_member(out, "comm", call->thread->comm);
+	ok &= print_text_member(out, "syscall", syscall_name(call->syscall).text);
+	ok &= print_args(trace, call);
+	ok &= print_outcome(out, call);
+	ok &= print_text_member(out, "path", syscall_path(call->syscall, call->details));
+	ok &= print_text_member(out, "fd_name",
+				syscall_fd_name(call->syscall, call->args, call->details));
+	ok &= print_frames(out, call->stack);
+	print_word(out, "}\n");
+	return ok ? 0 : error_no_memory(err);
+}

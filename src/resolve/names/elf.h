@@ -1,0 +1,33 @@
+/*
+ * The namer's part for code in files. It holds the files that processes map, reads a file's tables
+ * when a frame first needs them, and keeps descriptors and memory within limits.
+ */
+#pragma once
+
+#include "resolve/namer.h"
+#include "resolve/names/frame.h"
+
+struct file_names;
+
+/* It uses the `data` of the modules that it is shown, which must outlive it. */
+int file_names_create(const struct namer_options *options, struct file_names **out,
+		      struct cb_error *err);
+void file_names_destroy(struct file_names *files); /* accepts NULL */
+
+/* Takes a reference to the file of an mmap event. */
+int file_names_add(struct file_names *files, struct module *module, struct binary *binary,
+		   struct cb_error *err);
+
+/*
+ * Sets `out` to a frame's functions, which are valid until the next call. Returns 1 if the file,
+ * which we had let go of, turned out to be lost.
+ */
+int file_names_find(struct file_names *files, const struct wanted_frame *frame,
+		    const struct code_locations **out, struct cb_error *err);
+
+/* Changes when a module gains a file or comes to mean another: its frames need a new look. */
+uint64_t file_names_generation(const struct file_names *files);
+
+/* Lets go of the files that no process has mapped for a while. */
+void file_names_expire(struct file_names *files, const struct processes *processes,
+		       uint64_t time_ns);

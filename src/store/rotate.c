@@ -1,0 +1,123 @@
+/* --rotate: a series of files that each stand alone. */
+#include "base/units.h"
+#include "store/kind.h"
+#include "store/parts.h"
+#include "store/series.h"
+
+struct rotation {
+	const struct output_options *options;
+	struct stream_info info;
+	struct series series;
+	struct parts parts;
+	struct clipper clipper;
+	struct sink sink; /* through the clipper to the file */
+	struct recording_file file;
+	uint64_t start_ns;	/* of the file */
+	uint64_t prelude_bytes; /* its size when it had only that */
+	uint64_t earlier_bytes;
+	sig_atomic_t seen_requests;
+};
+
+static int start_file(struct rotation *rotation, struct cb_error *err)
+{
+	TRY(recording_file_create(&rotation->file, rotation->series.partial_path, rotation->options,
+				  err));
+	return recording_file_start(&rotation->file, rotation->options, &rotation->info, err);
+}
+
+static int open_rotation(void *state, const struct output_options *options,
+			 const struct stream_info *info, struct cb_error *err)
+{
+	struct rotation *rotation = state;
+
+	rotation->options = options;
+	rotation->info = *info;
+	rotation->clipper.next = (struct sink){ recording_file_write, &rotation->file };
+	rotation->sink = (struct sink){ clipper_write, &rotation->clipper };
+	TRY(series_init(&rotation->series, options, err));
+	return start_file(rotation, err);
+}
+
+/* A file that could not be completed keeps its name, and is valid as far as it goes. */
+static int end_file(struct rotation *rotation, struct cb_error *err)
+{
+	int rc = recording_file_finish(&rotation->file, err);
+	const char *path;
+
+	rotation->earlier_bytes += perf_writer_bytes(rotation->file.writer);
+	recording_file_deinit(&rotation->file);
+	return rc < 0 ? rc : series_publish(&rotation->series, &path, err);
+}
+
+static int rotate(struct rotation *rotation, uint64_t time_ns, struct cb_error *err)
+{
+	TRY(sink_write(&rotation->sink, &(struct event){ .kind = EVENT_TICK, .time_ns = time_ns },
+		       err));
+	TRY(end_file(rotation, err));
+	rotation->info.saw_start = false;
+	TRY(start_file(rotation, err));
+	clipper_deinit(&rotation->clipper);
+	rotation->clipper.start_ns = rotation->start_ns = time_ns;
+	TRY(parts_start_next(&rotation->parts, time_ns, &rotation->sink, err));
+	rotation->prelude_bytes = perf_writer_bytes(rotation->file.writer);
+	return 0;
+}
+
+static bool is_due(struct rotation *rotation, const struct event *event)
+{
+	struct extent limit = rotation->options->rotate;
+	uint64_t bytes = perf_writer_bytes(rotation->file.writer);
+
+	/* A call that is open at the cut is in both files, so the cut avoids this thread's. */
+	if (event->kind != EVENT_TICK && event->kind != EVENT_ENTER && event->kind != EVENT_SUM)
+		return false;
+	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))
+		return true;
+	/* A limit that the prelude alone fills would otherwise make a file of every event. */
+	return (limit.ns && event->time_ns >= rotation->start_ns + limit.ns) ||
+	       (limit.bytes && bytes >= limit.bytes && bytes >= 2 * rotation->prelude_bytes);
+}
+
+static int write_event(void *state, const struct event *event, struct cb_error *err)
+{
+	struct rotation *rotation = state;
+
+	if (!rotation->start_ns)
+		rotation->start_ns = event->time_ns;
+	if (event->kind == EVENT_TICK)
+		series_reap(&rotation->series, false);
+	if (is_due(rotation, event))
+		TRY(rotate(rotation, event->time_ns, err));
+	TRY(recording_file_check_size(&rotation->file, rotation->options, rotation->earlier_bytes,
+				      err));
+	return parts_write(&rotation->parts, event, &rotation->sink, err);
+}
+
+static int close_rotation(void *state, struct cb_error *err)
+{
+	struct rotation *rotation = state;
+	int rc = rotation->file.writer ? end_file(rotation, err) : 0;
+	uint64_t count = rotation->series.file_count;
+
+	series_reap(&rotation->series, true);
+	if (count)
+		rotation->options->say(
+			"wrote %s to %s file%s, ending with %s",
+			format_size(rotation->earlier_bytes).text, format_count(count).text,
+			count == 1 ? "" : "s",
+			rotation->series.kept.items[rotation->series.kept.count - 1]);
+	return rc;
+}
+
+static void deinit(void *state)
+{
+	struct rotation *rotation = state;
+
+	recording_file_deinit(&rotation->file);
+	clipper_deinit(&rotation->clipper);
+	parts_deinit(&rotation->parts);
+	series_deinit(&rotation->series);
+}
+
+const struct output_kind rotating_output = { sizeof(struct rotation), open_rotation, write_event,
+					     close_rotation, deinit };
