@@ -1,7 +1,7 @@
 /* perf.data as a source. */
 #include "api/source_format.h"
+#include "formats/perf/container/record_reader.h"
 #include "formats/perf/reader.h"
-#include "formats/perf/record_reader.h"
 #include "resolve/namer.h"
 #include "resolve/unwinding.h"
 

@@ -1,4 +1,4 @@
-#include "formats/perf/dump.h"
+#include "formats/perf/dump/dump.h"
 
 #include <argp.h>
 

@@ -1,7 +1,7 @@
 /* What the kinds of output share. */
 #pragma once
 
-#include "formats/perf/writer.h"
+#include "formats/perf/own/writer.h"
 #include "store/output.h"
 
 struct output_kind {

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "analysis/report.h"
-#include "formats/perf/dump.h"
+#include "formats/perf/dump/dump.h"
 #include "formats/perf/reader.h"
 #include "formats/perf/repair.h"
 

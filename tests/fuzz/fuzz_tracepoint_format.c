@@ -1,5 +1,5 @@
 /* Gives its input, as the text of one format, to the check that stands before libtraceevent. */
-#include "formats/perf/event_types.h"
+#include "formats/perf/container/event_types.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

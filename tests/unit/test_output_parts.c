@@ -1,5 +1,5 @@
 /* What a part of a stream is told of the parts before it. */
-#include "formats/perf/blob.h"
+#include "formats/perf/container/blob.h"
 #include "store/parts.h"
 #include "syscalls/syscalls.h"
 #include "unit.h"

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/numbers.h"
-#include "formats/perf/blob.h"
+#include "formats/perf/container/blob.h"
+#include "formats/perf/own/writer.h"
 #include "formats/perf/reader.h"
-#include "formats/perf/writer.h"
 #include "unit.h"
 
 static const struct stream_info info = { .format_version = 1,

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "formats/perf/decode.h"
-#include "formats/perf/foreign.h"
+#include "formats/perf/foreign/foreign.h"
+#include "formats/perf/own/decode.h"
 
 struct perf_reader {
 	struct record_reader records;

@@ -1,11 +1,11 @@
 #include "formats/perf/repair.h"
 
 #include "base/numbers.h"
-#include "formats/perf/build_ids.h"
-#include "formats/perf/decode.h"
-#include "formats/perf/event_types.h"
-#include "formats/perf/record_writer.h"
-#include "formats/perf/recover.h"
+#include "formats/perf/container/build_ids.h"
+#include "formats/perf/container/event_types.h"
+#include "formats/perf/container/record_writer.h"
+#include "formats/perf/foreign/recover.h"
+#include "formats/perf/own/decode.h"
 
 /* The last of the kernel's types that perf 6.1 knows. */
 #define LAST_KERNEL_RECORD 21

@@ -1,7 +1,7 @@
 /* Makes a complete perf.data in file mode from whatever can be read of another. */
 #pragma once
 
-#include "formats/perf/record_reader.h"
+#include "formats/perf/container/record_reader.h"
 
 struct repair_result {
 	uint64_t kept_records;

@@ -1,0 +1,503 @@
+#include "formats/perf/own/encode.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "base/numbers.h"
+
+/* What a record has left for text beside the longest chain, its fixed fields and a path. */
+#define MAX_TEXT_BYTES (54 * KIB)
+
+/* A sample being written: its chain is done, and its RAW grows. */
+struct draft {
+	struct perf_event_header *header;
+	uint8_t *raw;
+	uint8_t *end;
+};
+
+static inline uint64_t pair(uint32_t first, uint32_t second)
+{
+	return first | (uint64_t)second << 32;
+}
+
+static inline uint64_t leaf_of(const struct chain *chain)
+{
+	return chain->kernel_count ? chain->kernel[0] : chain->user_count ? chain->user[0] : 0;
+}
+
+static inline uint8_t stack_field(const struct chain *chain)
+{
+	return (chain->state & STACK_STATE_MASK) | (chain->leaf_is_exact ? STACK_LEAF_IS_EXACT : 0);
+}
+
+static inline struct raw_common common_fields(enum own_event own, const struct event *event)
+{
+	return (struct raw_common){ .type = OWN_FORMAT_ID(own), .pid = event->tid };
+}
+
+static inline struct draft start_sample(uint8_t *out, const struct event *event, uint64_t id,
+					uint64_t ip, uint64_t period)
+{
+	struct perf_event_header *header = (void *)out;
+	uint64_t *words = (void *)out;
+
+	*header = (struct perf_event_header){ .type = PERF_RECORD_SAMPLE,
+					      .misc = event->chain.kernel_count
+							      ? PERF_RECORD_MISC_KERNEL
+							      : PERF_RECORD_MISC_USER };
+	words[1] = id;
+	words[2] = ip;
+	words[3] = pair(event->pid, event->tid);
+	words[4] = event->time_ns;
+	words[5] = event->cpu;
+	words[6] = period;
+	return (struct draft){ .header = header, .end = (uint8_t *)&words[7] };
+}
+
+static inline uint64_t *put_frames(uint64_t *out, uint64_t context, const uint64_t *frames,
+				   size_t count)
+{
+	if (!count)
+		return out;
+	*out++ = context;
+	memcpy(out, frames, count * sizeof(*frames));
+	return out + count;
+}
+
+static inline struct draft start_chain_sample(uint8_t *out, const struct event *event, uint64_t id,
+					      uint64_t period)
+{
+	const struct chain *chain = &event->chain;
+	struct draft draft = start_sample(out, event, id, leaf_of(chain), period);
+	uint64_t *count = (void *)draft.end;
+	uint64_t *end = put_frames(count + 1, PERF_CONTEXT_KERNEL, chain->kernel,
+				   min_u64(chain->kernel_count, MAX_KERNEL_FRAMES));
+
+	end = put_frames(end, PERF_CONTEXT_USER, chain->user,
+			 min_u64(chain->user_count, MAX_USER_FRAMES));
+	*count = end - count - 1;
+	draft.end = (uint8_t *)end;
+	return draft;
+}
+
+/* Bookkeeping has no address and no weight, so it adds nothing to a viewer's profile. */
+static struct draft start_bookkeeping(uint8_t *out, const struct event *event, enum own_event own)
+{
+	return start_sample(out, event, OWN_SAMPLE_ID(own), 0, 0);
+}
+
+/* Leaves room for RAW's size and fixed fields, which end_raw() fills in. */
+static inline void start_raw(struct draft *draft, size_t fixed_bytes)
+{
+	draft->raw = draft->end + sizeof(uint32_t);
+	draft->end = draft->raw + fixed_bytes;
+}
+
+static inline struct data_loc put_bytes(struct draft *draft, const void *bytes, size_t size)
+{
+	if (!size)
+		return (struct data_loc){};
+
+	struct data_loc loc = { .offset = draft->end - draft->raw, .size = size };
+
+	draft->end = mempcpy(draft->end, bytes, size);
+	return loc;
+}
+
+static struct data_loc put_text(struct draft *draft, const char *text, size_t max_length)
+{
+	struct data_loc loc = put_bytes(draft, text, strnlen(text, max_length) + 1);
+
+	draft->end[-1] = '\0';
+	return loc;
+}
+
+/* Strings that each end in a NUL. */
+static inline struct data_loc put_strings(struct draft *draft, const char *strings, size_t size)
+{
+	struct data_loc loc = put_bytes(draft, strings, min_u64(size, MAX_TEXT_BYTES));
+
+	if (size)
+		draft->end[-1] = '\0';
+	return loc;
+}
+
+static inline struct data_loc put_details(struct draft *draft, struct details details)
+{
+	struct data_loc loc = put_strings(draft, details.items, details.bytes);
+
+	if (loc.size < details.bytes) {
+		uint8_t *first = draft->raw + loc.offset;
+		uint8_t *before_last = memrchr(first, '\0', loc.size - 1);
+		uint8_t *last = before_last ? before_last + 1 : first;
+
+		if (last[0] && last[1])
+			last[1] = '~';
+	}
+	return loc;
+}
+
+/* Pads a record to 8 bytes. */
+static inline uint8_t *pad(uint8_t *end)
+{
+	memset(end, 0, 8);
+	return end + (-(uintptr_t)end & 7);
+}
+
+static inline uint8_t *end_record(struct perf_event_header *header, uint8_t *end)
+{
+	header->size = end - (uint8_t *)header;
+	return end;
+}
+
+static inline uint8_t *end_raw(struct draft *draft, const void *fixed, size_t fixed_bytes)
+{
+	uint8_t *end = pad(draft->end);
+	uint32_t size = end - draft->raw;
+
+	memcpy(draft->raw - sizeof(size), &size, sizeof(size));
+	memcpy(draft->raw, fixed, fixed_bytes);
+	return end_record(draft->header, end);
+}
+
+/* A record other than a sample: fixed words, perhaps a text, and the trailer that dates it. */
+static uint8_t *put_record(uint8_t *out, const struct event *event, uint32_t type, uint16_t misc,
+			   const uint64_t *words, size_t word_count, const char *text)
+{
+	struct perf_event_header *header = (void *)out;
+	const uint64_t trailer[] = { pair(event->pid, event->tid), event->time_ns, event->cpu,
+				     OWN_SAMPLE_ID(OWN_CPU_CLOCK) };
+	uint8_t *end = out + sizeof(*header);
+
+	*header = (struct perf_event_header){ .type = type, .misc = misc };
+	if (word_count)
+		end = mempcpy(end, words, word_count * sizeof(*words));
+	if (text) {
+		end = mempcpy(end, text, strnlen(text, PATH_MAX - 1));
+		*end++ = '\0';
+		end = pad(end);
+	}
+	return end_record(header, mempcpy(end, trailer, sizeof(trailer)));
+}
+
+static struct raw_link link_fields(const struct call_link *call, enum abi abi)
+{
+	if (call->state != LINK_INSIDE)
+		return (struct raw_link){ .state = call->state == LINK_OUTSIDE ? RAW_LINK_OUTSIDE
+									       : RAW_LINK_UNKNOWN };
+	return (struct raw_link){
+		.start_ns = call->start_ns,
+		.id = call->syscall.number,
+		.state = call->syscall.abi == abi ? RAW_LINK_INSIDE : RAW_LINK_INSIDE_COMPAT,
+	};
+}
+
+static uint8_t *encode_enter(uint8_t *out, const struct event *event, enum abi abi)
+{
+	const struct enter_event *enter = &event->enter;
+	enum own_event own = enter->syscall.abi == abi ? OWN_ENTER : OWN_ENTER_COMPAT;
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(own), 1);
+
+	start_raw(&draft, sizeof(struct raw_enter));
+
+	struct raw_enter raw = {
+		.common = common_fields(own, event),
+		.id = enter->syscall.number,
+		.start_ns = enter->start_ns == event->time_ns ? 0 : enter->start_ns,
+		.details = put_details(&draft, enter->details),
+		.flags = enter->flags,
+		.stack = stack_field(&event->chain),
+	};
+
+	memcpy(raw.args, enter->args, sizeof(raw.args));
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_exit(uint8_t *out, const struct event *event, enum abi abi, uint64_t ip)
+{
+	const struct exit_event *exit = &event->exit;
+	enum own_event own = exit->syscall.abi == abi ? OWN_EXIT : OWN_EXIT_COMPAT;
+	struct draft draft = start_sample(out, event, OWN_SAMPLE_ID(own), ip, 1);
+
+	start_raw(&draft, sizeof(struct raw_exit));
+
+	struct raw_exit raw = {
+		.common = common_fields(own, event),
+		.id = exit->syscall.number,
+		.ret = exit->ret,
+		.end_ns = exit->end_ns == event->time_ns ? 0 : exit->end_ns,
+		.details = put_details(&draft, exit->details),
+	};
+
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_sample(uint8_t *out, const struct event *event, enum abi abi)
+{
+	const struct sample_event *sample = &event->sample;
+	struct draft draft =
+		start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_CPU_CLOCK), sample->period);
+	struct raw_cpu_clock raw = { .call = link_fields(&sample->call, abi),
+				     .stack = stack_field(&event->chain) };
+
+	start_raw(&draft, sizeof(raw));
+	if (strcmp(sample->source, own_event_name(OWN_CPU_CLOCK)) != 0)
+		raw.source = put_text(&draft, sample->source, PATH_MAX);
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_switch_out(uint8_t *out, const struct event *event, enum abi abi,
+				  const struct thread_memory *thread)
+{
+	const struct switch_out_event *leave = &event->switch_out;
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_SWITCH), 1);
+	struct raw_switch raw = {
+		.common = common_fields(OWN_SWITCH, event),
+		.prev_pid = event->tid,
+		.prev_state = leave->task_state,
+		.call = link_fields(&leave->call, abi),
+		.stack = stack_field(&event->chain),
+		.preempted = leave->preempted,
+	};
+	uint16_t misc = PERF_RECORD_MISC_SWITCH_OUT |
+			(leave->preempted ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0);
+
+	memcpy(raw.prev_comm, thread->comm, sizeof(raw.prev_comm));
+	start_raw(&draft, sizeof(raw));
+	out = end_raw(&draft, &raw, sizeof(raw));
+	return put_record(out, event, PERF_RECORD_SWITCH, misc, NULL, 0, NULL);
+}
+
+static uint8_t *encode_switch_in(uint8_t *out, const struct event *event)
+{
+	uint64_t id = OWN_SAMPLE_ID(OWN_OFF_CPU) | stack_field(&event->chain) |
+		      (event->switch_in.blocked_is_known ? 0 : OFF_CPU_IS_GUESS);
+
+	out = put_record(out, event, PERF_RECORD_SWITCH, 0, NULL, 0, NULL);
+
+	struct draft draft = start_chain_sample(out, event, id, event->switch_in.blocked_ns);
+
+	return end_record(draft.header, draft.end);
+}
+
+/* perf weighs a sample by its period, so one sample carries the calls and another their time. */
+static uint8_t *encode_sum(uint8_t *out, const struct event *event, enum abi abi)
+{
+	const struct sum_event *sum = &event->sum;
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_SUM), sum->calls);
+	size_t first = 0;
+	size_t after = SUM_BUCKETS;
+
+	while (after && !sum->histogram[after - 1])
+		after--;
+	while (first < after && !sum->histogram[first])
+		first++;
+	start_raw(&draft, sizeof(struct raw_sum));
+
+	struct raw_sum raw = {
+		.common = common_fields(OWN_SUM, event),
+		.id = sum->syscall.number,
+		.compat = sum->syscall.abi != abi,
+		.stack = stack_field(&event->chain),
+		.first_bucket = first,
+		.calls = sum->calls,
+		.errors = sum->errors,
+		.total_ns = sum->total_ns,
+		.max_ns = sum->max_ns,
+		.histogram = put_bytes(&draft, sum->histogram + first,
+				       (after - first) * sizeof(*sum->histogram)),
+	};
+	struct raw_sum_time time = { common_fields(OWN_SUM_TIME, event), raw.id, raw.compat };
+
+	out = end_raw(&draft, &raw, sizeof(raw));
+	draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_SUM_TIME), sum->total_ns);
+	start_raw(&draft, sizeof(time));
+	return end_raw(&draft, &time, sizeof(time));
+}
+
+static struct data_loc put_locations(struct draft *draft, const struct name_event *name)
+{
+	const size_t overhead_bytes = sizeof("4294967295") + 2;
+	size_t count = min_u64(name->location_count, MAX_NAME_LOCATIONS);
+	size_t first = name->location_count - count;
+	size_t max_length = MAX_TEXT_BYTES;
+	size_t total_bytes = 0;
+	uint8_t *start = draft->end;
+
+	for (size_t i = first; i < first + count; i++)
+		total_bytes += strlen(name->locations[i].function) +
+			       strlen(name->locations[i].file) + overhead_bytes;
+	if (count && total_bytes > MAX_TEXT_BYTES)
+		max_length = (MAX_TEXT_BYTES / count - overhead_bytes) / 2;
+	for (size_t i = first; i < first + count; i++) {
+		put_text(draft, name->locations[i].function, max_length);
+		put_text(draft, name->locations[i].file, max_length);
+		draft->end += sprintf((char *)draft->end, "%u", name->locations[i].line) + 1;
+	}
+	return (struct data_loc){ .offset = start - draft->raw, .size = draft->end - start };
+}
+
+static uint8_t *encode_name(uint8_t *out, const struct event *event)
+{
+	const struct name_event *name = &event->name;
+	const struct build_id *id = &name->module.build_id;
+	struct draft draft = start_bookkeeping(out, event, OWN_NAME);
+	struct raw_name raw = { .common = common_fields(OWN_NAME, event),
+				.offset = name->offset,
+				.inode = name->module.inode,
+				.exact = name->is_exact };
+
+	start_raw(&draft, sizeof(raw));
+	raw.path = put_text(&draft, name->module.path, PATH_MAX - 1);
+	raw.build_id = put_bytes(&draft, id->bytes, min_u64(id->size, sizeof(id->bytes)));
+	raw.locations = put_locations(&draft, name);
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_process(uint8_t *out, const struct event *event)
+{
+	struct draft draft = start_bookkeeping(out, event, OWN_PROCESS);
+	struct raw_process raw = { .common = common_fields(OWN_PROCESS, event) };
+
+	start_raw(&draft, sizeof(raw));
+	raw.argv = put_strings(&draft, event->process.argv, event->process.argv_bytes);
+	raw.container = put_text(&draft, event->process.container, PATH_MAX);
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_status(uint8_t *out, const struct event *event)
+{
+	struct draft draft = start_bookkeeping(out, event, OWN_STATUS);
+	struct raw_status raw = { common_fields(OWN_STATUS, event), event->status.wait_status };
+
+	start_raw(&draft, sizeof(raw));
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+/* The event whose records are missing, for perf; OWN_EVENTS if the loss is not one of records. */
+static enum own_event event_of_loss(enum loss_kind kind)
+{
+	switch (kind) {
+	case LOST_CALLS:
+		return OWN_ENTER;
+	case LOST_EXITS:
+		return OWN_EXIT;
+	case LOST_SWITCHES:
+		return OWN_SWITCH;
+	case LOST_SAMPLES:
+	case LOST_TASK_EVENTS:
+	case LOST_RECORDS:
+		return OWN_CPU_CLOCK;
+	default:
+		return OWN_EVENTS;
+	}
+}
+
+static uint8_t *encode_lost(uint8_t *out, const struct event *event)
+{
+	struct draft draft = start_bookkeeping(out, event, OWN_LOST);
+	struct raw_lost raw = { common_fields(OWN_LOST, event), event->lost.count,
+				event->lost.kind };
+	enum own_event own = event_of_loss(event->lost.kind);
+	const uint64_t words[] = { OWN_SAMPLE_ID(own), event->lost.count };
+
+	start_raw(&draft, sizeof(raw));
+	out = end_raw(&draft, &raw, sizeof(raw));
+	if (own == OWN_EVENTS)
+		return out;
+	return put_record(out, event, PERF_RECORD_LOST, 0, words, ARRAY_SIZE(words), NULL);
+}
+
+static uint8_t *encode_mmap(uint8_t *out, const struct event *event)
+{
+	const struct module_id *module = &event->mmap.module;
+	bool is_kernel = event->pid == KERNEL_PID;
+	uint16_t misc = is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	uint64_t words[] = { pair(event->pid, event->tid),
+			     event->mmap.start,
+			     event->mmap.size,
+			     event->mmap.file_offset,
+			     0,
+			     module->inode,
+			     0,
+			     pair(PROT_READ | PROT_EXEC, MAP_PRIVATE) };
+
+	if (module->build_id.size) {
+		uint8_t identity[24] = { min_u64(module->build_id.size, BUILD_ID_MAX_BYTES) };
+
+		memcpy(identity + 4, module->build_id.bytes, identity[0]);
+		memcpy(&words[4], identity, sizeof(identity));
+		misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	}
+	return put_record(out, event, PERF_RECORD_MMAP2, misc, words, ARRAY_SIZE(words),
+			  is_kernel && !strcmp(module->path, KERNEL_MODULE) ? KERNEL_MAPPING
+									    : module->path);
+}
+
+static uint8_t *encode_task(uint8_t *out, const struct event *event, uint32_t type,
+			    uint32_t parent_pid, uint32_t parent_tid)
+{
+	const uint64_t words[] = { pair(event->pid, parent_pid), pair(event->tid, parent_tid),
+				   event->time_ns };
+
+	return put_record(out, event, type, 0, words, ARRAY_SIZE(words), NULL);
+}
+
+static uint8_t *encode_comm(uint8_t *out, const struct event *event)
+{
+	uint64_t task = pair(event->pid, event->tid);
+
+	return put_record(out, event, PERF_RECORD_COMM,
+			  event->comm.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0, &task, 1,
+			  event->comm.name);
+}
+
+uint8_t *encode_event(uint8_t *out, const struct event *event, enum abi abi,
+		      struct thread_memory *thread)
+{
+	switch (event->kind) {
+	case EVENT_ENTER:
+		thread->call_ip = event->chain.user_count ? event->chain.user[0] : 0;
+		return encode_enter(out, event, abi);
+	case EVENT_EXIT:
+		return encode_exit(out, event, abi, thread->call_ip);
+	case EVENT_SAMPLE:
+		return encode_sample(out, event, abi);
+	case EVENT_SWITCH_OUT:
+		return encode_switch_out(out, event, abi, thread);
+	case EVENT_SWITCH_IN:
+		return encode_switch_in(out, event);
+	case EVENT_SUM:
+		return encode_sum(out, event, abi);
+	case EVENT_FORK:
+		return encode_task(out, event, PERF_RECORD_FORK, event->fork.parent_pid,
+				   event->fork.parent_tid);
+	case EVENT_COMM:
+		return encode_comm(out, event);
+	case EVENT_MMAP:
+		return encode_mmap(out, event);
+	case EVENT_PROCESS:
+		return encode_process(out, event);
+	case EVENT_STATUS:
+		return encode_status(out, event);
+	case EVENT_THREAD_END:
+		return encode_task(out, event, PERF_RECORD_EXIT, event->pid, event->tid);
+	case EVENT_NAME:
+		return encode_name(out, event);
+	case EVENT_LOST:
+		return encode_lost(out, event);
+	default: /* ticks, and the spans that only other formats have */
+		return out;
+	}
+}
+
+uint8_t *encode_info(uint8_t *out, const struct blob *items, uint64_t time_ns)
+{
+	const struct event event = { .time_ns = time_ns };
+	struct draft draft = start_bookkeeping(out, &event, OWN_INFO);
+	struct raw_info raw = { .common = common_fields(OWN_INFO, &event) };
+
+	start_raw(&draft, sizeof(raw));
+	raw.items = put_strings(&draft, (const char *)items->bytes.items, items->bytes.count);
+	return end_raw(&draft, &raw, sizeof(raw));
+}
