@@ -33,9 +33,18 @@ def pytest_runtest_setup(item):
                 pytest.skip(f"{program} is not installed")
 
 
+def fail_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skip: {report.longrepr}"
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
-    result = (yield).get_result()
-    if result.skipped and os.environ.get("CI"):
-        result.outcome = "failed"
-        result.longrepr = f"CI allows no skip: {result.longrepr}"
+    fail_if_skipped_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    """A whole file is skipped here, as by pytest.importorskip() among its imports."""
+    fail_if_skipped_in_ci((yield).get_result())

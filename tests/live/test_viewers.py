@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from conda import conda_program
 from containers import wait_until
 from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
 from perf_tools import dump, perf, perf_samples_by_event, perf_trace_counts, samples_by_event
@@ -75,10 +76,9 @@ def test_hotspot_agrees(ours):
     assert all("SAMPLE_TIME" in line for line in done.stderr.splitlines()), done.stderr
 
 
-@pytest.mark.needs("samply")
 def test_samply_agrees_and_shows_time_off_the_cpu(ours, tmp_path):
     out = tmp_path / "profile.json.gz"
-    done = run("samply", "import", ours, "--save-only", "-o", out)
+    done = run(conda_program("samply"), "import", ours, "--save-only", "-o", out)
     assert all(re.match("cmd line|event ", line) for line in done.stderr.splitlines()), done.stderr
     profile = json.loads(gzip.decompress(out.read_bytes()))
     markers, weight = Counter(), Counter()
