@@ -23,7 +23,7 @@ MAY_INCLUDE = {
     "src/unwind": [*MODEL, "src/binary"],
     "src/scope": BASE,
     **{folder: [*MODEL, "src/formats"] for folder in FORMATS},
-    "src/record": [*RECORD, "libbpf"],
+    "src/record": [*RECORD, "libbpf", "src/formats/perf/container/task_records.h"],
     "src/resolve": [*MODEL, "src/binary", "src/unwind"],
     "src/store": [*MODEL, *FORMATS],
     "src/analysis": MODEL,

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "formats/perf/container/task_records.h"
 #include "record/perf_events.h"
 
 #define TRAILER_BYTES 16 /* PERF_SAMPLE_TID and PERF_SAMPLE_TIME */
@@ -67,27 +68,6 @@ void sideband_deinit(struct sideband *sideband)
 	vec_deinit(&sideband->notes);
 }
 
-static void parse_mmap(struct cursor *in, uint16_t misc, struct mmap_event *mmap)
-{
-	mmap->start = cursor_u64(in);
-	mmap->size = cursor_u64(in);
-	mmap->file_offset = cursor_u64(in);
-
-	struct cursor identity = cursor_split(in, 24);
-
-	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		mmap->module.build_id.size = min_u64(cursor_u8(&identity), BUILD_ID_MAX_BYTES);
-		cursor_take(&identity, 3);
-		for (size_t i = 0; i < mmap->module.build_id.size; i++)
-			mmap->module.build_id.bytes[i] = cursor_u8(&identity);
-	} else {
-		cursor_take(&identity, 8); /* the device */
-		mmap->module.inode = cursor_u64(&identity);
-	}
-	cursor_take(in, 8); /* protection and flags */
-	mmap->module.path = cursor_string(in);
-}
-
 bool sideband_parse(struct cursor record, struct event *out)
 {
 	uint32_t type = cursor_u32(&record);
@@ -98,35 +78,12 @@ bool sideband_parse(struct cursor record, struct event *out)
 	struct cursor body = cursor_split(&record, cursor_left(&record) - TRAILER_BYTES);
 
 	cursor_take(&record, 8);
-	*out = (struct event){ .time_ns = cursor_u64(&record), .pid = cursor_u32(&body) };
-	switch (type) {
-	case PERF_RECORD_MMAP2:
-		out->kind = EVENT_MMAP;
-		out->tid = cursor_u32(&body);
-		parse_mmap(&body, misc, &out->mmap);
-		break;
-	case PERF_RECORD_COMM:
-		out->kind = EVENT_COMM;
-		out->tid = cursor_u32(&body);
-		out->comm = (struct comm_event){ cursor_string(&body),
-						 misc & PERF_RECORD_MISC_COMM_EXEC };
-		break;
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		out->kind = type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_THREAD_END;
-		out->fork.parent_pid = cursor_u32(&body);
-		out->tid = cursor_u32(&body);
-		out->fork.parent_tid = cursor_u32(&body);
-		break;
-	case PERF_RECORD_LOST:
-		cursor_u32(&body); /* the rest of the event's id */
-		out->kind = EVENT_LOST;
-		out->pid = 0;
-		out->lost = (struct lost_event){ LOST_TASK_EVENTS, cursor_u64(&body) };
-		break;
-	default:
-		return false;
-	}
+	*out = (struct event){ .time_ns = cursor_u64(&record) };
+	if (type != PERF_RECORD_LOST)
+		return !record.missing_bytes && task_record_event(type, misc, &body, out);
+	cursor_u64(&body); /* the event's id */
+	out->kind = EVENT_LOST;
+	out->lost = (struct lost_event){ LOST_TASK_EVENTS, cursor_u64(&body) };
 	return !record.missing_bytes && !body.missing_bytes;
 }
 

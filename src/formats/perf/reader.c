@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/perf/container/task_records.h"
 #include "formats/perf/foreign/foreign.h"
 #include "formats/perf/own/decode.h"
 
@@ -140,7 +141,10 @@ static int decode_own(struct perf_reader *reader, struct event *out, struct cb_e
 
 	if (record->type != PERF_RECORD_SAMPLE) {
 		TRY(sample_parse_trailer(metadata, record, &sample, &body, err));
-		return decode_task_record(record, body, &sample, out, err);
+		out->cpu = sample.cpu;
+		out->time_ns = sample.time_ns;
+		return task_record_event(record->type, record->misc, &body, out)
+			       ?: cursor_check(&body, "record", err);
 	}
 	TRY(sample_parse(metadata, record, &sample, err));
 

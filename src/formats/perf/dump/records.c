@@ -1,11 +1,9 @@
 /* Lists records other than samples. */
 #include "base/numbers.h"
+#include "formats/perf/container/task_records.h"
 #include "formats/perf/dump/parts.h"
 
 #define TASK "pid:i tid:i "
-#define MAPPING TASK "start:X length:X file_offset:X "
-#define MAPPING_END " prot:x flags:x path:z"
-#define FAMILY "pid:i parent_pid:i tid:i parent_tid:i time:U"
 #define THROTTLING "time:U id:U stream_id:U"
 
 /* The layouts are those of listing_layout(). */
@@ -15,15 +13,15 @@ static const struct record_type {
 	const char *layout;
 } record_types[] = {
 	{ PERF_RECORD_SAMPLE, "SAMPLE" },
-	{ PERF_RECORD_MMAP, "MMAP", MAPPING "path:z" },
+	{ PERF_RECORD_MMAP, "MMAP" },
 	{ PERF_RECORD_LOST, "LOST", "id:U lost:U" },
-	{ PERF_RECORD_COMM, "COMM", TASK "comm:z" },
-	{ PERF_RECORD_EXIT, "EXIT", FAMILY },
+	{ PERF_RECORD_COMM, "COMM" },
+	{ PERF_RECORD_EXIT, "EXIT" },
 	{ PERF_RECORD_THROTTLE, "THROTTLE", THROTTLING },
 	{ PERF_RECORD_UNTHROTTLE, "UNTHROTTLE", THROTTLING },
-	{ PERF_RECORD_FORK, "FORK", FAMILY },
+	{ PERF_RECORD_FORK, "FORK" },
 	{ PERF_RECORD_READ, "READ", TASK },
-	{ PERF_RECORD_MMAP2, "MMAP2", MAPPING "major:u minor:u inode:U generation:U" MAPPING_END },
+	{ PERF_RECORD_MMAP2, "MMAP2" },
 	{ PERF_RECORD_AUX, "AUX", "aux_offset:X aux_size:U flags:X" },
 	{ PERF_RECORD_ITRACE_START, "ITRACE_START", TASK },
 	{ PERF_RECORD_LOST_SAMPLES, "LOST_SAMPLES", "lost:U" },
@@ -158,16 +156,42 @@ static void list_event_update(struct listing *listing, struct cursor *in)
 		list_cpu_map(listing, in);
 }
 
-static void list_mmap_with_build_id(struct listing *listing, struct cursor *in)
+static void list_mapping(struct listing *listing, const struct task_record *task)
 {
-	listing_layout(listing, in, MAPPING);
+	const struct build_id *id = &task->build_id;
 
-	uint8_t size = min_u64(cursor_u8(in), BUILD_ID_MAX_BYTES);
+	listing_hex(listing, "start", task->start);
+	listing_hex(listing, "length", task->size);
+	listing_hex(listing, "file_offset", task->file_offset);
+	if (task->type == PERF_RECORD_MMAP)
+		return;
+	if (task->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		listing_bytes(listing, "build_id", cursor_over(id->bytes, id->size, 0, false));
+	} else {
+		listing_unsigned(listing, "major", task->major);
+		listing_unsigned(listing, "minor", task->minor);
+		listing_unsigned(listing, "inode", task->inode);
+		listing_unsigned(listing, "generation", task->generation);
+	}
+	listing_hex(listing, "prot", task->protection);
+	listing_hex(listing, "flags", task->flags);
+}
 
-	cursor_take(in, 3);
-	listing_bytes(listing, "build_id", cursor_split(in, size));
-	cursor_take(in, BUILD_ID_MAX_BYTES - size);
-	listing_layout(listing, in, &MAPPING_END[1]);
+static void list_task(struct listing *listing, const struct task_record *task)
+{
+	listing_signed(listing, "pid", (int32_t)task->pid);
+	if (!task->text)
+		listing_signed(listing, "parent_pid", (int32_t)task->parent.parent_pid);
+	listing_signed(listing, "tid", (int32_t)task->tid);
+	if (task->type == PERF_RECORD_COMM) {
+		listing_text(listing, "comm", task->text);
+	} else if (task->text) {
+		list_mapping(listing, task);
+		listing_text(listing, "path", task->text);
+	} else {
+		listing_signed(listing, "parent_tid", (int32_t)task->parent.parent_tid);
+		listing_unsigned(listing, "time", task->time_ns);
+	}
 }
 
 static int list_other(struct dump *dump, const struct perf_record *record, struct cb_error *err)
@@ -176,13 +200,14 @@ static int list_other(struct dump *dump, const struct perf_record *record, struc
 	const struct record_type *known = find_type(record->type);
 	struct listing *listing = &dump->listing;
 	struct perf_sample trailer;
+	struct task_record task;
 	struct cursor in;
 
 	if (!known)
 		return 0;
 	TRY(sample_parse_trailer(metadata, record, &trailer, &in, err));
-	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		list_mmap_with_build_id(listing, &in);
+	if (task_record_parse(record->type, record->misc, &in, &task) && !in.missing_bytes)
+		list_task(listing, &task);
 	else if (record->type == RECORD_CPU_MAP)
 		list_cpu_map(listing, &in);
 	else if (record->type == RECORD_EVENT_UPDATE)

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "formats/perf/container/build_ids.h"
+#include "formats/perf/container/task_records.h"
 #include "formats/perf/foreign/hiperf_names.h"
 #include "formats/perf/foreign/recover.h"
 #include "formats/perf/foreign/roles.h"
@@ -290,8 +291,10 @@ static int deliver(void *context, const struct perf_record *record, struct cb_er
 		rc = decode_switch(foreign, record->misc, &event);
 	else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
 		rc = decode_loss(foreign, record, body, &trailer, &event);
-	else if ((rc = decode_task_record(record, body, &trailer, &event, err)) > 0)
+	else if (task_record_event(record->type, record->misc, &body, &event))
 		rc = amend_task_event(foreign, record->misc, &event);
+	else
+		rc = cursor_check(&body, "record", err);
 	if (rc <= 0)
 		return rc < 0 ? leave_out(foreign, err) : 0;
 	event.time_ns = advance_time(foreign, record, trailer.time_ns);

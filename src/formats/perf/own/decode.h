@@ -14,10 +14,6 @@ struct decode_space {
 	struct source_location locations[MAX_NAME_LOCATIONS];
 };
 
-/* Anyone's MMAP, MMAP2, COMM, FORK and EXIT. `body` and `trailer` are sample_parse_trailer()'s. */
-int decode_task_record(const struct perf_record *record, struct cursor body,
-		       const struct perf_sample *trailer, struct event *out, struct cb_error *err);
-
 /* A sample of our own recordings. */
 int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record *record,
 		      const struct perf_sample *sample, struct decode_space *space,
