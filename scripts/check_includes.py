@@ -23,6 +23,8 @@ MAY_INCLUDE = {
     "src/unwind": [*MODEL, "src/binary"],
     "src/scope": BASE,
     **{folder: [*MODEL, "src/formats"] for folder in FORMATS},
+    "src/formats/perf": [*MODEL, "src/formats", "src/resolve"],
+    "src/formats/xray": [*MODEL, "src/formats", "src/binary/demangle.h"],
     "src/record": [*RECORD, "libbpf", "src/formats/perf/container/task_records.h"],
     "src/resolve": [*MODEL, "src/binary", "src/unwind"],
     "src/store": [*MODEL, *FORMATS],

@@ -2,8 +2,8 @@
 
 #include "analysis/call_traits.h"
 #include "api/handles.h"
-#include "api/source.h"
 #include "base/numbers.h"
+#include "formats/source.h"
 #include "model/callstack_pack.h"
 #include "model/correlator.h"
 #include "model/syscall_board.h"

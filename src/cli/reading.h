@@ -1,7 +1,7 @@
 /* What every command that reads a recording does with it. */
 #pragma once
 
-#include "api/source.h"
+#include "formats/source.h"
 #include "model/correlator.h"
 
 /* `scoped(reading) struct reading reading = {};` */

@@ -39,13 +39,14 @@ static void read_records(const char *path, size_t choice)
 	scoped(file) FILE *nowhere = fopen("/dev/null", "we");
 	scoped(fd) int repaired = memfd_create("repaired", 0);
 	struct repair_result result;
-	struct cb_error err;
+	struct cb_error warning, err;
 
-	if (input_open(&input, path, &err) < 0 || record_reader_init(&records, &input, &err) < 0)
+	if (input_open(&input, path, &err) < 0)
 		return;
 	if (choice & 2)
-		perf_dump(&records, &options, nowhere, &err);
-	else if (perf_repair_check(&records, &err) == 0)
+		perf_dump(&input, &options, nowhere, &warning, &err);
+	else if (record_reader_init(&records, &input, &err) == 0 &&
+		 perf_repair_check(&records, &err) == 0)
 		perf_repair(&records, repaired, &result, &err);
 }
 

@@ -17,7 +17,7 @@ static bool is_version_1(const uint8_t *head)
 	return !memcmp(head, magic_version_1, 8) || !memcmp(head, magic_version_1_swapped, 8);
 }
 
-bool perf_recognises(const uint8_t *head, size_t size)
+bool perf_recognises(const void *head, size_t size)
 {
 	struct cursor in = cursor_over(head, size, 0, false);
 	uint64_t magic = cursor_u64(&in);

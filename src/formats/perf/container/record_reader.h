@@ -49,7 +49,7 @@ struct record_reader {
 };
 
 /* Whether a file that starts with these bytes is a perf.data of any version. */
-bool perf_recognises(const uint8_t *head, size_t size);
+bool perf_recognises(const void *head, size_t size);
 
 /* `input` stays the caller's. record_reader_deinit() is due also after a failure. */
 int record_reader_init(struct record_reader *reader, struct input *input, struct cb_error *err);

@@ -115,15 +115,17 @@ static int list_file(struct dump *dump, const struct dump_options *options, stru
 	return 0;
 }
 
-int perf_dump(struct record_reader *records, const struct dump_options *options, FILE *out,
-	      struct cb_error *err)
+int perf_dump(struct input *input, const struct dump_options *options, FILE *out,
+	      struct cb_error *warning, struct cb_error *err)
 {
+	scoped(record_reader) struct record_reader records = {};
 	scoped(free) struct dump *dump = calloc(1, sizeof(*dump));
 	scoped(free) struct counts *counts = calloc(1, sizeof(*counts));
 
 	if (!dump || !counts)
 		return error_no_memory(err);
-	dump->records = records;
+	TRY(record_reader_init(&records, input, err));
+	dump->records = &records;
 	dump->listing = (struct listing){ out, options->json };
 	counts->by_type.value_size = sizeof(uint64_t);
 	listing_open_object(&dump->listing, NULL);
@@ -132,6 +134,7 @@ int perf_dump(struct record_reader *records, const struct dump_options *options,
 
 	while (dump->listing.depth)
 		listing_close(&dump->listing);
+	*warning = records.warning;
 	intern_deinit(&counts->by_type);
 	event_types_deinit(&dump->types);
 	hiperf_stacks_deinit(&dump->hiperf_stacks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/scoped.h"
+#include "formats/listing.h"
 #include "model/event.h"
 
 struct source;
@@ -21,3 +22,7 @@ const char *source_warning(const struct source *source);
 
 /* How far source_run() has come, from 0 to 1; negative if the size is unknown. */
 double source_progress(const struct source *source);
+
+/* Lists the fields of a file of any format. `warning` is filled in if the file is damaged. */
+int source_dump(const char *path, const struct dump_options *options, FILE *out,
+		struct cb_error *warning, struct cb_error *err);

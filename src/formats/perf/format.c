@@ -1,6 +1,7 @@
 /* perf.data as a source. */
-#include "api/source_format.h"
+#include "formats/format.h"
 #include "formats/perf/container/record_reader.h"
+#include "formats/perf/dump/dump.h"
 #include "formats/perf/reader.h"
 #include "resolve/namer.h"
 #include "resolve/unwinding.h"
@@ -54,4 +55,4 @@ static int run(void *state, const struct sink *sink, struct cb_error *warning, s
 	return 0;
 }
 
-const struct source_format perf_format = { perf_recognises, open_reader, destroy, info, run };
+const struct format perf_format = { perf_recognises, open_reader, destroy, info, run, perf_dump };

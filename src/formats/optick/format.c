@@ -1,15 +1,11 @@
-#include "api/source_format.h"
+#include "formats/format.h"
+#include "formats/optick/dump.h"
 #include "formats/optick/reader.h"
 
 struct optick_source {
 	struct optick_capture capture;
 	struct stream_info info;
 };
-
-static bool recognises(const uint8_t *head, size_t size)
-{
-	return optick_matches(head, size);
-}
 
 static int open_capture(struct input *input, const char *path, void **state, struct cb_error *err)
 {
@@ -42,4 +38,11 @@ static int run(void *state, const struct sink *sink, struct cb_error *warning, s
 	return optick_replay(capture, sink, err);
 }
 
-const struct source_format optick_format = { recognises, open_capture, destroy, info, run };
+static int dump(struct input *input, const struct dump_options *options, FILE *out,
+		struct cb_error *warning, struct cb_error *err)
+{
+	TRY(input_need_all(input, err));
+	return optick_dump(input_bytes(input), input_available(input), options, out, warning, err);
+}
+
+const struct format optick_format = { optick_matches, open_capture, destroy, info, run, dump };

@@ -1,9 +1,9 @@
-#include "api/source.h"
+#include "formats/source.h"
 
-#include "api/source_format.h"
 #include "base/numbers.h"
+#include "formats/format.h"
 
-static const struct source_format *const formats[] = {
+static const struct format *const formats[] = {
 	&perf_format,
 	&optick_format,
 	&xray_format,
@@ -12,28 +12,38 @@ static const struct source_format *const formats[] = {
 struct source {
 	char *path;
 	struct input input;
-	const struct source_format *format;
+	const struct format *format;
 	void *state;
 	struct cb_error warning;
 };
 
-static int open_format(struct source *source, struct cb_error *err)
+static int open_input(struct input *input, const char *path, const struct format **format,
+		      struct cb_error *err)
 {
-	struct input *input = &source->input;
-
-	TRY(input_open(input, source->path, err));
+	TRY(input_open(input, path, err));
 	TRY(input_need(input,
-		       input->is_seekable ? min_u64(input->size, SOURCE_HEAD_BYTES)
-					  : SOURCE_HEAD_BYTES,
+		       input->is_seekable ? min_u64(input->size, FORMAT_HEAD_BYTES)
+					  : FORMAT_HEAD_BYTES,
 		       err));
 	if (!input_available(input))
 		return error_set(err, -EBADMSG, "it is empty");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		source->format = formats[i];
+		*format = formats[i];
 		if (formats[i]->recognises(input_bytes(input), input_available(input)))
-			return formats[i]->open(input, source->path, &source->state, err);
+			return 0;
 	}
 	return error_set(err, -EBADMSG, "not a recording: no known magic number at offset 0x0");
+}
+
+int source_dump(const char *path, const struct dump_options *options, FILE *out,
+		struct cb_error *warning, struct cb_error *err)
+{
+	scoped(input) struct input input = {};
+	const struct format *format;
+	int rc = open_input(&input, path, &format, err)
+			 ?: format->dump(&input, options, out, warning, err);
+
+	return rc < 0 ? error_wrap(err, rc, "%s", input_name(path)) : 0;
 }
 
 int source_open(const char *path, struct source **out, struct cb_error *err)
@@ -43,7 +53,8 @@ int source_open(const char *path, struct source **out, struct cb_error *err)
 	if (!source || !(source->path = strdup(path)))
 		return error_no_memory(err);
 
-	int rc = open_format(source, err);
+	int rc = open_input(&source->input, path, &source->format, err)
+			 ?: source->format->open(&source->input, source->path, &source->state, err);
 
 	if (rc < 0)
 		return error_wrap(err, rc, "%s", input_name(path));

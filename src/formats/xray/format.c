@@ -1,8 +1,9 @@
 #include <sys/stat.h>
 
-#include "api/source_format.h"
 #include "base/scoped.h"
 #include "binary/demangle.h"
+#include "formats/format.h"
+#include "formats/xray/dump.h"
 #include "formats/xray/reader.h"
 
 struct xray_source {
@@ -10,11 +11,6 @@ struct xray_source {
 	struct xray_map map;
 	struct stream_info info;
 };
-
-static bool recognises(const uint8_t *head, size_t size)
-{
-	return xray_matches(head, size);
-}
 
 static int read_map(struct xray_map *map, const char *path, struct cb_error *err)
 {
@@ -79,4 +75,11 @@ static int run(void *state, const struct sink *sink, struct cb_error *warning, s
 	return xray_replay(&source->parser, &source->map, sink, warning, err);
 }
 
-const struct source_format xray_format = { recognises, open_log, destroy, info, run };
+static int dump(struct input *input, const struct dump_options *options, FILE *out,
+		struct cb_error *warning, struct cb_error *err)
+{
+	TRY(input_need_all(input, err));
+	return xray_dump(input_bytes(input), input_available(input), options, out, warning, err);
+}
+
+const struct format xray_format = { xray_matches, open_log, destroy, info, run, dump };
