@@ -4,9 +4,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from bench_report import measure
 from harness import CALLBOARD, record, run, workload
-from peers import ROUNDS, Callboard, Measurement, interleave, print_table, spread
+from peers import ROUNDS, Callboard, Measurement, cpu_and_memory, interleave, print_table, spread
 from perf_tools import dump
 
 CALLS = 1000000
@@ -25,10 +24,11 @@ def own_recording(data, calls):
 def reading_row(name, make, calls, data):
     make(data, calls)
     samples = dump(data, "--stats")["records"]["SAMPLE"]
-    ours = [measure(CALLBOARD, "report", "-i", data) for _ in range(ROUNDS)]
+    ours = [cpu_and_memory(CALLBOARD, "report", "-i", data) for _ in range(ROUNDS)]
     our_s = statistics.median(seconds for seconds, _ in ours)
     # perf script takes minutes on the large files, which are here for their memory.
-    ratios = [measure("perf", "script", "-i", data)[0] / our_s for _ in range(3 * (calls < CALLS))]
+    ratios = [cpu_and_memory("perf", "script", "-i", data)[0] / our_s
+              for _ in range(3 * (calls < CALLS))]
     data.unlink()
     return [name, f"{samples:,}", f"{samples / our_s / 1e6:.1f}",
             spread(ratios) if ratios else "", f"{ours[0][1]:.0f}"]
@@ -58,7 +58,3 @@ def main():
     print_table("Writing a loop of one stack",
                 ["Recorder", "CPU time with the loop's, to the default's", "Bytes a call"],
                 writing_rows())
-
-
-if __name__ == "__main__":
-    main()

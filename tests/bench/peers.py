@@ -141,6 +141,15 @@ class Measurement:
                    self.data.stat().st_size if self.data.exists() else 0)
 
 
+def cpu_and_memory(*command):
+    """The CPU seconds and the peak megabytes of one run of a command."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, command
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
 def interleave(tracers, measure):
     """Calls measure(tracer, is_last_round) for each in turn, ROUNDS times. Results by name."""
     results = {tracer.name: [] for tracer in tracers}
@@ -160,6 +169,7 @@ def percent(share):
 
 
 def print_table(title, header, rows):
+    """Every benchmark prints its results with this, as Markdown."""
     print(f"{title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
