@@ -4,8 +4,9 @@
 #include "formats/perf/container/build_ids.h"
 #include "formats/perf/container/event_types.h"
 #include "formats/perf/container/record_writer.h"
+#include "formats/perf/container/sample.h"
+#include "formats/perf/container/task_records.h"
 #include "formats/perf/foreign/recover.h"
-#include "formats/perf/own/decode.h"
 
 /* The last of the kernel's types that perf 6.1 knows. */
 #define LAST_KERNEL_RECORD 21
@@ -54,13 +55,12 @@ static int inspect(struct repair *repair, const struct perf_record *record, stru
 		return 1;
 	}
 
-	int rc = sample_parse_trailer(metadata, record, &sample, &body, err);
-
-	if (rc == 0)
-		rc = decode_task_record(record, body, &sample, &event, err);
-	if (rc > 0 && event.kind == EVENT_MMAP && !build_ids_note(&repair->build_ids, &event))
+	if (sample_parse_trailer(metadata, record, &sample, &body, err) < 0)
+		return 0;
+	if (task_record_event(record->type, record->misc, &body, &event) &&
+	    event.kind == EVENT_MMAP && !build_ids_note(&repair->build_ids, &event))
 		return error_no_memory(err);
-	return rc >= 0;
+	return !body.missing_bytes;
 }
 
 static int copy(struct repair *repair, const struct perf_record *record, struct cb_error *err)
