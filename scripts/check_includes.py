@@ -1,8 +1,12 @@
-"""Checks that every #include follows MAY_INCLUDE. Usage: check_includes.py [ROOT]"""
+"""Checks that every #include follows MAY_INCLUDE, and that files form no circle.
+
+Usage: check_includes.py [ROOT]
+"""
 
 import os
 import re
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # A folder may include its own files and these. A subfolder without a row belongs to its parent.
@@ -34,6 +38,8 @@ MAY_INCLUDE = {
     "src/api": API,
     "src/cli": API,
 }
+# Circles through these are still to be broken.
+NOT_YET = ["src/scope/scope", "src/resolve/namer", "src/binary/sections"]
 
 
 def layer_of(path):
@@ -53,16 +59,38 @@ def includes(root, source):
             yield number, match[1], "libbpf"
 
 
+def module_graph(included):
+    """NAME.c and NAME.h are one module. Any other header counts as part of whoever includes it."""
+    def uses(file):
+        for header in included.get(file, ()):
+            yield from [header[:-2]] if header[:-1] + "c" in included else uses(header)
+
+    return {file[:-2]: {*uses(file), *uses(file[:-1] + "h")} - {file[:-2], *NOT_YET}
+            for file in included if file.endswith(".c")}
+
+
+def circles(included):
+    try:
+        TopologicalSorter(included).prepare()
+        TopologicalSorter(module_graph(included)).prepare()
+    except CycleError as error:
+        yield "these files use each other in a circle: " + " -> ".join(reversed(error.args[1]))
+
+
 def violations(root):
+    included = {}
     for top in ("vmlinux", "bpf", "include", "src"):
         for source in sorted(path.relative_to(root) for path in (root / top).rglob("*.[ch]")):
             own = layer_of(source)
             if not own or own == "src/formats" and len(source.parts) > 3:
                 yield f"{source}: its folder has no row in MAY_INCLUDE"
                 continue
+            included[str(source)] = []
             for number, header, layer in includes(root, source):
+                included[str(source)].append(header)
                 if not {header, layer} & {own, *MAY_INCLUDE[own]}:
                     yield f"{source}:{number}: {own} may not include {header}"
+    yield from circles(included)
 
 
 if __name__ == "__main__":

@@ -26,3 +26,17 @@ def test_a_planted_include(source, include, message, tmp_path):
     done = run(sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path,
                status=1 if message else 0)
     assert (message or "") in done.stderr
+
+
+@pytest.mark.parametrize("files, is_circle", [
+    ({"a.h": "b", "b.h": "a"}, True),
+    ({"a.c": "b", "a.h": "", "b.c": "a", "b.h": ""}, True),
+    ({"a.c": "b", "a.h": "", "b.c": "private", "b.h": "", "private.h": "a"}, True),
+    ({"a.c": "private", "a.h": "", "b.c": "private", "b.h": "", "private.h": "a"}, False),
+])
+def test_a_planted_circle(files, is_circle, tmp_path):
+    (tmp_path / "src/base").mkdir(parents=True)
+    for name, used in files.items():
+        (tmp_path / "src/base" / name).write_text(used and f'#include "base/{used}.h"\n')
+    done = run(sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path, status=is_circle)
+    assert ("in a circle: src/base/" in done.stderr) == is_circle
