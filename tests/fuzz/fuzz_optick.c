@@ -1,5 +1,6 @@
 #include "consume.h"
 #include "formats/optick/dump.h"
+#include "formats/optick/parse.h"
 #include "formats/optick/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -1,6 +1,7 @@
 /* Random streams are exported to Optick and read back: the board and the pack must be the same. */
 #include "base/numbers.h"
 #include "export/export.h"
+#include "formats/optick/parse.h"
 #include "formats/optick/reader.h"
 #include "model/callstack_pack.h"
 #include "model/syscall_board.h"

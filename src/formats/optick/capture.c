@@ -1,168 +1,5 @@
 #include "formats/optick/capture.h"
 
-#include <inttypes.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
-
-#include "base/numbers.h"
-#include "base/scoped.h"
-#include "formats/optick/parts.h"
-
-#define HEADER_BYTES 8
-#define OLDEST_PROTOCOL 24
-
-bool optick_matches(const void *bytes, size_t size)
-{
-	struct cursor in = cursor_over(bytes, size, 0, false);
-
-	return cursor_u32(&in) == OPTICK_MAGIC;
-}
-
-static void cleanup_inflate(z_stream *stream)
-{
-	inflateEnd(stream);
-}
-
-/* Replaces `in` by its contents. What precedes any damage is kept. */
-static int inflate_rest(struct optick_capture *capture, struct cursor *in, struct cb_error *err)
-{
-	scoped(inflate) z_stream stream = { .next_in = in->bytes + in->position,
-					    .avail_in = cursor_left(in) };
-	int status = inflateInit2(&stream, MAX_WBITS + 32); /* gzip or zlib */
-
-	while (status == Z_OK) {
-		if (capture->inflated.count > OPTICK_MAX_BYTES)
-			return error_set(err, -EFBIG, "the capture inflates to more than 4 GB");
-		if (!vec_reserve(&capture->inflated, 64 * KIB))
-			return error_no_memory(err);
-		stream.next_out = capture->inflated.items + capture->inflated.count;
-		stream.avail_out = 64 * KIB;
-		status = inflate(&stream, Z_NO_FLUSH);
-		capture->inflated.count = stream.total_out;
-	}
-	if (status != Z_STREAM_END)
-		error_format(&capture->warning, "compressed data at offset %#lx: %s",
-			     HEADER_BYTES + stream.total_in, stream.msg ?: "it ends early");
-	*in = cursor_over(capture->inflated.items, capture->inflated.count, HEADER_BYTES, false);
-	return 0;
-}
-
-static int read_part(struct optick_capture *capture, struct cursor *in, struct cb_error *err)
-{
-	struct optick_part part = { .offset = cursor_offset(in) };
-
-	part.protocol = cursor_u32(in);
-	part.size = cursor_u32(in);
-	part.type = cursor_u16(in);
-	uint16_t application = cursor_u16(in);
-	struct cursor payload = cursor_split(in, part.size);
-
-	if (in->missing_bytes)
-		return error_set(err, -EBADMSG,
-				 "response at offset %#" PRIx64 " ends %" PRIu64 " bytes early",
-				 part.offset, in->missing_bytes);
-	if (part.protocol < OLDEST_PROTOCOL || application != OPTICK_APPLICATION)
-		return error_set(err, -ENOTSUP,
-				 "response at offset %#" PRIx64 " has protocol %" PRIu32
-				 " of application %#x; Optick's %d and later are supported",
-				 part.offset, part.protocol, application, OLDEST_PROTOCOL);
-	if (!vec_push(&capture->parts, part))
-		return error_no_memory(err);
-	return optick_decode_part(capture, &part, &payload, err);
-}
-
-/* A scope comes before those that it holds. */
-static int compare_entries(const void *left, const void *right)
-{
-	const struct optick_entry *a = left, *b = right;
-
-	return compare_u64(a->start_ns, b->start_ns) ?: compare_u64(b->end_ns, a->end_ns);
-}
-
-/* For what starts with its time or its address. */
-static int compare_first_fields(const void *left, const void *right)
-{
-	return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-/* A switch comes before a wake-up of the same time, which has no frames. */
-static int compare_stacks(const void *left, const void *right)
-{
-	const struct optick_stack *a = left, *b = right;
-
-	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(b->depth, a->depth);
-}
-
-static void sort(struct optick_capture *capture)
-{
-	vec_sort(&capture->modules, compare_first_fields);
-	vec_for_each(thread, &capture->threads) {
-		vec_sort(&thread->scopes, compare_entries);
-		vec_sort(&thread->calls, compare_first_fields);
-		vec_sort(&thread->stacks.list, compare_stacks);
-		vec_sort(&thread->switch_stacks.list, compare_stacks);
-	}
-}
-
-/* Optick does not store its timer's rate. The usual gap between a thread's samples shows it. */
-static int measure_sample_rate(struct optick_capture *capture, struct cb_error *err)
-{
-	scoped(vec) VEC(uint64_t) gaps = {};
-
-	if (*optick_fact(capture, OPTICK_KEY_WRITER)) {
-		capture->sample_hz = strtoul(optick_fact(capture, OPTICK_KEY_SAMPLE_HZ), NULL, 10);
-		return 0;
-	}
-	vec_for_each(thread, &capture->threads) {
-		uint64_t last_ns = UINT64_MAX;
-
-		vec_for_each(stack, &thread->stacks.list) {
-			if (optick_call_starting(thread, stack->time_ns))
-				continue;
-			if (stack->time_ns > last_ns && !vec_push(&gaps, stack->time_ns - last_ns))
-				return error_no_memory(err);
-			last_ns = stack->time_ns;
-		}
-	}
-	vec_sort(&gaps, compare_first_fields);
-	capture->sample_hz = gaps.count ? NS_PER_S / gaps.items[gaps.count / 2] : 0;
-	return 0;
-}
-
-int optick_parse(struct optick_capture *capture, const void *bytes, size_t size,
-		 struct cb_error *err)
-{
-	struct cursor in = cursor_over(bytes, size, 0, false);
-	int rc = 0;
-
-	*capture = (struct optick_capture){ .symbols.value_size = sizeof(struct source_location) };
-	cursor_u32(&in);
-	cursor_u16(&in);
-	capture->compression = cursor_u16(&in);
-	TRY(cursor_check(&in, "Optick header", err));
-	if (size >= OPTICK_MAX_BYTES)
-		return error_set(err, -EFBIG, "the capture is larger than 4 GB");
-	if (capture->compression > OPTICK_ZLIB)
-		return error_set(err, -ENOTSUP, "unknown compression %u at offset 0x6",
-				 capture->compression);
-	if (capture->compression != OPTICK_PLAIN)
-		TRY(inflate_rest(capture, &in, err));
-	while (rc == 0 && cursor_left(&in))
-		rc = read_part(capture, &in, err);
-	if (rc == -ENOMEM || (rc < 0 && !capture->ticks_per_s))
-		return rc;
-	if (rc < 0 && !*capture->warning.message)
-		capture->warning = *err;
-	if (!capture->ticks_per_s)
-		return error_set(err, -EBADMSG, "%s",
-				 *capture->warning.message
-					 ? capture->warning.message
-					 : "the capture has no description board");
-	sort(capture);
-	return measure_sample_rate(capture, err);
-}
-
 void optick_deinit(struct optick_capture *capture)
 {
 	vec_for_each(thread, &capture->threads) {
@@ -171,7 +8,7 @@ void optick_deinit(struct optick_capture *capture)
 		vec_deinit(&thread->stacks.list);
 		vec_deinit(&thread->switch_stacks.list);
 	}
-	vec_deinit(&capture->parts);
+	vec_deinit(&capture->responses);
 	vec_deinit(&capture->summary);
 	vec_deinit(&capture->threads);
 	vec_deinit(&capture->descriptions);
@@ -201,7 +38,7 @@ const struct optick_call *optick_call_starting(const struct optick_thread *threa
 	if (!thread->calls.count)
 		return NULL;
 	return bsearch(&time_ns, thread->calls.items, thread->calls.count,
-		       sizeof(struct optick_call), compare_first_fields);
+		       sizeof(struct optick_call), compare_leading_u64);
 }
 
 uint64_t optick_address(const struct optick_stack *stack, uint64_t index)
@@ -236,4 +73,16 @@ bool optick_is_ignored(const struct optick_capture *capture, uint64_t address)
 		if (strlen(ignored[i]) == length && !memcmp(ignored[i], name, length))
 			return true;
 	return false;
+}
+
+bool optick_read_time(const struct optick_capture *capture, struct cursor *in, uint64_t *ns)
+{
+	uint64_t ticks;
+
+	if (capture->origin_ticks)
+		ticks = ((uint64_t)cursor_u32(in) << capture->precision) + capture->origin_ticks;
+	else
+		ticks = cursor_u64(in);
+	*ns = (int64_t)ticks < 0 ? 0 : ticks_to_ns(ticks, capture->ticks_per_s);
+	return (int64_t)ticks >= 0;
 }

@@ -3,13 +3,14 @@
 
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "base/numbers.h"
 #include "formats/optick/layout.h"
 #include "model/event.h"
 
 #define OPTICK_MAX_BYTES (4ULL << 30) /* after decompression */
 
 /* Offsets count from the start of the file as it would be without compression. */
-struct optick_part {
+struct optick_response {
 	uint64_t offset;
 	uint32_t size;
 	uint32_t protocol;
@@ -74,7 +75,7 @@ struct optick_capture {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t invalid_entries;
-	VEC(struct optick_part) parts;
+	VEC(struct optick_response) responses;
 	VEC(struct optick_fact) summary;
 	VEC(struct optick_thread) threads;
 	VEC(const char *) descriptions;
@@ -91,15 +92,13 @@ struct optick_capture {
 	VEC(uint8_t) inflated;
 };
 
-bool optick_matches(const void *bytes, size_t size);
+/* Orders structs that start with their time or their address. */
+static inline int compare_leading_u64(const void *left, const void *right)
+{
+	return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
 
-/* The capture borrows the bytes. Call optick_deinit() after a failure too. */
-int optick_parse(struct optick_capture *capture, const void *bytes, size_t size,
-		 struct cb_error *err);
 void optick_deinit(struct optick_capture *capture);
-
-/* Such as "CallstackPack"; "Unknown" for a type that Optick does not have. */
-const char *optick_part_name(uint16_t type);
 
 /* A value of the summary, or "". */
 const char *optick_fact(const struct optick_capture *capture, const char *key);

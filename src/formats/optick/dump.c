@@ -1,7 +1,8 @@
 #include "formats/optick/dump.h"
 
 #include "base/scoped.h"
-#include "formats/optick/capture.h"
+#include "formats/optick/parse.h"
+#include "formats/optick/responses.h"
 
 static void cleanup_capture(struct optick_capture *capture)
 {
@@ -42,12 +43,12 @@ static void list_header(struct listing *listing, const struct optick_capture *ca
 static void list_responses(struct listing *listing, const struct optick_capture *capture)
 {
 	listing_open_list(listing, "data");
-	vec_for_each(part, &capture->parts) {
+	vec_for_each(response, &capture->responses) {
 		listing_open_object(listing, NULL);
-		listing_text(listing, "type", optick_part_name(part->type));
-		listing_hex(listing, "offset", part->offset);
-		listing_unsigned(listing, "size", part->size);
-		listing_unsigned(listing, "protocol", part->protocol);
+		listing_text(listing, "type", optick_response_name(response->type));
+		listing_hex(listing, "offset", response->offset);
+		listing_unsigned(listing, "size", response->size);
+		listing_unsigned(listing, "protocol", response->protocol);
 		listing_close(listing);
 	}
 	listing_close(listing);
@@ -163,8 +164,8 @@ int optick_dump(const void *bytes, size_t size, const struct dump_options *optio
 	struct listing listing = { out, options->json };
 
 	TRY(optick_parse(&capture, bytes, size, err));
-	vec_for_each(part, &capture.parts) {
-		const char *name = optick_part_name(part->type);
+	vec_for_each(response, &capture.responses) {
+		const char *name = optick_response_name(response->type);
 		uint64_t *count = intern(&by_type, name, strlen(name), NULL);
 
 		if (!count)

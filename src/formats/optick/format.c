@@ -1,5 +1,6 @@
 #include "formats/format.h"
 #include "formats/optick/dump.h"
+#include "formats/optick/parse.h"
 #include "formats/optick/reader.h"
 
 struct optick_source {

@@ -16,7 +16,7 @@ enum optick_compression {
 	OPTICK_ZLIB
 };
 
-enum optick_response {
+enum optick_response_type {
 	OPTICK_BOARD = 0,
 	OPTICK_EVENT_FRAME = 1,
 	OPTICK_NULL_FRAME = 3,

@@ -306,14 +306,14 @@ static void put_stacks(struct writing *writing)
 	optick_put_stacks(&writing->to, false);
 }
 
-static void put_head(struct optick_encoder *to, enum optick_response type, uint32_t size)
+static void put_head(struct optick_encoder *to, enum optick_response_type type, uint32_t size)
 {
 	optick_put32(to, OPTICK_PROTOCOL);
 	optick_put32(to, size);
 	optick_put32(to, type | (uint32_t)OPTICK_APPLICATION << 16);
 }
 
-static int respond(struct writing *writing, enum optick_response type,
+static int respond(struct writing *writing, enum optick_response_type type,
 		   void (*put)(struct writing *), struct cb_error *err)
 {
 	struct optick_encoder *to = &writing->to;

@@ -1,7 +1,7 @@
 #include "formats/perf/dump/dump.h"
 
 #include "base/intern.h"
-#include "formats/perf/dump/parts.h"
+#include "formats/perf/dump/private.h"
 
 /* A damaged file may have any number of types. Those beyond these are counted together. */
 #define MAX_COUNTED_TYPES 1024

@@ -1,7 +1,7 @@
 /* Lists a file's header, events and features. */
 #include "base/numbers.h"
 #include "formats/perf/container/build_ids.h"
-#include "formats/perf/dump/parts.h"
+#include "formats/perf/dump/private.h"
 
 #define FLAGS_OFFSET (offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t))
 #define PRECISE_IP_BITS (3ULL << 15)

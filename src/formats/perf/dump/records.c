@@ -1,7 +1,7 @@
 /* Lists records other than samples. */
 #include "base/numbers.h"
 #include "formats/perf/container/task_records.h"
-#include "formats/perf/dump/parts.h"
+#include "formats/perf/dump/private.h"
 
 #define TASK "pid:i tid:i "
 #define THROTTLING "time:U id:U stream_id:U"

@@ -1,6 +1,6 @@
 /* Lists the fields of a sample. */
 #include "base/numbers.h"
-#include "formats/perf/dump/parts.h"
+#include "formats/perf/dump/private.h"
 
 #define SAMPLE_HAS(field) (type & PERF_SAMPLE_##field)
 #define MAX_LISTED_FIELDS 128

@@ -1,4 +1,4 @@
-#include "formats/optick/parts.h"
+#include "formats/optick/responses.h"
 
 #include <inttypes.h>
 #include <unistr.h>
@@ -56,18 +56,6 @@ static const char *read_wide_text(struct optick_capture *capture, struct cursor 
 static size_t time_bytes(const struct optick_capture *capture)
 {
 	return capture->origin_ticks ? sizeof(uint32_t) : sizeof(uint64_t);
-}
-
-bool optick_read_time(const struct optick_capture *capture, struct cursor *in, uint64_t *ns)
-{
-	uint64_t ticks;
-
-	if (capture->origin_ticks)
-		ticks = ((uint64_t)cursor_u32(in) << capture->precision) + capture->origin_ticks;
-	else
-		ticks = cursor_u64(in);
-	*ns = (int64_t)ticks < 0 ? 0 : ticks_to_ns(ticks, capture->ticks_per_s);
-	return (int64_t)ticks >= 0;
 }
 
 /* IsValid: it has both times, in order. */
@@ -168,7 +156,7 @@ static bool read_board(struct optick_capture *capture, struct cursor *in)
 
 static bool read_event_frame(struct optick_capture *capture, struct cursor *in)
 {
-	uint32_t protocol = capture->parts.items[capture->parts.count - 1].protocol;
+	uint32_t protocol = capture->responses.items[capture->responses.count - 1].protocol;
 	struct optick_thread *thread = read_thread_index(capture, in);
 	struct optick_entry entry;
 
@@ -290,7 +278,7 @@ static bool read_summary(struct optick_capture *capture, struct cursor *in)
 	return true;
 }
 
-static const struct part_type {
+static const struct response_type {
 	uint16_t number;
 	const char *name;
 	bool (*read)(struct optick_capture *capture, struct cursor *in);
@@ -311,9 +299,9 @@ static const struct part_type {
 	{ OPTICK_FRAMES, "FramesPack" },
 };
 
-static const struct part_type *find_type(uint16_t number)
+static const struct response_type *find_type(uint16_t number)
 {
-	static const struct part_type unknown = { .name = "Unknown" };
+	static const struct response_type unknown = { .name = "Unknown" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (types[i].number == number)
@@ -321,30 +309,30 @@ static const struct part_type *find_type(uint16_t number)
 	return &unknown;
 }
 
-const char *optick_part_name(uint16_t type)
+const char *optick_response_name(uint16_t type)
 {
 	return find_type(type)->name;
 }
 
-int optick_decode_part(struct optick_capture *capture, const struct optick_part *part,
-		       struct cursor *in, struct cb_error *err)
+int optick_decode_response(struct optick_capture *capture, const struct optick_response *response,
+			   struct cursor *in, struct cb_error *err)
 {
-	const struct part_type *type = find_type(part->type);
+	const struct response_type *type = find_type(response->type);
 	bool has_board = capture->ticks_per_s;
 	const char *fault = NULL;
 
 	if (!type->read)
 		return 0;
-	if (part->type == OPTICK_BOARD && has_board)
+	if (response->type == OPTICK_BOARD && has_board)
 		fault = "starts a second capture";
-	else if (part->type != OPTICK_BOARD && part->type != OPTICK_SUMMARY && !has_board)
+	else if (response->type != OPTICK_BOARD && response->type != OPTICK_SUMMARY && !has_board)
 		fault = "has no description board with a clock before it";
 	if (fault)
 		return error_set(err, -EBADMSG, "%s at offset %#" PRIx64 " %s", type->name,
-				 part->offset, fault);
+				 response->offset, fault);
 	cursor_u32(in); /* the board's id */
 	if (!type->read(capture, in))
 		return error_no_memory(err);
-	in->file_offset = part->offset;
+	in->file_offset = response->offset;
 	return cursor_check(in, type->name, err);
 }
