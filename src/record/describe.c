@@ -8,7 +8,7 @@
 
 #include "base/numbers.h"
 #include "record/plans.h"
-#include "syscalls/capture.h"
+#include "syscalls/table.h"
 
 #define PIDFS_MAGIC 0x50494446
 
@@ -230,7 +230,7 @@ bool describe_items(detail_text *out, struct known_table *files, const void *ite
 
 bool describe_exec(detail_text *out, const struct task_record *exec, size_t bytes)
 {
-	struct capture_plan plan = syscall_capture_plan(record_syscall(&exec->header));
+	struct syscall_layout layout = syscall_layout(record_syscall(&exec->header));
 	size_t text_bytes = bytes - sizeof(*exec);
 	size_t path_length = strnlen(exec->argv, text_bytes);
 	size_t argv_bytes = text_bytes - min_u64(path_length + 1, text_bytes);
@@ -238,10 +238,10 @@ bool describe_exec(detail_text *out, const struct task_record *exec, size_t byte
 	for (int i = 0; i < SYSCALL_ARGS; i++) {
 		if (!(exec->unread_args >> i & 1))
 			continue;
-		if (plan.args[i] == CAPTURE_STRING &&
+		if (layout.registers[i] == ARG_PATH &&
 		    !add(out, DETAIL_ARG(i), false, exec->argv, path_length))
 			return false;
-		if (plan.args[i] == CAPTURE_ARGV &&
+		if (layout.registers[i] == ARG_ARGV &&
 		    !add_list(out, DETAIL_ARG(i), exec->header.flags & RECORD_CUT,
 			      exec->argv + path_length + 1, argv_bytes))
 			return false;

@@ -1,4 +1,4 @@
-/* Turns what the kernel fetched for a call into the texts that syscalls/capture.h describes. */
+/* Turns what the kernel fetched for a call into its details. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,8 +1,8 @@
 #include "record/plans.h"
 
 #include "base/numbers.h"
-#include "syscalls/capture.h"
 #include "syscalls/syscalls.h"
+#include "syscalls/table.h"
 
 _Static_assert(PLAN_ARGS == SYSCALL_ARGS && PLAN_NUMBERS == SYSCALL_NUMBERS, "one table size");
 
@@ -31,27 +31,28 @@ static const struct {
 static const struct {
 	uint8_t fetch;
 	uint16_t flags;
-} fetches[] = {
-	[CAPTURE_NOTHING] = { FETCH_NOTHING, 0 },
-	[CAPTURE_FD] = { FETCH_FD, PLAN_FETCHES_FILES | PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_DIRFD] = { FETCH_DIRFD, PLAN_FETCHES_FILES | PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_STRING] = { FETCH_STRING, PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_ARGV] = { FETCH_ARGV, PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_SOCKADDR] = { FETCH_SOCKADDR, PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_TIMESPEC] = { FETCH_TIMESPEC, PLAN_FETCHES_AT_ENTRY },
-	[CAPTURE_SOCKADDR_OUT] = { FETCH_SOCKADDR_OUT, PLAN_FETCHES_AT_EXIT },
-	[CAPTURE_FD_PAIR_OUT] = { FETCH_FD_PAIR_OUT, PLAN_FETCHES_AT_EXIT },
+} fetches[ARG_KINDS] = {
+	[ARG_FD] = { FETCH_FD, PLAN_FETCHES_FILES | PLAN_FETCHES_AT_ENTRY },
+	[ARG_MAP_FD] = { FETCH_FD, PLAN_FETCHES_FILES | PLAN_FETCHES_AT_ENTRY },
+	[ARG_DIRFD] = { FETCH_DIRFD, PLAN_FETCHES_FILES | PLAN_FETCHES_AT_ENTRY },
+	[ARG_PATH] = { FETCH_STRING, PLAN_FETCHES_AT_ENTRY },
+	[ARG_NAME] = { FETCH_STRING, PLAN_FETCHES_AT_ENTRY },
+	[ARG_ARGV] = { FETCH_ARGV, PLAN_FETCHES_AT_ENTRY },
+	[ARG_ADDR] = { FETCH_SOCKADDR, PLAN_FETCHES_AT_ENTRY },
+	[ARG_TIME] = { FETCH_TIMESPEC, PLAN_FETCHES_AT_ENTRY },
+	[ARG_ADDR_OUT] = { FETCH_SOCKADDR_OUT, PLAN_FETCHES_AT_EXIT },
+	[ARG_FD_PAIR] = { FETCH_FD_PAIR_OUT, PLAN_FETCHES_AT_EXIT },
 };
 
 static void add_fetches(struct plan *plan, struct syscall_id syscall)
 {
-	struct capture_plan capture = syscall_capture_plan(syscall);
+	struct syscall_layout layout = syscall_layout(syscall);
 
 	for (size_t i = 0; i < PLAN_ARGS; i++) {
-		plan->args[i] = fetches[capture.args[i]].fetch;
-		plan->flags |= fetches[capture.args[i]].flags;
+		plan->args[i] = fetches[layout.registers[i]].fetch;
+		plan->flags |= fetches[layout.registers[i]].flags;
 	}
-	if (capture.returns_fd)
+	if (layout.row->result == RESULT_FD)
 		plan->flags |= PLAN_RETURNS_FD | PLAN_FETCHES_AT_EXIT;
 }
 

@@ -4,7 +4,7 @@
  *
  * It is a run of NUL-terminated items. An item is a slot ('0' to '5' for an argument, 'r' for
  * the result), then '=' or, if the text was cut short, '~', then the text. A slot that holds a
- * list, such as exec's argv, repeats. syscalls/capture.h gives the text for each kind.
+ * list, such as exec's argv, repeats.
  */
 #pragma once
 

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "syscalls/capture.h"
 #include "syscalls/table.h"
 
 #define MAX_ERRNO 4095
@@ -115,21 +114,4 @@ bool syscall_is_io_uring(struct syscall_id syscall)
 bool syscall_returns(struct syscall_id syscall)
 {
 	return syscall_layout(syscall).row->result != RESULT_NEVER;
-}
-
-struct capture_plan syscall_capture_plan(struct syscall_id syscall)
-{
-	static const uint8_t captures[ARG_KINDS] = {
-		[ARG_FD] = CAPTURE_FD,	       [ARG_MAP_FD] = CAPTURE_FD,
-		[ARG_DIRFD] = CAPTURE_DIRFD,   [ARG_PATH] = CAPTURE_STRING,
-		[ARG_NAME] = CAPTURE_STRING,   [ARG_ARGV] = CAPTURE_ARGV,
-		[ARG_ADDR] = CAPTURE_SOCKADDR, [ARG_ADDR_OUT] = CAPTURE_SOCKADDR_OUT,
-		[ARG_TIME] = CAPTURE_TIMESPEC, [ARG_FD_PAIR] = CAPTURE_FD_PAIR_OUT,
-	};
-	struct syscall_layout layout = syscall_layout(syscall);
-	struct capture_plan plan = { .returns_fd = layout.row->result == RESULT_FD };
-
-	for (size_t i = 0; i != SYSCALL_ARGS; i++)
-		plan.args[i] = captures[layout.registers[i]];
-	return plan;
 }

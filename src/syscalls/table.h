@@ -1,4 +1,4 @@
-/* The syscall table's shape. Private to this folder. */
+/* The syscall table's shape. */
 #pragma once
 
 #include <stddef.h>
@@ -67,7 +67,7 @@ enum arg_kind {
 	ARG_PROTOCOL,  /* depends on the family, two arguments before it */
 	ARG_OPTION,    /* depends on the level before it */
 
-	/* The recorder fetches what these refer to: see capture.h. */
+	/* The recorder fetches what these refer to. */
 	ARG_FD,
 	ARG_MAP_FD, /* ignored if the flags before it ask for anonymous memory */
 	ARG_DIRFD,

@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/units.h"
-#include "syscalls/capture.h"
 #include "syscalls/filter.h"
 #include "syscalls/format.h"
 #include "syscalls/syscalls.h"
@@ -83,10 +82,8 @@ static void test_abis_differ(void **state)
 	assert_text(ABI_ARM64, "clone", ARGS(17, 0, 0, 1, 2), NO_DETAILS, 9,
 		    "SIGCHLD, NULL, NULL, tls=0x1, 0x2 = 9");
 	assert_text(ABI_I386, "mmap", ARGS(0x10, 1), NO_DETAILS, -8192, "0x10 = 0xffffe000");
-	assert_int_equal(syscall_capture_plan(id(ABI_X86_64, "fanotify_mark")).args[4],
-			 CAPTURE_STRING);
-	assert_int_equal(syscall_capture_plan(id(ABI_I386, "fanotify_mark")).args[5],
-			 CAPTURE_STRING);
+	assert_int_equal(syscall_layout(id(ABI_X86_64, "fanotify_mark")).registers[4], ARG_PATH);
+	assert_int_equal(syscall_layout(id(ABI_I386, "fanotify_mark")).registers[5], ARG_PATH);
 }
 
 static void test_text(void **state)
