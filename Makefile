@@ -9,7 +9,9 @@ endif
 
 VERSION := 0.1.0
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+# Only in CI: a newer compiler's new warning must not stop a user's build.
+WARNINGS += $(if $(WERROR),-Werror)
 # We use snprintf to cut text short, which gcc warns of.
 WARNINGS += -Wno-unknown-warning-option -Wno-format-truncation
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
@@ -21,6 +23,8 @@ CLI_SOURCES := $(wildcard src/cli/*.c)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 # Headers that must exist before any source is compiled.
 GENERATED :=
+# A source's object in each build: plain, under ASan and UBSan, and under TSan.
+objects_of = $(foreach kind,obj sanitized tsan,$(1:%.c=$(BUILD)/$(kind)/%.o))
 
 # Ends a target that is run with sudo, so that the checkout's owner can still build afterwards.
 GIVE_BACK = [ -z "$$SUDO_UID" ] || chown -R --reference=. $(BUILD)
@@ -45,4 +49,4 @@ $(BUILD)/callboard: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/libcallboard.a
 clean:
 	$(RM) -r $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name '*.d' -not -path '$(BUILD)/trixie/*' 2>/dev/null)

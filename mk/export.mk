@@ -22,9 +22,8 @@ $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # The compiler lists no dependency on a file in a system folder.
-$(BUILD)/obj/src/render/html/page.o $(BUILD)/sanitized/src/render/html/page.o: \
-	$(BUILD)/generated/page.inc
-$(BUILD)/obj/src/export/pprof.o $(BUILD)/sanitized/src/export/pprof.o: $(PPROF).h
+$(call objects_of,src/render/html/page.c): $(BUILD)/generated/page.inc
+$(call objects_of,src/export/pprof.c): $(PPROF).h
 
 node_modules/.package-lock.json: package.json package-lock.json
 	command -v npm >/dev/null || scripts/install-packages node

@@ -23,8 +23,28 @@ $(BUILD)/fuzz/%: tests/fuzz/%.c $(BUILD)/sanitized/libcallboard.a
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -fsanitize=fuzzer $< $(BUILD)/sanitized/libcallboard.a $(LIBS) -o $@
 
-.PHONY: test test-programs demo bench
-test-programs: all $(UNIT_TESTS) $(FUZZERS)
+# The whole program under the sanitizers, for the live tests that are marked `core`.
+$(BUILD)/callboard-asan: $(CLI_SOURCES:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/sanitized/libcallboard.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZE) $^ $(LIBS) -o $@
+
+$(BUILD)/tsan/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) -O1 -fsanitize=thread -c $< -o $@
+
+$(BUILD)/tsan/libcallboard.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/tsan/%.o)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/callboard-tsan: $(CLI_SOURCES:%.c=$(BUILD)/tsan/%.o) $(BUILD)/tsan/libcallboard.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=thread $^ $(LIBS) -o $@
+
+.PHONY: test test-programs trixie demo bench
+test-programs: all $(UNIT_TESTS) $(FUZZERS) $(BUILD)/callboard-asan $(BUILD)/callboard-tsan
+
+# Debian 13's compiler and libraries. Static, so that it runs here and in the guests.
+trixie:
+	scripts/in-debian trixie scripts/install-packages build
+	scripts/in-debian trixie make $(JOBS) static BUILD=$(BUILD)/trixie CFLAGS='$(CFLAGS)'
 
 test:
 	scripts/install-packages build test

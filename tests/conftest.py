@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,20 @@ def data(tmp_path):
     path.unlink(missing_ok=True)
 
 
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports(monkeypatch):
+    """With CALLBOARD_PROGRAM, a report fails the test even if that ignores the exit status."""
+    if "CALLBOARD_PROGRAM" not in os.environ:
+        yield
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+            monkeypatch.setenv(name, f"log_path={folder}/report")
+        yield
+        if reports := [path.read_text(errors="replace") for path in Path(folder).iterdir()]:
+            pytest.fail("\n".join(reports), pytrace=False)
+
+
 def pytest_configure(config):
     # Under sudo, recordings would belong to its user, and root's perf would refuse them.
     for name in "SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME":
@@ -22,6 +38,7 @@ def pytest_configure(config):
     # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*programs): skip unless these are on the PATH")
+    config.addinivalue_line("markers", "core: also run on the builds of test_other_builds.py")
 
 
 def pytest_runtest_setup(item):

@@ -70,6 +70,7 @@ def test_a_descriptor_from_before_we_attached(tmp_path, data):
     assert [call["fd_name"] for call in named(calls, "read") if call["ret"] == 5] == [pipe]
 
 
+@pytest.mark.core
 def test_sockets_have_their_addresses(tmp_path, data):
     port = int(record(data, odd_calls(), "sockets", cwd=tmp_path).stdout)
     calls = read_calls(data)
@@ -100,6 +101,7 @@ def test_an_odd_path_stays_text(tmp_path, data):
     assert b"<script>;" not in (tmp_path / "page.html").read_bytes()
 
 
+@pytest.mark.core
 def test_attaching_to_a_deadlock_shows_each_thread(data):
     with background([odd_calls(), "deadlock"], stdout=subprocess.PIPE) as process:
         process.stdout.readline()

@@ -95,6 +95,7 @@ def assert_stands_alone(path):
     assert perf_samples_by_event(path) == samples_by_event(path)
 
 
+@pytest.mark.core
 def test_last_drops_the_old_and_goes_on_after_a_request(data):
     with session(data, "--last", "2s", "-z") as recorder:
         recorder.do("early 1000", "nap 3300", "late 70", "early 5", "nap 200")
@@ -155,6 +156,7 @@ def test_triggers_that_do_not_match_write_nothing(data):
     assert not recorder.files()
 
 
+@pytest.mark.core
 def test_rotated_files_stand_alone_and_add_up(data):
     with session(data, "--rotate", "1M") as recorder:
         recorder.do("early 1", "nap 100", "early 9999", "late 5000")

@@ -41,6 +41,7 @@ def test_counts_equal_straces(data, tmp_path, command, flags):
     assert sum(row["errors"] for row in result["syscalls"]) == len(re.findall(r"\) += -1 E", log))
 
 
+@pytest.mark.core
 def test_threads_and_children_are_followed(data):
     record(data, "sh", "-c", '"$0" 1000 1 4 & "$0" 500 1; wait', workload("loop.c"))
     assert calls_through(report(data), "getppid", ["leaf", "link1"]) == 4500
@@ -132,6 +133,7 @@ def test_wrong_usage(tmp_path, flags, cause):
     assert cause in callboard("record", *flags, cwd=tmp_path, status=2).stderr
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("flags", [[], ["--summary"], ["--slower-than", "1ns"]])
 def test_kept_and_lost_add_up_after_a_storm_with_the_recorder_stopped(data, flags):
     threads, calls = 4, 50_000
@@ -183,6 +185,7 @@ def test_a_summary_is_exact_and_does_not_grow_with_the_calls(data):
     assert data.stat().st_size < threads * calls
 
 
+@pytest.mark.core
 def test_a_summary_times_calls_and_keeps_those_that_never_end(data):
     record(data, "sh", "-c", "sleep 0.2; sleep 0.3; kill -9 $$", flags=["--summary"], status=137)
     rows = {row["name"]: row for row in report(data)["syscalls"]}

@@ -58,6 +58,7 @@ def record_tenants(data, tmp_path, flags, cgroups, **options):
     return report(data)
 
 
+@pytest.mark.core
 def test_processes_with_all_their_threads(data, tmp_path):
     gates = [Gate(tmp_path, name) for name in "abc"]
     with waiting_tenant(gates[0], 100, "first_work", threads=5) as first, \
@@ -158,6 +159,7 @@ def test_duration_runs_from_the_end_of_the_wait(data, tmp_path, top):
     assert call_counts(report(data))
 
 
+@pytest.mark.core
 def test_waiting_follows_a_task_from_one_new_cgroup_to_the_next(data, top):
     script = f"""
         mkdir {top}/monitor {top}/late
@@ -253,6 +255,7 @@ def test_unknown_and_ambiguous_names_list_the_candidates(data, top, sandbox):
         assert cause in message and "shop/web-0" in message and "staging/web-0" in message
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("flags", [("--pod", "shop/late"), ("--container", "shop/late/app")],
                          ids=["pod", "container"])
 def test_waiting_for_a_name_that_the_kubelet_writes_late(data, tmp_path, top, sandbox, flags):

@@ -42,6 +42,7 @@ def traced(data, syscall="getppid"):
     return [json.loads(line) for line in lines]
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("mode", ["kernel", "user"])
 def test_a_chain_of_ten_functions(data, mode):
     record(data, stacks(), "chain", flags=["--unwind", mode])
@@ -82,6 +83,7 @@ def test_a_constructor_before_main_ends_in_the_loader(data):
     assert row["complete"] and row["frames"][1] == "on_load"
 
 
+@pytest.mark.core
 def test_a_library_that_takes_anothers_address(data):
     record(data, stacks(), "libraries", plugin("first", 24), plugin("other", 88))
     for name in ("first_inner", "other_inner"):
@@ -114,6 +116,7 @@ def test_huge_frames_are_whole_once_learnt_and_marked_before(data):
         call["stack_complete"] for call in calls)
 
 
+@pytest.mark.core
 def test_a_signal_handler(data):
     record(data, stacks(), "signalled")
     both_see(data, ["handler", ANY, ".*kill", "signalled", "main"], CALLS)
@@ -217,6 +220,7 @@ def test_real_programs_reach_their_entry_points(data, tmp_path, name):
                if any(map(roots.fullmatch, stack[-2:]))) >= 0.99 * calls
 
 
+@pytest.mark.core
 def test_timer_samples_have_kernel_and_user_stacks_and_know_their_call(data):
     record(data, shutil.which("dd"), "if=/dev/urandom", f"of={os.devnull}", "bs=1M", "count=150")
     samples = report(data)["samples"]

@@ -7,6 +7,8 @@ import os
 import re
 import time
 
+import pytest
+
 from harness import callboard, record, report, workload
 from test_stacks import plugin
 
@@ -53,6 +55,7 @@ def check_once(data, log, seed):
     return len(calls), len(seeks), sum(not call["stack_complete"] for call in calls)
 
 
+@pytest.mark.core
 def test_no_wrong_frame_and_no_wrong_pairing(data, tmp_path):
     deadline = time.monotonic() + float(os.environ.get("STRESS_SECONDS", 0))
     totals = []

@@ -25,6 +25,7 @@ def test_lines_and_exits():
         "exited with 1", "killed by SIGTERM", "exited with 7"]
 
 
+@pytest.mark.core
 def test_stacks_and_json_keys(tmp_path):
     command = [odd_calls(), "storm", "1"]
     lines = callboard("trace", "-k", "-e", "getppid", "--", *command).stdout

@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 BUILD = Path(os.environ.get("CALLBOARD_BUILD", ROOT / "build"))
-CALLBOARD = BUILD / "callboard"
+CALLBOARD = BUILD / os.environ.get("CALLBOARD_PROGRAM", "callboard")
 WORKLOADS = ROOT / "tests" / "workloads"
 SHARED = Path(os.environ.get("CALLBOARD_SHARED", ROOT.parent / "shared"))
 
