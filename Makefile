@@ -2,7 +2,8 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+# Any bpftool can make the skeleton. The one on Ubuntu's PATH works only for the running kernel.
+BPFTOOL ?= $(lastword bpftool $(wildcard /usr/sbin/bpftool /usr/lib/linux-tools/*/bpftool))
 ifeq ($(origin CC),default)
 CC := $(CLANG)
 endif

@@ -9,9 +9,16 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+#include <bpf/libbpf_version.h>
+
+#if LIBBPF_MAJOR_VERSION < 1
+#error "libbpf 1.0 or later is needed (Debian 12, Ubuntu 24.04). Or use `make static` from there."
+#endif
 
 /* The verifier turns it into a move, and a load that faults then yields 0. */
-extern void *bpf_rdonly_cast(void *address, __u32 type_id) __ksym __weak;
+#ifndef bpf_core_cast /* libbpf 1.4 declares the function along with this macro */
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
+#endif
 
 /* libbpf 1.1 cannot ask whether that function exists. This type came one release after it. */
 struct bpf_rb_root {
@@ -29,7 +36,7 @@ static __always_inline long read_kernel(void *to, __u32 size, const void *from)
 		return bpf_probe_read_kernel(to, size, from);
 
 	struct __kernel_timespec *typed =
-		bpf_rdonly_cast((void *)from, bpf_core_type_id_kernel(struct __kernel_timespec));
+		bpf_rdonly_cast(from, bpf_core_type_id_kernel(struct __kernel_timespec));
 	__u64 word = typed->tv_sec;
 
 	__builtin_memcpy(to, &word, size <= sizeof(word) ? size : 0);

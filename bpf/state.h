@@ -20,6 +20,9 @@
 		bounded_ &(mask);                  \
 	})
 
+/* A bpf_loop() callback's result, from a GLOBAL function's. The verifier must see it is 0 or 1. */
+#define stop_if(condition) bounded(!!(condition), 1)
+
 const volatile struct settings settings;
 struct shared shared __attribute__((aligned(64)));
 

@@ -209,7 +209,7 @@ GLOBAL int walk_step(struct scratch *s)
 
 static long walk_next(__u32 index, void *context)
 {
-	return walk_step(*(struct scratch **)context) ? STOP : GO_ON;
+	return stop_if(walk_step(*(struct scratch **)context));
 }
 
 /* Leaves the frames in s->record, and in s->walk how far it came. */

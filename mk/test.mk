@@ -41,10 +41,9 @@ $(BUILD)/callboard-tsan: $(CLI_SOURCES:%.c=$(BUILD)/tsan/%.o) $(BUILD)/tsan/libc
 .PHONY: test test-programs trixie demo bench
 test-programs: all $(UNIT_TESTS) $(FUZZERS) $(BUILD)/callboard-asan $(BUILD)/callboard-tsan
 
-# Debian 13's compiler and libraries. Static, so that it runs here and in the guests.
+# The demo in a bare root of Debian 13, and a static program from its toolchain for the tests.
 trixie:
-	scripts/in-debian trixie scripts/install-packages build
-	scripts/in-debian trixie make $(JOBS) static BUILD=$(BUILD)/trixie CFLAGS='$(CFLAGS)'
+	scripts/in-debian trixie make demo static BUILD=$(BUILD)/trixie CFLAGS='$(CFLAGS)'
 
 test:
 	scripts/install-packages build test

@@ -35,6 +35,9 @@ def pytest_configure(config):
     # Under sudo, recordings would belong to its user, and root's perf would refuse them.
     for name in "SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME":
         os.environ.pop(name, None)
+    # The perf on Ubuntu's PATH works only if the running kernel has its own package of tools.
+    for tools in sorted(Path("/usr/lib/linux-tools").glob("*")):
+        os.environ["PATH"] = f"{tools}:{os.environ['PATH']}"
     # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*programs): skip unless these are on the PATH")
