@@ -39,7 +39,7 @@ MAY_INCLUDE = {
     "src/cli": API,
 }
 # Circles through these are still to be broken.
-NOT_YET = ["src/scope/scope", "src/resolve/namer", "src/binary/sections"]
+NOT_YET = ["src/resolve/namer", "src/binary/sections"]
 
 
 def layer_of(path):

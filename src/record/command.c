@@ -105,8 +105,8 @@ static _Noreturn void run_child(int channel, const char *path, char *const *argv
 	_exit(code == -ENOENT ? 127 : 126);
 }
 
-/* The child's next word: 0 when it is ready or has exec'd, or a negative errno. */
-static int hear_from_child(const struct command *command)
+/* What the child sends next: 0 when it is ready or has exec'd, or a negative errno. */
+static int read_child_status(const struct command *command)
 {
 	int code = 0;
 
@@ -148,7 +148,7 @@ int command_init(struct command *command, char *const *argv, const char *user_na
 	if (command->pidfd < 0)
 		return error_errno(err, "open the command's process");
 
-	int code = hear_from_child(command);
+	int code = read_child_status(command);
 
 	return code ? error_system(err, code, "become user %s (--user needs root)", user_name) : 0;
 }
@@ -165,7 +165,7 @@ int command_release(struct command *command, struct cb_error *err)
 	command->is_released = true;
 	send(command->channel, "", 1, MSG_NOSIGNAL);
 
-	int code = hear_from_child(command);
+	int code = read_child_status(command);
 
 	return code ? cannot_run(command->name, code, err) : 0;
 }

@@ -169,8 +169,8 @@ int cgroups_read(const char *mount_path, struct cgroups *out, struct cb_error *e
 	return walk(mount_path, UINT64_MAX, out, err);
 }
 
-int cgroups_read_lineage(const char *mount_path, uint64_t id, struct cgroups *out,
-			 struct cb_error *err)
+int cgroups_read_ancestors(const char *mount_path, uint64_t id, struct cgroups *out,
+			   struct cb_error *err)
 {
 	scoped(cgroups) struct cgroups all = {};
 

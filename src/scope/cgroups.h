@@ -2,12 +2,21 @@
 #pragma once
 
 #include <limits.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-#include "scope/scope.h"
+#include "base/error.h"
+#include "base/vec.h"
 
 /* What lets a container see the others. With cgroup v1 the namespace alone is not enough. */
 #define HOST_CGROUPS_FLAGS "--cgroupns=host -v /sys/fs/cgroup:/sys/fs/cgroup:ro"
+
+/* One cgroup tree: v2 where it tells containers apart, else one of v1. */
+struct cgroup_tree {
+	uint32_t hierarchy; /* the first field of /proc/PID/cgroup: 0 for v2 */
+	int32_t controller; /* v1: the row in /proc/cgroups, from 0, of one of its controllers; or
+			       -1 */
+};
 
 struct cgroup_mount {
 	struct cgroup_tree tree;
@@ -47,8 +56,8 @@ struct cgroups {
 int cgroups_read(const char *mount_path, struct cgroups *out, struct cb_error *err);
 
 /* One cgroup, last, after its ancestors; nothing if it has been removed. */
-int cgroups_read_lineage(const char *mount_path, uint64_t id, struct cgroups *out,
-			 struct cb_error *err);
+int cgroups_read_ancestors(const char *mount_path, uint64_t id, struct cgroups *out,
+			   struct cb_error *err);
 
 void cleanup_cgroups(struct cgroups *cgroups);
 

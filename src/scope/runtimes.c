@@ -99,7 +99,7 @@ static void ask_client(struct runtimes *runtimes, enum runtime runtime)
 				     "{{.ID}} {{.Names}}",  NULL };
 	scoped(free) char *output = NULL;
 
-	if (client_run(argv, &output, &runtimes->complaint) < 0)
+	if (client_run(argv, &output, &runtimes->client_error) < 0)
 		return;
 	for (char *rest = output, *line; (line = strsep(&rest, "\n"));) {
 		const char *id = strsep(&line, " ");

@@ -20,7 +20,7 @@ struct container {
 struct runtimes {
 	struct intern names;
 	uint32_t sources_read;
-	struct cb_error complaint; /* why a client gave no names, or "" */
+	struct cb_error client_error; /* why a client gave no names, or "" */
 };
 
 /* Forgets everything, so that what has started since is found. It may be used again. */

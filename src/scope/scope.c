@@ -4,10 +4,9 @@
 
 #include "base/clock.h"
 #include "base/scoped.h"
-#include "scope/inquiries.h"
-#include "scope/threads.h"
+#include "scope/lookups.h"
 
-#define NAME_PATIENCE_NS (2 * NS_PER_S)
+#define NAME_TIMEOUT_NS (2 * NS_PER_S)
 #define NAME_RETRY_US 2000
 #define CGROUP_HOME "/sys/fs/cgroup"
 
@@ -75,18 +74,18 @@ static int resolve_path(struct scope *scope, const struct cgroup_mounts *mounts,
 }
 
 /* runc and the kubelet write a name down only after the container's first task has run. */
-static int search_patiently(const struct scope *scope, const struct cgroups *cgroups,
-			    struct runtimes *runtimes, bool is_patient, struct match *out,
-			    struct cb_error *err)
+static int search_with_retries(const struct scope *scope, const struct cgroups *cgroups,
+			       struct runtimes *runtimes, bool may_retry, struct match *out,
+			       struct cb_error *err)
 {
-	uint64_t deadline_ns = monotonic_ns() + NAME_PATIENCE_NS;
+	uint64_t deadline_ns = monotonic_ns() + NAME_TIMEOUT_NS;
 
 	for (;; cleanup_runtimes(runtimes)) {
 		bool may_yet_match;
 		int rc = search_cgroups(&scope->request, cgroups, runtimes, out, &may_yet_match,
 					err);
 
-		if (rc != -ENOENT || !is_patient || !may_yet_match || monotonic_ns() > deadline_ns)
+		if (rc != -ENOENT || !may_retry || !may_yet_match || monotonic_ns() > deadline_ns)
 			return rc;
 		usleep(NAME_RETRY_US);
 	}
@@ -97,8 +96,8 @@ static int resolve_name(struct scope *scope, const struct cgroup_mounts *mounts,
 			struct cb_error *err)
 {
 	scoped(runtimes) struct runtimes runtimes = {};
-	bool is_patient = scope->request.wait && runtimes_is_starting(scope->request.value);
-	size_t fullest = 0;
+	bool may_retry = scope->request.wait && runtimes_is_starting(scope->request.value);
+	size_t longest_message = 0;
 
 	vec_for_each(mount, &mounts->list) {
 		scoped(cgroups) struct cgroups cgroups = {};
@@ -107,7 +106,7 @@ static int resolve_name(struct scope *scope, const struct cgroup_mounts *mounts,
 
 		TRY(cgroups_read(mount->path, &cgroups, err));
 
-		int rc = search_patiently(scope, &cgroups, &runtimes, is_patient, &match, &cause);
+		int rc = search_with_retries(scope, &cgroups, &runtimes, may_retry, &match, &cause);
 
 		if (rc == 0) {
 			TRY(use_tree(scope, mount, err));
@@ -117,11 +116,11 @@ static int resolve_name(struct scope *scope, const struct cgroup_mounts *mounts,
 		if (rc != -ENOENT)
 			return error_set(err, rc, "%s", cause.message);
 		/* The tree with the most candidates explains best. */
-		if (strlen(cause.message) > fullest) {
-			fullest = strlen(cause.message);
+		if (strlen(cause.message) > longest_message) {
+			longest_message = strlen(cause.message);
 			*err = cause;
 		}
-		is_patient = false;
+		may_retry = false;
 	}
 	return -ENOENT;
 }
@@ -138,7 +137,7 @@ static int note_newest_cgroup(struct scope *scope, struct cb_error *err)
 }
 
 static const struct cgroup *find_typed_path(const struct scope *scope,
-					    const struct cgroups *lineage)
+					    const struct cgroups *ancestors)
 {
 	scoped(cgroup_mounts) struct cgroup_mounts mounts = {};
 	struct cb_error ignored;
@@ -150,24 +149,25 @@ static const struct cgroup *find_typed_path(const struct scope *scope,
 
 	const struct cgroup_mount *mount = locate_typed(&mounts, scope->request.value, path, &id);
 
-	return mount && mount->tree.hierarchy == scope->tree.hierarchy ? cgroups_find(lineage, id)
+	return mount && mount->tree.hierarchy == scope->tree.hierarchy ? cgroups_find(ancestors, id)
 								       : NULL;
 }
 
-static void inquire(const struct scope *scope, uint64_t cgroup_id, struct answer *out)
+static void look_up(const void *context, uint64_t cgroup_id, struct lookup_result *out)
 {
-	scoped(cgroups) struct cgroups lineage = {};
+	const struct scope *scope = context;
+	scoped(cgroups) struct cgroups ancestors = {};
 	scoped(runtimes) struct runtimes runtimes = {};
 	struct match match = {};
 	struct cb_error ignored;
 
-	if (cgroups_read_lineage(scope->mount_path, cgroup_id, &lineage, &ignored) < 0 ||
-	    !lineage.list.count)
+	if (cgroups_read_ancestors(scope->mount_path, cgroup_id, &ancestors, &ignored) < 0 ||
+	    !ancestors.list.count)
 		return;
 	if (scope->kind == SCOPE_CGROUP)
-		match.cgroup = find_typed_path(scope, &lineage);
+		match.cgroup = find_typed_path(scope, &ancestors);
 	else
-		search_patiently(scope, &lineage, &runtimes, true, &match, &ignored);
+		search_with_retries(scope, &ancestors, &runtimes, true, &match, &ignored);
 	if (!match.cgroup)
 		return;
 	out->cgroup_id = match.cgroup->id;
@@ -190,8 +190,8 @@ static int prepare_wait(struct scope *scope, const struct cgroup_mounts *mounts,
 	}
 	snprintf(scope->description, DESCRIPTION_BYTES, "%s", typed);
 	scope->is_waiting = true;
-	scope->inquiries = inquiries_create(inquire);
-	return scope->inquiries ? note_newest_cgroup(scope, err) : error_no_memory(err);
+	scope->lookups = lookups_create(look_up, scope);
+	return scope->lookups ? note_newest_cgroup(scope, err) : error_no_memory(err);
 }
 
 static int resolve_cgroup(struct scope *scope, const struct cgroup_mounts *mounts,
@@ -251,7 +251,7 @@ static int resolve(struct scope *scope, char *const *argv, struct cb_error *err)
 			    : error_set(err, -EINVAL, "there is no command to trace");
 	case SCOPE_PROCESSES:
 	case SCOPE_THREADS:
-		return threads_resolve(scope, err);
+		return threads_resolve(&scope->request, &scope->threads, &scope->description, err);
 	case SCOPE_ALL:
 		scope->description = strdup("all processes");
 		return scope->description ? 0 : error_no_memory(err);
@@ -285,7 +285,7 @@ int scope_for_command(char *const *argv, struct scope *out, struct cb_error *err
 
 void scope_deinit(struct scope *scope)
 {
-	inquiries_destroy(scope->inquiries);
+	lookups_destroy(scope->lookups);
 	free(scope->description);
 	free(scope->mount_path);
 	free(scope->cgroup_path);
@@ -296,30 +296,30 @@ void scope_deinit(struct scope *scope)
 void scope_expect_cgroup(const struct scope *scope, uint64_t cgroup_id)
 {
 	if (__atomic_load_n(&scope->is_waiting, __ATOMIC_ACQUIRE))
-		inquiries_start(scope->inquiries, scope, cgroup_id);
+		lookups_start(scope->lookups, cgroup_id);
 }
 
-static bool holds(const struct scope *scope, uint64_t cgroup_id)
+static bool contains(const struct scope *scope, uint64_t cgroup_id)
 {
-	scoped(cgroups) struct cgroups lineage = {};
+	scoped(cgroups) struct cgroups ancestors = {};
 	struct cb_error ignored;
 
-	return cgroups_read_lineage(scope->mount_path, cgroup_id, &lineage, &ignored) == 0 &&
-	       cgroups_find(&lineage, scope->cgroup_id);
+	return cgroups_read_ancestors(scope->mount_path, cgroup_id, &ancestors, &ignored) == 0 &&
+	       cgroups_find(&ancestors, scope->cgroup_id);
 }
 
 bool scope_consider_cgroup(struct scope *scope, uint64_t cgroup_id)
 {
 	struct cb_error ignored;
-	struct answer answer;
+	struct lookup_result result;
 
 	if (!scope->is_waiting)
-		return holds(scope, cgroup_id);
-	inquiries_finish(scope->inquiries, scope, cgroup_id, &answer);
+		return contains(scope, cgroup_id);
+	lookups_finish(scope->lookups, cgroup_id, &result);
 
-	scoped(free) char *path = answer.path;
+	scoped(free) char *path = result.path;
 
-	return path && use_cgroup(scope, path, answer.cgroup_id, answer.description, &ignored) == 0;
+	return path && use_cgroup(scope, path, result.cgroup_id, result.description, &ignored) == 0;
 }
 
 bool scope_cgroup_exists(const struct scope *scope)

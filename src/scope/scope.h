@@ -1,45 +1,14 @@
 /* From what the user named to what the kernel filters on. */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/error.h"
-#include "base/vec.h"
-
-enum scope_kind {
-	SCOPE_COMMAND,
-	SCOPE_PROCESSES,
-	SCOPE_THREADS,
-	SCOPE_CGROUP,
-	SCOPE_CONTAINER,
-	SCOPE_POD,
-	SCOPE_UNIT,
-	SCOPE_ALL,
-};
-
-struct scope_request {
-	enum scope_kind kind; /* any but SCOPE_COMMAND */
-	const char *value;    /* the flag's argument as typed */
-	bool wait;	      /* a cgroup, container, pod or unit need not exist yet */
-};
-
-/* One cgroup tree: v2 where it tells containers apart, else one of v1. */
-struct cgroup_tree {
-	uint32_t hierarchy; /* the first field of /proc/PID/cgroup: 0 for v2 */
-	int32_t controller; /* v1: the row in /proc/cgroups, from 0, of one of its controllers; or
-			       -1 */
-};
-
-struct scope_thread {
-	uint32_t pid;
-	uint32_t tid; /* 0 for all of the process's threads */
-};
+#include "scope/cgroups.h"
+#include "scope/threads.h"
 
 struct scope {
 	enum scope_kind kind;
-	char *description;		  /* see struct stream_info */
-	VEC(struct scope_thread) threads; /* for -p and -t */
-	struct cgroup_tree tree;	  /* set for every kind, since labels use it */
+	char *description;	 /* see struct stream_info */
+	scope_threads threads;	 /* for -p and -t */
+	struct cgroup_tree tree; /* set for every kind, since labels use it */
 	uint64_t cgroup_id; /* the top of the subtree: its folder's inode number; 0 if none yet */
 	/* With `is_waiting`, the cgroup will have a greater id than `newest_cgroup_id`. */
 	bool is_waiting;
@@ -47,7 +16,7 @@ struct scope {
 	struct scope_request request; /* its value is borrowed */
 	char *mount_path;	      /* of `tree`; NULL if no cgroups are mounted */
 	char *cgroup_path;	      /* of `cgroup_id` */
-	struct inquiries *inquiries;
+	struct lookups *lookups;
 };
 
 int scope_resolve(const struct scope_request *request, struct scope *out, struct cb_error *err);

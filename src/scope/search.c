@@ -135,8 +135,8 @@ static int refuse(const struct search *search, enum scope_kind kind, size_t fitt
 	fprintf(out, "no %s named \"%s\"; %s", noun, search->wanted,
 		search->candidates.count ? "running: " : "none is running");
 	list_candidates(out, search, search->candidates.count, false);
-	if (*search->runtimes->complaint.message)
-		fprintf(out, "; names are missing (%s)", search->runtimes->complaint.message);
+	if (*search->runtimes->client_error.message)
+		fprintf(out, "; names are missing (%s)", search->runtimes->client_error.message);
 	return -ENOENT;
 }
 

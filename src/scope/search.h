@@ -1,6 +1,7 @@
 /* Finds the cgroup of the container, pod or unit that a user named. */
 #pragma once
 
+#include "scope/request.h"
 #include "scope/runtimes.h"
 
 #define DESCRIPTION_BYTES 640

@@ -50,20 +50,21 @@ static int find_task(const char *word, bool is_process, struct task *task, struc
 	return 0;
 }
 
-static bool is_listed(const struct scope *scope, struct scope_thread thread)
+static bool is_listed(const scope_threads *threads, struct scope_thread thread)
 {
-	vec_for_each(listed, &scope->threads)
+	vec_for_each(listed, threads)
 		if (listed->pid == thread.pid && listed->tid == thread.tid)
 			return true;
 	return false;
 }
 
-int threads_resolve(struct scope *scope, struct cb_error *err)
+int threads_resolve(const struct scope_request *request, scope_threads *threads, char **text,
+		    struct cb_error *err)
 {
-	bool is_process = scope->kind == SCOPE_PROCESSES;
-	scoped(free) char *words = strdup(scope->request.value);
+	bool is_process = request->kind == SCOPE_PROCESSES;
+	scoped(free) char *words = strdup(request->value);
 	size_t size;
-	scoped(file) FILE *description = open_memstream(&scope->description, &size);
+	scoped(file) FILE *description = open_memstream(text, &size);
 
 	if (!words || !description)
 		return error_no_memory(err);
@@ -76,17 +77,17 @@ int threads_resolve(struct scope *scope, struct cb_error *err)
 
 		struct scope_thread thread = { task.pid, is_process ? 0 : task.tid };
 
-		if (is_listed(scope, thread))
+		if (is_listed(threads, thread))
 			continue;
-		if (scope->threads.count < MAX_DESCRIBED)
-			fprintf(description, "%s%s (%s %u)", scope->threads.count ? ", " : "",
-				task.name, is_process ? "pid" : "tid", task.tid);
-		if (!vec_push(&scope->threads, thread))
+		if (threads->count < MAX_DESCRIBED)
+			fprintf(description, "%s%s (%s %u)", threads->count ? ", " : "", task.name,
+				is_process ? "pid" : "tid", task.tid);
+		if (!vec_push(threads, thread))
 			return error_no_memory(err);
 	}
-	if (!scope->threads.count)
+	if (!threads->count)
 		return error_set(err, -EINVAL, "%s was given no id", is_process ? "-p" : "-t");
-	if (scope->threads.count > MAX_DESCRIBED)
-		fprintf(description, " and %zu more", scope->threads.count - MAX_DESCRIBED);
+	if (threads->count > MAX_DESCRIBED)
+		fprintf(description, " and %zu more", threads->count - MAX_DESCRIBED);
 	return 0;
 }
