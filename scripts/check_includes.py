@@ -23,7 +23,7 @@ MAY_INCLUDE = {
     "src/base": BASE,
     "src/syscalls": BASE,
     "src/model": MODEL,
-    "src/binary": BASE,
+    "src/binary": MODEL,
     "src/unwind": [*MODEL, "src/binary"],
     "src/scope": BASE,
     **{folder: [*MODEL, "src/formats"] for folder in FORMATS},

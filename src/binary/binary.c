@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/vec.h"
 #include "binary/build_id.h"
@@ -212,6 +213,14 @@ bool binary_is_unchanged(const struct binary *binary)
 	struct stat now;
 
 	return fstat(binary->fd, &now) == 0 && is_same_version(&now, &binary->status);
+}
+
+uint64_t binary_version(const struct binary *binary)
+{
+	const struct stat *status = &binary->status;
+
+	return hash_add(hash_add(hash_add(status->st_dev, status->st_ino), status->st_size),
+			status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec);
 }
 
 bool binary_is_same(const struct binary *a, const struct binary *b)

@@ -54,6 +54,9 @@ int binary_fd(const struct binary *binary);
 /* False once the file has been written to or cut. */
 bool binary_is_unchanged(const struct binary *binary);
 
+/* A hash that tells files apart, and the contents of one file before and after a write. */
+uint64_t binary_version(const struct binary *binary);
+
 /* Whether both have one build id or, without any, are one version of one file. */
 bool binary_is_same(const struct binary *a, const struct binary *b);
 

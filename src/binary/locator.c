@@ -4,28 +4,16 @@
 #include <limits.h>
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "binary/roots.h"
 #include "binary/vdso.h"
 
-#define MAX_KEPT_FILES 128
-#define EXPIRY_PERIOD_NS (500 * NS_PER_MS)
 #define IDLE_NS NS_PER_S
 #define DELETED_SUFFIX " (deleted)"
 
-/* A file that was opened lately. The next process to map it may be gone before we hear of it. */
-struct kept_file {
-	uint64_t key;
-	uint64_t used_ns;
-	struct binary *binary;
-};
-
 struct locator {
 	struct roots roots;
-	struct kept_file kept[MAX_KEPT_FILES];
 	struct binary *native_vdso;
 	struct binary *compat_vdso;
-	uint64_t expired_ns;
 };
 
 /* One attempt to find a file. */
@@ -52,8 +40,6 @@ void locator_destroy(struct locator *locator)
 {
 	if (!locator)
 		return;
-	for (size_t i = 0; i < MAX_KEPT_FILES; i++)
-		binary_unref(locator->kept[i].binary);
 	binary_unref(locator->native_vdso);
 	binary_unref(locator->compat_vdso);
 	roots_deinit(&locator->roots);
@@ -72,55 +58,7 @@ void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int n
 
 void locator_expire(struct locator *locator)
 {
-	uint64_t now_ns = monotonic_ns();
-
-	if (now_ns - locator->expired_ns < EXPIRY_PERIOD_NS)
-		return;
-	locator->expired_ns = now_ns;
-	roots_expire(&locator->roots, now_ns - IDLE_NS);
-	for (struct kept_file *kept = locator->kept; kept < locator->kept + MAX_KEPT_FILES;
-	     kept++) {
-		if (now_ns - kept->used_ns > IDLE_NS) {
-			binary_unref(kept->binary);
-			*kept = (struct kept_file){};
-		}
-	}
-}
-
-/* A stripped file and its original share a build id, so the path is part of the key. */
-static uint64_t key_of(const struct search *search)
-{
-	return hash_add(hash_bytes(search->file->build_id, search->file->build_id_size),
-			hash_bytes(search->path, strlen(search->path)));
-}
-
-static bool find_kept(struct locator *locator, struct search *search)
-{
-	const struct mapped_file *file = search->file;
-	uint64_t key = key_of(search);
-
-	for (struct kept_file *kept = locator->kept; kept < locator->kept + MAX_KEPT_FILES;
-	     kept++) {
-		if (kept->key == key && kept->binary &&
-		    binary_has_build_id(kept->binary, file->build_id, file->build_id_size) &&
-		    binary_is_unchanged(kept->binary)) {
-			kept->used_ns = monotonic_ns();
-			search->found = binary_ref(kept->binary);
-			return true;
-		}
-	}
-	return false;
-}
-
-static void keep(struct locator *locator, const struct search *search)
-{
-	struct kept_file *oldest = locator->kept;
-
-	for (struct kept_file *kept = locator->kept; kept < locator->kept + MAX_KEPT_FILES; kept++)
-		if (kept->used_ns < oldest->used_ns)
-			oldest = kept;
-	binary_unref(oldest->binary);
-	*oldest = (struct kept_file){ key_of(search), monotonic_ns(), binary_ref(search->found) };
+	roots_expire(&locator->roots, monotonic_ns() - IDLE_NS);
 }
 
 /* overlayfs puts the number of the layer in the high bits of the inode number that stat() gives. */
@@ -257,14 +195,8 @@ static bool find(struct locator *locator, struct search *search)
 		search->is_not_elf = true;
 		return false;
 	}
-	if (file->build_id_size && find_kept(locator, search))
-		return true;
-	if (!(file->pid && find_through_process(locator, search)) &&
-	    !find_without_process(locator, search))
-		return false;
-	if (file->build_id_size)
-		keep(locator, search);
-	return true;
+	return (file->pid && find_through_process(locator, search)) ||
+	       find_without_process(locator, search);
 }
 
 int locator_open(struct locator *locator, const struct mapped_file *file, struct binary **out,

@@ -36,8 +36,5 @@ void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int n
 int locator_open(struct locator *locator, const struct mapped_file *file, struct binary **out,
 		 struct cb_error *err);
 
-/*
- * Lets go of idle files, and of namespaces whose processes have ended, so that their file systems
- * can be removed. To be called at least once a second; more calls cost nothing.
- */
+/* Lets go of namespaces whose processes have ended, so that their file systems can be removed. */
 void locator_expire(struct locator *locator);

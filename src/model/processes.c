@@ -24,7 +24,7 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* The names that the kernel and perf give to memory without a file of its own. */
-static bool is_anonymous(const struct module_id *id)
+bool module_id_is_anonymous(const struct module_id *id)
 {
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
 						"/SYSV",  "[anon",     "[heap]",	 "[stack" };
@@ -60,7 +60,7 @@ struct module *processes_module(struct processes *table, const struct module_id 
 		module->id.path = (const char *)intern_key(module) + offsetof(struct key, path);
 		module->id.build_id = key.build_id;
 		module->id.inode = key.inode;
-		module->is_anonymous = is_anonymous(&module->id);
+		module->is_anonymous = module_id_is_anonymous(&module->id);
 	}
 	return module;
 }

@@ -50,6 +50,9 @@ static inline struct process *processes_find(const struct processes *table, uint
 /* The one module for an id, made on first use. NULL when out of memory. */
 struct module *processes_module(struct processes *table, const struct module_id *id);
 
+/* Whether it names memory without a file of its own, which holds JIT code. */
+bool module_id_is_anonymous(const struct module_id *id);
+
 struct build_id_text {
 	char text[2 * BUILD_ID_MAX_BYTES + 1];
 };

@@ -42,33 +42,34 @@ static void store_rule(struct shared *shared, uint64_t key, bool is_exact, union
 	set[0] = (struct rule_slot){ key ^ rule.bits, rule.bits };
 }
 
-static void teach(void *context, const struct code *code, const struct machine *machine,
+static void teach(void *context, const struct unwind_file *file, const struct machine *machine,
 		  uint64_t offset, bool is_exact, const struct frame_rule *rule)
 {
 	union walk_rule taught = to_walk_rule(machine, rule);
 
 	/* A file that we could not reach is no dead end: a later process may lead us to it. */
-	if (taught.kind == WALK_STOP && !code->binary && !code->is_not_elf)
+	if (taught.kind == WALK_STOP && !file->cached.binary && file->cached.error != -ENOEXEC)
 		taught.kind = WALK_ASK;
-	for (size_t i = 0; i < CODE_FILE_KEYS && code->file_keys[i]; i++)
-		store_rule(context, rule_key(code->file_keys[i], offset), is_exact, taught);
+	for (size_t i = 0; i < MAX_FILE_KEYS && file->file_keys[i]; i++)
+		store_rule(context, rule_key(file->file_keys[i], offset), is_exact, taught);
 }
 
 /* Each miss says what the kernel calls the file that it happened in. */
-static void learn_file_key(const struct process *process, const struct stack_copy *copy)
+static void learn_file_key(struct unwinder *unwinder, const struct process *process,
+			   const struct stack_copy *copy)
 {
 	uint64_t address = copy->pc - !copy->is_exact;
 	const struct mapping *mapping = copy->file_key ? process_mapping(process, address) : NULL;
-	struct code *code = mapping ? mapping->module->data : NULL;
+	struct unwind_file *file = unwinder_file(unwinder, process, mapping);
 
-	if (!code || address - mapping->start + mapping->file_offset != copy->file_offset)
+	if (!file || address - mapping->start + mapping->file_offset != copy->file_offset)
 		return;
-	for (size_t i = 0; i < CODE_FILE_KEYS; i++)
-		if (code->file_keys[i] == copy->file_key)
+	for (size_t i = 0; i < MAX_FILE_KEYS; i++)
+		if (file->file_keys[i] == copy->file_key)
 			return;
-	memmove(code->file_keys + 1, code->file_keys,
-		sizeof(code->file_keys) - sizeof(*code->file_keys));
-	code->file_keys[0] = copy->file_key;
+	memmove(file->file_keys + 1, file->file_keys,
+		sizeof(file->file_keys) - sizeof(*file->file_keys));
+	file->file_keys[0] = copy->file_key;
 }
 
 /* For each DWARF register in turn, its word in struct pt_regs. */
@@ -122,7 +123,7 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 		   const struct stack_record *miss, union finished_stack *out, struct cb_error *err)
 {
 	const struct stack_copy *copy = (const void *)&miss->frames[miss->frame_count];
-	struct walk walk = { .codes = teacher->codes,
+	struct walk walk = { .unwinder = teacher->unwinder,
 			     .process = process,
 			     .used = teach,
 			     .context = teacher->shared,
@@ -136,7 +137,7 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 
 	if (!assemble_stack(teacher, copy))
 		return error_no_memory(err);
-	learn_file_key(process, copy);
+	learn_file_key(teacher->unwinder, process, copy);
 	if (copy->starts_at_leaf) {
 		set_leaf_registers(&snapshot, copy);
 	} else {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/abi.h"
-#include "unwind/codes.h"
+#include "unwind/unwinder.h"
 
 union finished_stack {
 	struct stack_record record;
@@ -12,7 +12,7 @@ union finished_stack {
 /* All zeroes but for these two is a new teacher. */
 struct teacher {
 	struct shared *shared;
-	struct codes *codes;
+	struct unwinder *unwinder;
 	struct map shadows; /* see struct stack_copy */
 	uint8_t stack[STACK_COPY_BYTES];
 };

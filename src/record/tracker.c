@@ -28,7 +28,7 @@ struct tracker {
 	/* Those whose mappings we know: members, and others that may yet be moved into the scope.
 	 */
 	struct processes processes;
-	struct codes *codes;
+	struct unwinder *unwinder;
 	struct teacher teacher;
 	struct root_catcher *catcher;
 	struct map threads;  /* by the tid in their records */
@@ -49,10 +49,10 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->scope = scope;
 	tracker->queue = queue;
 	tracker->has_candidates = scope->is_waiting;
-	TRY(codes_create(&tracker->processes, true, &tracker->codes, err));
+	TRY(unwinder_create(true, &tracker->unwinder, err));
 	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
 	tracker->teacher.shared = programs->shared;
-	tracker->teacher.codes = tracker->codes;
+	tracker->teacher.unwinder = tracker->unwinder;
 	*out = move(tracker);
 	return 0;
 }
@@ -63,7 +63,7 @@ void tracker_destroy(struct tracker *tracker)
 		return;
 	root_catcher_destroy(tracker->catcher);
 	teacher_deinit(&tracker->teacher);
-	codes_destroy(tracker->codes);
+	unwinder_destroy(tracker->unwinder);
 	processes_deinit(&tracker->processes);
 	map_deinit(&tracker->threads, free);
 	map_deinit(&tracker->members, free);
@@ -77,7 +77,7 @@ size_t tracker_thread_count(const struct tracker *tracker)
 
 uint64_t tracker_missed_binaries(const struct tracker *tracker)
 {
-	return codes_missed(tracker->codes);
+	return tracker->unwinder->binaries.missed;
 }
 
 static int emit(struct tracker *tracker, const struct event *event, struct cb_error *err)
@@ -99,7 +99,7 @@ static struct event event_of(enum event_kind kind, const struct record_header *r
 
 static void note_root(struct tracker *tracker, const struct task_record *task)
 {
-	struct locator *locator = codes_locator(tracker->codes);
+	struct locator *locator = tracker->unwinder->binaries.locator;
 
 	root_catcher_deliver(tracker->catcher, locator);
 	locator_note_process(locator, task->header.pid, task->mount_namespace);
@@ -113,7 +113,7 @@ static int take_mapping(void *context, const struct event *given, struct cb_erro
 	struct event event = *given;
 
 	if (is_member)
-		TRY(codes_open(tracker->codes, &event, err));
+		TRY(binaries_open(&tracker->unwinder->binaries, &event, err));
 	TRY(processes_apply(&tracker->processes, &event, err));
 	return is_member ? emit(tracker, &event, err) : 0;
 }
@@ -444,8 +444,7 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	}
 	vec_for_each(tid, &ended)
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
-	codes_expire(tracker->codes, time_ns);
-	root_catcher_deliver(tracker->catcher, codes_locator(tracker->codes));
-	locator_expire(codes_locator(tracker->codes));
+	binaries_expire(&tracker->unwinder->binaries, &tracker->processes, time_ns);
+	root_catcher_deliver(tracker->catcher, tracker->unwinder->binaries.locator);
 	return 0;
 }

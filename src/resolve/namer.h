@@ -5,19 +5,7 @@
  */
 #pragma once
 
-#include "model/event.h"
-
-struct namer_options {
-	/*
-	 * The stream comes from this machine, now. The namer then adds the kernel's mappings before
-	 * the first event, drops the tracer's own frames from the kernel stacks of switches, reads
-	 * perf maps, and takes binaries from the mmap events. Otherwise it finds them by path and
-	 * build id.
-	 */
-	bool is_live;
-	bool save_binaries; /* copy those that the host cannot reach into perf's build-id cache */
-	bool skip_lines;    /* function names only */
-};
+#include "resolve/names/elf.h"
 
 struct namer;
 

@@ -5,8 +5,7 @@
 struct unwinding {
 	struct sink next;
 	struct processes processes;
-	struct codes *codes;
-	struct map opened; /* the generation of each process whose files have been looked for */
+	struct unwinder *unwinder;
 	uint64_t frames[MAX_USER_FRAMES];
 };
 
@@ -17,7 +16,7 @@ int unwinding_create(struct sink next, struct unwinding **out, struct cb_error *
 	if (!unwinding)
 		return error_no_memory(err);
 	unwinding->next = next;
-	TRY(codes_create(&unwinding->processes, false, &unwinding->codes, err));
+	TRY(unwinder_create(false, &unwinding->unwinder, err));
 	*out = move(unwinding);
 	return 0;
 }
@@ -26,32 +25,9 @@ void unwinding_destroy(struct unwinding *unwinding)
 {
 	if (!unwinding)
 		return;
-	codes_destroy(unwinding->codes);
+	unwinder_destroy(unwinding->unwinder);
 	processes_deinit(&unwinding->processes);
-	map_deinit(&unwinding->opened, NULL);
 	free(unwinding);
-}
-
-/* Files are opened only for processes with snapshots, which most recordings have none of. */
-static int open_files(struct unwinding *unwinding, struct process *process, uint64_t time_ns,
-		      struct cb_error *err)
-{
-	if (!process || map_get(&unwinding->opened, process->pid) == (void *)process->generation)
-		return 0;
-	if (!map_put(&unwinding->opened, process->pid, (void *)process->generation))
-		return error_no_memory(err);
-	vec_for_each(mapping, &process->mappings) {
-		struct event event = mapping_event(process, mapping, time_ns);
-
-		TRY(codes_open(unwinding->codes, &event, err));
-		/* Opening may have told its build id, which makes it another module. */
-		struct module *module = processes_module(&unwinding->processes, &event.mmap.module);
-
-		if (module)
-			mapping->module = module;
-	}
-	codes_expire(unwinding->codes, time_ns);
-	return 0;
 }
 
 static int write_event(void *context, const struct event *event, struct cb_error *err)
@@ -63,12 +39,12 @@ static int write_event(void *context, const struct event *event, struct cb_error
 		return sink_write(&unwinding->next, event, err);
 
 	struct process *process = processes_find(&unwinding->processes, event->pid);
-	struct walk walk = { .codes = unwinding->codes,
+	struct walk walk = { .unwinder = unwinding->unwinder,
 			     .process = process,
 			     .frames = unwinding->frames };
 	struct event unwound = *event;
 
-	TRY(open_files(unwinding, process, event->time_ns, err));
+	binaries_expire(&unwinding->unwinder->binaries, &unwinding->processes, event->time_ns);
 	unwound.snapshot = NULL;
 	unwound.chain.state = walk_snapshot(&walk, event->snapshot, event->chain.leaf_is_exact);
 	unwound.chain.user = walk.frames;

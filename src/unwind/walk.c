@@ -8,7 +8,8 @@ struct position {
 	struct snapshot frame;
 	const struct machine *machine;
 	const struct mapping *mapping;
-	uint64_t offset; /* that its rule is looked up by */
+	struct unwind_file *file; /* NULL in JIT code */
+	uint64_t offset;	  /* that its rule is looked up by */
 	bool is_exact;
 };
 
@@ -91,7 +92,7 @@ static enum call_site arm64_call_site(const uint8_t code[X86_CALL_BYTES], int64_
 /* What a supposed return address comes after. */
 struct return_site {
 	const struct mapping *mapping;
-	struct code *code; /* NULL in JIT code, where any address counts as after a call */
+	struct unwind_file *file; /* NULL in JIT code, where any address counts as after a call */
 	uint64_t offset;
 	enum call_site call;
 	int64_t displacement;
@@ -101,19 +102,18 @@ static struct return_site inspect_return(struct walk *walk, const struct positio
 					 uint64_t address)
 {
 	struct return_site site = { process_mapping(walk->process, address - 1) };
-	struct code *code = site.mapping ? site.mapping->module->data : NULL;
+	struct unwind_file *file = unwinder_file(walk->unwinder, walk->process, site.mapping);
 	uint8_t bytes[X86_CALL_BYTES];
 
-	if (!code || !code->binary) {
-		if (site.mapping &&
-		    (site.mapping->module->is_anonymous || (code && code->is_not_elf)))
+	if (!file || !file->cached.binary) {
+		if (site.mapping && (!file || file->cached.error == -ENOEXEC))
 			site.call = INDIRECT_CALL;
 		return site;
 	}
-	site.code = code;
+	site.file = file;
 	site.offset = mapping_offset(site.mapping, address);
 	if (site.offset >= sizeof(bytes) &&
-	    binary_read(code->binary, site.offset - sizeof(bytes), bytes, sizeof(bytes)))
+	    binary_read(file->cached.binary, site.offset - sizeof(bytes), bytes, sizeof(bytes)))
 		site.call = at->machine->has_link_register
 				    ? arm64_call_site(bytes, &site.displacement)
 				    : x86_call_site(bytes, &site.displacement);
@@ -133,8 +133,8 @@ static bool is_plausible_return(struct walk *walk, const struct position *at, ui
 	if (site.call != DIRECT_CALL || site.mapping->module != at->mapping->module)
 		return site.call != NO_CALL;
 
-	struct frame_rule callee = codes_rule(walk->codes, site.code, at->machine,
-					      site.offset + site.displacement, true);
+	struct frame_rule callee = unwinder_rule(walk->unwinder, site.file, at->machine,
+						 site.offset + site.displacement, true);
 
 	return callee.kind == FRAME_UNDESCRIBED || callee.is_inferred;
 }
@@ -159,8 +159,8 @@ static bool try_entry_caller(struct walk *walk, const struct position *at, struc
 
 		if (site.call == NO_CALL)
 			continue;
-		if (codes_rule(walk->codes, site.code, at->machine, site.offset - 1, false).kind !=
-		    FRAME_END)
+		if (unwinder_rule(walk->unwinder, site.file, at->machine, site.offset - 1, false)
+			    .kind != FRAME_END)
 			return false;
 		*rule = guess;
 		return true;
@@ -186,7 +186,7 @@ static bool try_frame_pointer(struct walk *walk, const struct position *at, stru
 }
 
 /* Decides on code that no table covers. False if the copy is too short to tell. */
-static bool settle(struct walk *walk, const struct position *at, struct frame_rule *rule)
+static bool guess_rule(struct walk *walk, const struct position *at, struct frame_rule *rule)
 {
 	struct snapshot caller = blank_caller(&at->frame);
 
@@ -203,17 +203,15 @@ static bool settle(struct walk *walk, const struct position *at, struct frame_ru
 
 static struct frame_rule find_rule(struct walk *walk, const struct position *at)
 {
-	const struct module *module = at->mapping->module;
-	struct frame_rule rule = module->is_anonymous
+	struct frame_rule rule = at->mapping->module->is_anonymous
 					 ? frame_pointer_rule(at->machine)
-					 : codes_rule(walk->codes, module->data, at->machine,
-						      at->offset, at->is_exact);
-	bool is_settled =
-		(rule.kind != FRAME_UNDESCRIBED && !rule.is_inferred) || settle(walk, at, &rule);
+					 : unwinder_rule(walk->unwinder, at->file, at->machine,
+							 at->offset, at->is_exact);
+	bool is_decided = (rule.kind != FRAME_UNDESCRIBED && !rule.is_inferred) ||
+			  guess_rule(walk, at, &rule);
 
-	if (is_settled && walk->used && module->data)
-		walk->used(walk->context, module->data, at->machine, at->offset, at->is_exact,
-			   &rule);
+	if (is_decided && walk->used && at->file)
+		walk->used(walk->context, at->file, at->machine, at->offset, at->is_exact, &rule);
 	return rule;
 }
 
@@ -227,7 +225,7 @@ static bool cross(struct walk *walk, struct position *at, const struct frame_rul
 	} else if (rule->kind == FRAME_SIGNAL) {
 		crossed = cross_signal(at, &caller);
 	} else if (rule->kind == FRAME_COMPLEX) {
-		struct tables *tables = codes_tables(walk->codes, at->mapping->module->data);
+		struct tables *tables = unwinder_tables(walk->unwinder, at->file);
 
 		crossed = tables && tables_cross(tables, at->offset, &at->frame, &caller);
 	}
@@ -248,12 +246,12 @@ enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapsho
 
 		at.mapping = at.machine ? process_mapping(walk->process, address) : NULL;
 		if (!at.mapping) {
-			/* The leaf is true wherever it lies. Any other address is a frame only in
-			 * code. */
+			/* Only the leaf is known to be a frame even outside any code. */
 			if (!walk->frame_count && at.frame.pc)
 				walk->frames[walk->frame_count++] = at.frame.pc;
 			break;
 		}
+		at.file = unwinder_file(walk->unwinder, walk->process, at.mapping);
 		at.offset = address - at.mapping->start + at.mapping->file_offset;
 
 		struct frame_rule rule = find_rule(walk, &at);

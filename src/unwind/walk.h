@@ -1,13 +1,13 @@
 /* The walk over a copied stack. */
 #pragma once
 
-#include "unwind/codes.h"
+#include "unwind/unwinder.h"
 
 struct walk {
-	struct codes *codes;
+	struct unwinder *unwinder;
 	const struct process *process; /* may be NULL */
 	/* Unless NULL, is told each rule that was used in a file; never FRAME_UNDESCRIBED. */
-	void (*used)(void *context, const struct code *code, const struct machine *machine,
+	void (*used)(void *context, const struct unwind_file *file, const struct machine *machine,
 		     uint64_t offset, bool is_exact, const struct frame_rule *rule);
 	void *context;
 	/* The walk appends to these, as struct chain describes them. */

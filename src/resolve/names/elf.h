@@ -4,12 +4,22 @@
  */
 #pragma once
 
-#include "resolve/namer.h"
 #include "resolve/names/frame.h"
+
+struct namer_options {
+	/*
+	 * The stream comes from this machine, now. The namer then adds the kernel's mappings before
+	 * the first event, drops the tracer's own frames from the kernel stacks of switches, reads
+	 * perf maps, and takes binaries from the mmap events. Otherwise it finds them by path and
+	 * build id.
+	 */
+	bool is_live;
+	bool save_binaries; /* copy those that the host cannot reach into perf's build-id cache */
+	bool skip_lines;    /* function names only */
+};
 
 struct file_names;
 
-/* It uses the `data` of the modules that it is shown, which must outlive it. */
 int file_names_create(const struct namer_options *options, struct file_names **out,
 		      struct cb_error *err);
 void file_names_destroy(struct file_names *files); /* accepts NULL */
