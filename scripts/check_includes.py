@@ -38,8 +38,6 @@ MAY_INCLUDE = {
     "src/api": API,
     "src/cli": API,
 }
-# Circles through these are still to be broken.
-NOT_YET = ["src/resolve/namer", "src/binary/sections"]
 
 
 def layer_of(path):
@@ -65,7 +63,7 @@ def module_graph(included):
         for header in included.get(file, ()):
             yield from [header[:-2]] if header[:-1] + "c" in included else uses(header)
 
-    return {file[:-2]: {*uses(file), *uses(file[:-1] + "h")} - {file[:-2], *NOT_YET}
+    return {file[:-2]: {*uses(file), *uses(file[:-1] + "h")} - {file[:-2]}
             for file in included if file.endswith(".c")}
 
 

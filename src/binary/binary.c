@@ -9,7 +9,6 @@
 #include "base/numbers.h"
 #include "base/vec.h"
 #include "binary/build_id.h"
-#include "binary/sections.h"
 
 #define MAX_SEGMENTS 256
 #define MAX_NOTE_BYTES 4096
@@ -122,20 +121,6 @@ static int read_segments(struct binary *binary, struct cb_error *err)
 	return 0;
 }
 
-/* The shared debug files that dwz makes have no segments. */
-static void read_build_id_section(struct binary *binary)
-{
-	scoped(sections) struct sections sections;
-
-	sections_init(&sections, binary);
-
-	const Elf64_Shdr *note = sections_find(&sections, ".note.gnu.build-id");
-
-	if (note)
-		read_build_id(binary, &(Elf64_Phdr){ .p_offset = note->sh_offset,
-						     .p_filesz = note->sh_size });
-}
-
 int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_error *err)
 {
 	scoped(binary) struct binary *binary = calloc(1, sizeof(*binary));
@@ -155,8 +140,6 @@ int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_erro
 	if (!S_ISREG(binary->status.st_mode) || !read_header(binary))
 		return error_set(err, -ENOEXEC, "%s is not an ELF file for this machine", path);
 	TRY(read_segments(binary, err));
-	if (!binary->header.e_phnum)
-		read_build_id_section(binary);
 	*out = move(binary);
 	return 0;
 }

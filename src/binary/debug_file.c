@@ -40,6 +40,19 @@ static bool has_checksum(const struct binary *binary, uint32_t checksum)
 	return sum == checksum;
 }
 
+/* The shared files that dwz makes have no segments, so the note is looked for among the sections.
+ */
+static bool has_build_id(const struct sections *sections, const struct wanted *wanted)
+{
+	const Elf64_Shdr *section = sections_find(sections, ".note.gnu.build-id");
+	scoped(free) void *note = sections_load(sections, section, KIB);
+	size_t size = 0;
+	const uint8_t *id = note ? build_id_in_notes(note, section->sh_size, 4, &size) : NULL;
+
+	return binary_has_build_id(sections->binary, wanted->build_id, wanted->build_id_size) ||
+	       (id && size == wanted->build_id_size && memcmp(id, wanted->build_id, size) == 0);
+}
+
 /* Takes over `candidate`. The stripped file itself has the right build id too. */
 static struct binary *accept_if_proven(const struct wanted *wanted, struct binary *candidate)
 {
@@ -48,11 +61,10 @@ static struct binary *accept_if_proven(const struct wanted *wanted, struct binar
 
 	if (!binary)
 		return NULL;
-	if (wanted->build_id_size
-		    ? !binary_has_build_id(binary, wanted->build_id, wanted->build_id_size)
-		    : !has_checksum(binary, wanted->checksum))
-		return NULL;
 	sections_init(&sections, binary);
+	if (wanted->build_id_size ? !has_build_id(&sections, wanted)
+				  : !has_checksum(binary, wanted->checksum))
+		return NULL;
 	if (!sections_find_type(&sections, SHT_SYMTAB) &&
 	    !sections_find(&sections, ".debug_info") && !sections_find(&sections, ".debug_str"))
 		return NULL;
