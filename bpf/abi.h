@@ -89,10 +89,14 @@ struct settings {
 	__u32 ring_bytes;
 	__u32 wake_bytes; /* what one program writes on one CPU before it wakes the recorder */
 	__u32 cpu_count;
+	__u32 hardirq_mask;	      /* in the preempt count */
+	__s32 preempt_count_distance; /* from a CPU's run queue; 0 if unknown */
+	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
+	__u32 padding;
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
 };
-ASSERT_SIZE(settings, 72 + 2 * (PLAN_NUMBERS + 1) * 8);
+ASSERT_SIZE(settings, 88 + 2 * (PLAN_NUMBERS + 1) * 8);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -134,11 +138,32 @@ struct current_call {
 	struct plan plan;
 };
 
+/* The values of the model's enum waker_kind. */
+enum woken_by {
+	WOKEN_BY_UNKNOWN,
+	WOKEN_BY_THREAD,
+	WOKEN_BY_OUTSIDER,
+	WOKEN_BY_TIMER,
+	WOKEN_BY_DISK,
+	WOKEN_BY_NETWORK,
+	WOKEN_BY_DEVICE,
+	WOKEN_BY_KERNEL_THREAD,
+};
+
+struct waker_note {
+	__u8 kind;	 /* enum woken_by */
+	__u8 has_record; /* the thread has sent a struct wake_record */
+	__u8 padding[2];
+	__u32 tid;
+	char name[16]; /* of a kernel thread */
+};
+ASSERT_SIZE(waker_note, 24);
+
 struct traced_task {
 	__u8 mode; /* enum task_mode */
 	__u8 first_exit;
 	__u8 is_away;
-	__u8 padding;
+	__u8 has_ended; /* it is barred, and can still wake those who wait for its end */
 	__u32 pid;
 	__u32 tid;
 	__u32 generation_slot;
@@ -146,8 +171,11 @@ struct traced_task {
 	__u64 woken_ns;
 	struct current_call call;
 	__u64 candidate_id; /* its cgroup, if it joined while that was only a candidate */
+	struct waker_note waker;
+	__u64 run_queue; /* its cgroup's, while it waits for a CPU */
+	__u64 throttled_before_ns;
 };
-ASSERT_SIZE(traced_task, 160);
+ASSERT_SIZE(traced_task, 200);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 
@@ -276,6 +304,9 @@ enum record_type {
 	RECORD_EXEC,
 	RECORD_NEW_ROOT,
 	RECORD_END,
+	RECORD_WAKE,
+	RECORD_LOCK_OWNER,
+	RECORD_FAULT,
 };
 
 enum record_flags {
@@ -369,9 +400,35 @@ ASSERT_SIZE(sample_record, 48);
 
 struct switch_in_record {
 	struct record_header header;
-	__u64 woken_ns; /* 0 if nothing woke it */
+	__u64 woken_ns;	    /* 0 if nothing woke it, and `waker` is then stale */
+	__u64 throttled_ns; /* may include time from before the wait */
+	struct waker_note waker;
 };
-ASSERT_SIZE(switch_in_record, 32);
+ASSERT_SIZE(switch_in_record, 64);
+
+/* From the thread that wakes another. */
+struct wake_record {
+	struct record_header header;
+	__u64 stack_id;
+	__u32 woken_tid;
+	__u32 padding;
+};
+ASSERT_SIZE(wake_record, 40);
+
+/* After the switch out of a thread that waits for a lock. The ids are of its own namespace. */
+struct owner_record {
+	struct record_header header;
+	__u32 owner_id;
+	__u32 own_id;
+};
+ASSERT_SIZE(owner_record, 32);
+
+/* A major fault is over. */
+struct fault_record {
+	struct record_header header;
+	__u64 file_id; /* 0 for memory that was swapped out */
+};
+ASSERT_SIZE(fault_record, 32);
 
 enum walk_result {
 	WALKED_NOTHING,

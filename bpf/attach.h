@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/samples.h"
+#include "bpf/switches.h"
 
 #define ASLEEP (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE)
 
@@ -89,6 +89,8 @@ INLINE void adopt_sleeper(struct scratch *s, struct task_struct *task, struct tr
 			s, RECORD_SWITCH_OUT, call, stack,
 			bpf_get_task_stack(task, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0),
 			task_state);
+	if (traced->is_away)
+		send_lock_owner(s, task, task);
 }
 
 /* The state is built aside, so that the task's own programs see it only after its records. */
@@ -135,6 +137,6 @@ int visit_task(struct bpf_iter__task *context)
 			send_others_entry(s, &traced->call, task, task->nvcsw);
 	}
 	/* A byte for each task lets the recorder set the pace, and empty the rings in between. */
-	bpf_seq_write(context->meta->seq, &adopted.padding, 1);
+	bpf_seq_write(context->meta->seq, &adopted.mode, 1);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The programs on the timer and on the scheduler: where a thread runs, and where it waits. */
+/* The program on the timer, and the record that says where a thread is. */
 #pragma once
 
 #include "bpf/tasks.h"
@@ -73,68 +73,5 @@ int on_timer(struct bpf_perf_event_data *context)
 	if (!interrupted_user_code(context))
 		kernel_bytes = bpf_get_stack(context, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0);
 	send_sample(s, RECORD_SAMPLE, &traced->call, stack, kernel_bytes, 0);
-	return 0;
-}
-
-INLINE void switch_out(void *context, struct task_struct *task, struct traced_task *traced,
-		       __u32 task_state)
-{
-	struct scratch *s = scratch_for(SCRATCH_SWITCH, traced);
-	__u8 state = traced->call.state;
-	__u64 stack = STACK_ID_NONE;
-	long kernel_bytes = 0;
-
-	if (!s)
-		return;
-	/* A call that is not kept, or not yet, costs no walk. */
-	if (state == CALL_NONE || state == CALL_SENT) {
-		stack = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);
-		kernel_bytes = bpf_get_stack(context, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0);
-	}
-	traced->is_away =
-		send_sample(s, RECORD_SWITCH_OUT, &traced->call, stack, kernel_bytes, task_state);
-}
-
-INLINE void switch_in(struct traced_task *traced)
-{
-	struct switch_in_record record = {
-		.header = { .time_ns = bpf_ktime_get_ns(),
-			    .pid = traced->pid,
-			    .tid = traced->tid,
-			    .cpu = bpf_get_smp_processor_id(),
-			    .type = RECORD_SWITCH_IN },
-		.woken_ns = traced->woken_ns,
-	};
-
-	traced->is_away = false;
-	traced->woken_ns = 0;
-	if (!ring_write(&record.header, sizeof(record), false))
-		count_dropped(DROPPED_SWITCHES);
-}
-
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *args)
-{
-	struct task_struct *previous = (void *)args[1];
-	struct traced_task *traced = find_traced(previous);
-
-	if (!is_recording())
-		return 0;
-	if (traced && traced->mode == TASK_TRACED)
-		switch_out(args, previous, traced, (bool)args[0] ? 0 : (__u32)args[3]);
-	traced = find_traced((void *)args[2]);
-	if (traced && traced->mode == TASK_TRACED && traced->is_away)
-		switch_in(traced);
-	return 0;
-}
-
-/* The switches alone cannot tell being blocked from waiting for a CPU afterwards. */
-SEC("tp_btf/sched_waking")
-int on_waking(__u64 *args)
-{
-	struct traced_task *traced = find_traced((void *)args[0]);
-
-	if (traced)
-		traced->woken_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -190,6 +190,7 @@ int on_end(__u64 *args)
 	if (!traced || traced->mode != TASK_TRACED || !is_recording())
 		return 0;
 	traced->mode = TASK_BARRED;
+	traced->has_ended = true;
 	if (holds_calls() && keeps_unfinished(&traced->call)) {
 		struct scratch *s = scratch_for(SCRATCH_END, traced);
 

@@ -2,7 +2,9 @@
 /* The programs are one object, so that the hot paths inline across their files. */
 
 #include "bpf/attach.h"
+#include "bpf/faults.h"
 #include "bpf/samples.h"
+#include "bpf/switches.h"
 #include "bpf/syscalls.h"
 #include "bpf/tasks.h"
 

@@ -13,6 +13,9 @@ struct pt_regs {
 
 struct thread_info {
 	unsigned long flags;
+	struct {
+		__u32 count;
+	} KERNEL_TYPE preempt;
 } KERNEL_TYPE;
 
 struct thread_struct {

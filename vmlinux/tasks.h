@@ -104,11 +104,23 @@ struct signal_struct {
 	unsigned int flags;
 } KERNEL_TYPE;
 
+struct cfs_rq {
+	struct rq *rq;
+	__u64 throttled_clock_self_time; /* from Linux 6.5 */
+	__u64 throttled_clock_pelt_time;
+} KERNEL_TYPE;
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+} KERNEL_TYPE;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
 	struct mm_struct *mm;
-	int exit_code, tgid;
+	struct sched_entity se;
+	unsigned int in_iowait : 1;
+	int exit_code, pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	unsigned long nvcsw;

@@ -23,3 +23,8 @@ struct thread_info {
 struct thread_struct {
 	unsigned long fsbase;
 } KERNEL_TYPE;
+
+/* Linux 6.2 to 6.14. */
+struct pcpu_hot {
+	int preempt_count;
+} KERNEL_TYPE;

@@ -65,6 +65,7 @@ struct call {
 	const struct stack *stack; /* user frames only */
 	uint64_t blocked_ns;
 	uint64_t runnable_ns;		/* waiting for a CPU */
+	uint64_t throttled_ns;		/* of that, while its cgroup was over its quota */
 	const struct stack *blocked_at; /* where it last blocked, with the kernel's frames */
 };
 
@@ -124,6 +125,49 @@ struct span {
 	uint64_t end_ns;
 };
 
+struct waker {
+	enum waker_kind kind;
+	const char *name; /* of a kernel thread; lasts as long as the correlator */
+	/* For WAKER_THREAD: */
+	const struct traced_thread *thread;
+	const struct stack *stack; /* user frames only */
+	bool has_ended;		   /* the thread's exit did it */
+	bool is_in_call;	   /* `syscall` applies */
+	struct syscall_id syscall;
+};
+
+/*
+ * One stay of a thread off the CPU: blocked from `start_ns` to `woken_ns`, then waiting for a CPU
+ * until `end_ns`. A thread's waits come in order, each before the charges of its time and before
+ * the end of its call. Those of different threads come in about the order of their ends.
+ */
+struct wait {
+	const struct traced_thread *thread;
+	const struct stack *stack; /* with the kernel's frames */
+	uint64_t start_ns;
+	uint64_t woken_ns;
+	uint64_t end_ns;
+	uint64_t throttled_ns; /* of the wait for a CPU, while its cgroup was over its quota */
+	bool preempted;	       /* it was never blocked, and has no waker */
+	bool is_first;	       /* from the fork to the first run; the waker is the parent */
+	bool is_finished;      /* otherwise the thread or the stream ended first */
+	bool is_major_fault;
+	uint32_t task_state;
+	bool is_in_call; /* `syscall` applies */
+	struct syscall_id syscall;
+	const struct call *call; /* still running; NULL outside, and for a call not in the stream */
+	struct waker waker;
+	/*
+	 * The file of a major fault, the variable that holds a futex, or "". It lasts as long as
+	 * the correlator, and equal texts are equal pointers.
+	 */
+	const char *subject;
+	/* Unless 0: who owned the lock at `start_ns`, and this thread, as its process numbers them.
+	 */
+	uint32_t owner_id;
+	uint32_t own_id;
+};
+
 /*
  * Wall time, and the stack that it goes to. With switches and no filter, a thread's charges add
  * up to its lifetime exactly. Time inside a call goes to the call's stack, just before
@@ -139,6 +183,7 @@ struct charge {
 	bool is_in_call;  /* `syscall` applies */
 	struct syscall_id syscall;
 	const struct call *call; /* NULL outside, for a sum and for a call not in the stream */
+	bool is_throttled;	 /* STATE_RUNNABLE, because its cgroup was over its CPU quota */
 };
 
 /*
@@ -176,6 +221,7 @@ struct consumer {
 	int (*occurrence)(void *context, const struct occurrence *, struct cb_error *);
 	int (*span)(void *context, const struct span *, struct cb_error *);
 	int (*charge)(void *context, const struct charge *, struct cb_error *);
+	int (*wait)(void *context, const struct wait *, struct cb_error *);
 	int (*function)(void *context, const struct function_span *, struct cb_error *);
 	int (*lost)(void *context, const struct lost_event *, struct cb_error *);
 	int (*tick)(void *context, uint64_t time_ns, struct cb_error *);

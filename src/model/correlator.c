@@ -102,6 +102,16 @@ static int on_switch_out(struct correlator *c, struct thread_track *thread,
 	return wall_switch_out(c, thread, &seen, place, err);
 }
 
+static int on_wake(struct correlator *c, struct thread_track *thread, const struct event *event,
+		   struct cb_error *err)
+{
+	const struct stack *stack;
+
+	TRY(resolve(c, thread, event, &stack, err));
+	waits_wake(c, thread, &event->wake, stack);
+	return 0;
+}
+
 static int on_span_end(struct correlator *c, struct thread_track *thread, const struct event *event,
 		       struct cb_error *err)
 {
@@ -141,6 +151,10 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 		return on_sample(c, thread, event, err);
 	case EVENT_SWITCH_OUT:
 		return on_switch_out(c, thread, event, err);
+	case EVENT_WAKE:
+		return on_wake(c, thread, event, err);
+	case EVENT_WAIT_NOTE:
+		return waits_note(c, thread, &event->note, err);
 	case EVENT_SPAN_END:
 		return on_span_end(c, thread, event, err);
 	default:
@@ -199,6 +213,8 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 	case EVENT_SAMPLE:
 	case EVENT_SWITCH_OUT:
 	case EVENT_SWITCH_IN:
+	case EVENT_WAKE:
+	case EVENT_WAIT_NOTE:
 	case EVENT_SPAN_BEGIN:
 	case EVENT_SPAN_END:
 		return on_thread_event(c, event, err);
@@ -219,6 +235,8 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 	default:
 		note_time(c, c->info.format_version ? event->time_ns : 0, event->time_ns);
 		TRY(tasks_apply(c, event, err));
+		if (event->kind == EVENT_FORK)
+			waits_fork(c, event);
 		return processes_apply(&c->mappings, event, err);
 	}
 }

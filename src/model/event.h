@@ -118,6 +118,50 @@ struct switch_in_event {
 	bool blocked_is_known; /* otherwise all or none of it, by `preempted` */
 };
 
+/* The event's thread wakes another, with the chain's user stack. It may not have left its CPU yet.
+ */
+struct wake_event {
+	uint32_t woken_tid;
+	bool is_in_call; /* `syscall` applies */
+	struct syscall_id syscall;
+};
+
+/* What ended a wait. An interrupt is never taken for the task that it landed on. Stored values. */
+enum waker_kind {
+	WAKER_UNKNOWN = 0,
+	WAKER_THREAD = 1,  /* of the scope; also by a packet that it sent within this host */
+	WAKER_OUTSIDE = 2, /* a thread outside the scope, which stays nameless */
+	WAKER_TIMER = 3,
+	WAKER_DISK = 4,
+	WAKER_NETWORK = 5,
+	WAKER_DEVICE = 6, /* any other interrupt */
+	WAKER_KERNEL_THREAD = 7,
+	WAKER_KINDS
+};
+
+/* One more fact about a thread's wait. Recordings store the kinds; unknown ones are ignored. */
+struct wait_note {
+	enum wait_note_kind {
+		/* Before the switch in, unless a wake event has said it: `waker`, with the `tid`
+		 * of a thread or the name of a kernel thread in `text`. */
+		NOTE_WAKER = 0,
+		/* Before the switch in: its cgroup was over its CPU quota for up to `ns`. */
+		NOTE_THROTTLED = 1,
+		/* After the switch out: the lock names `tid` as its owner, in a pid namespace in
+		 * which this thread is `own_id`. */
+		NOTE_LOCK_OWNER = 2,
+		/* After the switch out: the futex lies in the variable `text`, or "name+0x10". */
+		NOTE_LOCK_NAME = 3,
+		/* After the switch in: it was a major fault on the file `text`; "" for swap. */
+		NOTE_MAJOR_FAULT = 4,
+	} kind;
+	enum waker_kind waker;
+	uint32_t tid;
+	uint32_t own_id;
+	uint64_t ns;
+	const char *text;
+};
+
 /* A new thread (pid == parent_pid), or a new process that starts with its parent's mappings. */
 struct fork_event {
 	uint32_t parent_pid;
@@ -238,6 +282,8 @@ enum event_kind {
 	EVENT_SAMPLE,
 	EVENT_SWITCH_OUT,
 	EVENT_SWITCH_IN,
+	EVENT_WAKE,
+	EVENT_WAIT_NOTE,
 	EVENT_SUM,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
@@ -258,7 +304,7 @@ struct event {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time_ns;
-	struct chain chain;		 /* entries, samples, switches, sums and spans */
+	struct chain chain;		 /* entries, samples, switches, wakes, sums and spans */
 	const struct snapshot *snapshot; /* in place of the chain's user part; usually NULL */
 	union {
 		struct enter_event enter;
@@ -266,6 +312,8 @@ struct event {
 		struct sample_event sample;
 		struct switch_out_event switch_out;
 		struct switch_in_event switch_in;
+		struct wake_event wake;
+		struct wait_note note;
 		struct sum_event sum;
 		struct span_event span;
 		struct fork_event fork;
@@ -298,6 +346,7 @@ struct stream_info {
 	const char *filter;	 /* the flags that dropped calls while recording, or "" */
 	uint32_t sample_hz;	 /* 0 without timer samples */
 	bool has_switches;
+	bool has_wakers; /* it says what ended each wait */
 	bool is_summary; /* calls come as sums */
 	bool saw_start;	 /* the scope was recorded from its first call */
 };

@@ -35,6 +35,7 @@ static void thread_release(struct correlator *c, struct thread_track *thread)
 	process_release(c, thread->process);
 	vec_deinit(&thread->details);
 	vec_deinit(&thread->held);
+	vec_deinit(&thread->waits.held);
 	if (!c->keeps_tasks)
 		free(thread);
 }

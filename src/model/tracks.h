@@ -29,6 +29,17 @@ struct ghost {
 	uint64_t cpu_ns;
 	uint64_t blocked_ns;
 	uint64_t runnable_ns;
+	uint64_t throttled_ns;
+};
+
+struct wait_track {
+	bool is_open;
+	struct wait current;
+	/* Of the current wait or, since a wakeup can come before the switch out, of the next. */
+	struct waker waker;
+	uint32_t waker_tid;
+	uint32_t waker_index;
+	VEC(struct wait) held; /* over, but perhaps part of a fault that is not */
 };
 
 /* Every nanosecond before `accounted_ns` is charged, or held here, in the call or in the ghost. */
@@ -75,6 +86,7 @@ struct thread_track {
 
 	struct ghost ghost;
 	struct wall_clock clock;
+	struct wait_track waits;
 };
 
 struct correlator {
@@ -164,3 +176,20 @@ int wall_stay_until(struct correlator *c, struct thread_track *thread, uint64_t 
 		    struct cb_error *err);
 /* Charges all that is held outside the open call. */
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err);
+/* Charges a wait outside any call, once it has been delivered. */
+int wall_charge_wait(struct correlator *c, const struct wait *wait, struct cb_error *err);
+
+/* waits.c: joins switches, wakes and notes into waits. */
+
+void waits_begin(struct thread_track *thread, const struct occurrence *seen, enum place place);
+/* Ends the open wait, if any, at the time that the thread's clock has reached. */
+int waits_end(struct correlator *c, struct thread_track *thread, bool is_finished,
+	      struct cb_error *err);
+/* Delivers the waits that were held back in case they were part of a fault. */
+int waits_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err);
+void waits_wake(struct correlator *c, const struct thread_track *thread,
+		const struct wake_event *wake, const struct stack *stack);
+int waits_note(struct correlator *c, struct thread_track *thread, const struct wait_note *note,
+	       struct cb_error *err);
+/* After the fork has started its thread. */
+void waits_fork(struct correlator *c, const struct event *event);

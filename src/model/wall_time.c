@@ -78,6 +78,25 @@ static int charge(struct correlator *c, struct charge *to, enum thread_state sta
 	return 0;
 }
 
+static int charge_runnable(struct correlator *c, struct charge *to, uint64_t ns,
+			   uint64_t throttled_ns, struct cb_error *err)
+{
+	TRY(charge(c, to, STATE_RUNNABLE, less_or_zero(ns, throttled_ns), err));
+	to->is_throttled = true;
+	return charge(c, to, STATE_RUNNABLE, min_u64(ns, throttled_ns), err);
+}
+
+int wall_charge_wait(struct correlator *c, const struct wait *wait, struct cb_error *err)
+{
+	struct charge to = { wait->thread, wait->stack, .time_ns = wait->woken_ns };
+
+	if (c->has_filter)
+		return 0;
+	TRY(charge(c, &to, STATE_BLOCKED_OUTSIDE, wait->woken_ns - wait->start_ns, err));
+	to.time_ns = wait->end_ns;
+	return charge_runnable(c, &to, wait->end_ns - wait->woken_ns, wait->throttled_ns, err);
+}
+
 static int charge_outside(struct correlator *c, const struct thread_track *thread,
 			  const struct stack *stack, enum thread_state state, uint64_t ns,
 			  struct cb_error *err)
@@ -94,8 +113,10 @@ static int close_ghost(struct correlator *c, struct thread_track *thread, struct
 	if (!ghost->is_open)
 		return 0;
 	ghost->is_open = false;
-	if (thread->clock.off_place == PLACE_GHOST)
+	if (thread->clock.off_place == PLACE_GHOST) {
+		TRY(waits_end(c, thread, false, err));
 		thread->clock.off_place = PLACE_OUTSIDE;
+	}
 	if (!calls_keep_by_name(c, ghost->syscall))
 		return 0;
 
@@ -104,7 +125,7 @@ static int close_ghost(struct correlator *c, struct thread_track *thread, struct
 
 	TRY(charge(c, &to, STATE_KERNEL, ghost->cpu_ns, err));
 	TRY(charge(c, &to, STATE_BLOCKED_IN_CALL, ghost->blocked_ns, err));
-	return charge(c, &to, STATE_RUNNABLE, ghost->runnable_ns, err);
+	return charge_runnable(c, &to, ghost->runnable_ns, ghost->throttled_ns, err);
 }
 
 static int wait_until(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
@@ -118,8 +139,13 @@ static int wait_until(struct correlator *c, struct thread_track *thread, uint64_
 		state = clock->off_place == PLACE_OUTSIDE ? STATE_BLOCKED_OUTSIDE
 							  : STATE_BLOCKED_IN_CALL;
 	TRY(advance(c, thread, state, time_ns, &ns, err));
+	if (is_blocked && ns)
+		thread->waits.current.woken_ns = clock->accounted_ns;
+	/* An open wait is charged when it is delivered. */
 	if (clock->off_place == PLACE_OUTSIDE)
-		return charge_outside(c, thread, clock->off_stack, state, ns, err);
+		return thread->waits.is_open
+			       ? 0
+			       : charge_outside(c, thread, clock->off_stack, state, ns, err);
 	if (clock->off_place == PLACE_GHOST) {
 		*(is_blocked ? &thread->ghost.blocked_ns : &thread->ghost.runnable_ns) += ns;
 		return 0;
@@ -159,7 +185,8 @@ int wall_run_until(struct correlator *c, struct thread_track *thread, uint64_t t
 	if (clock->cpu_state == CPU_OFF) {
 		/* Its switch in was lost. */
 		clock->cpu_state = CPU_ON;
-		return wait_until(c, thread, time_ns, !clock->was_preempted, err);
+		TRY(wait_until(c, thread, time_ns, !clock->was_preempted, err));
+		return waits_end(c, thread, true, err);
 	}
 	TRY(advance(c, thread, place == PLACE_OUTSIDE ? STATE_USER : STATE_KERNEL, time_ns, &ns,
 		    err));
@@ -189,6 +216,7 @@ static void adopt_ghost(struct thread_track *thread)
 	ghost->is_open = false;
 	thread->call.blocked_ns = ghost->blocked_ns;
 	thread->call.runnable_ns = ghost->runnable_ns;
+	thread->call.throttled_ns = ghost->throttled_ns;
 	thread->call.blocked_at = ghost->blocked_at;
 	thread->last_in_call_ns += ghost->blocked_ns + ghost->runnable_ns;
 	thread->clock.unclaimed_cpu_ns += ghost->cpu_ns;
@@ -201,6 +229,8 @@ int wall_call_starts(struct correlator *c, struct thread_track *thread, struct c
 	struct wall_clock *clock = &thread->clock;
 	uint64_t start_ns = thread->call.start_ns;
 
+	if (thread->waits.held.count)
+		TRY(waits_flush(c, thread, err));
 	if (thread->ghost.is_open && thread->ghost.start_ns == start_ns) {
 		adopt_ghost(thread);
 		return 0;
@@ -230,8 +260,10 @@ int wall_call_ends(struct correlator *c, struct thread_track *thread, bool is_ke
 			     .time_ns = call->end_ns,  .is_in_call = true,
 			     .syscall = call->syscall, .call = call };
 
-	if (thread->clock.off_place == PLACE_CALL)
+	if (thread->clock.off_place == PLACE_CALL) {
+		TRY(waits_end(c, thread, false, err));
 		thread->clock.off_place = PLACE_OUTSIDE;
+	}
 	if (!c->info.has_switches && c->wants_spans)
 		TRY(add_span(c, thread, STATE_IN_CALL, call->start_ns, call->end_ns, err));
 	if (!is_kept)
@@ -240,7 +272,7 @@ int wall_call_ends(struct correlator *c, struct thread_track *thread, bool is_ke
 		return charge(c, &to, STATE_IN_CALL, call_duration_ns(call), err);
 	TRY(charge(c, &to, STATE_KERNEL, kernel_ns, err));
 	TRY(charge(c, &to, STATE_BLOCKED_IN_CALL, call->blocked_ns, err));
-	return charge(c, &to, STATE_RUNNABLE, call->runnable_ns, err);
+	return charge_runnable(c, &to, call->runnable_ns, call->throttled_ns, err);
 }
 
 /* Brings the clock up to a sample or a switch out. */
@@ -309,6 +341,8 @@ int wall_switch_out(struct correlator *c, struct thread_track *thread,
 		return 0;
 	if (!was_found_waiting)
 		TRY(reach(c, thread, seen, place, err));
+	TRY(waits_end(c, thread, false, err));
+	waits_begin(thread, seen, place);
 	clock->cpu_state = CPU_OFF;
 	clock->off_since_ns = max_u64(clock->accounted_ns, seen->time_ns);
 	clock->off_place = place;
@@ -338,11 +372,14 @@ int wall_switch_in(struct correlator *c, struct thread_track *thread, const stru
 		blocked_ns = min_u64(event->switch_in.blocked_ns, away_ns);
 	clock->cpu_state = CPU_ON;
 	TRY(wait_until(c, thread, clock->off_since_ns + blocked_ns, true, err));
-	return wait_until(c, thread, event->time_ns, false, err);
+	TRY(wait_until(c, thread, event->time_ns, false, err));
+	return waits_end(c, thread, true, err);
 }
 
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err)
 {
+	TRY(waits_end(c, thread, false, err));
+	TRY(waits_flush(c, thread, err));
 	TRY(close_ghost(c, thread, err));
 	TRY(charge_outside(c, thread, c->stacks.empty, STATE_USER,
 			   claim_cpu(&thread->clock, UINT64_MAX), err));

@@ -220,6 +220,74 @@ static void decode_switch_in(struct decoder *decoder, struct thread *thread,
 	event->switch_in.blocked_is_known = true;
 }
 
+static int send_note(struct decoder *decoder, const struct event *about, struct wait_note note,
+		     struct cb_error *err)
+{
+	struct event event = { .kind = EVENT_WAIT_NOTE,
+			       .cpu = about->cpu,
+			       .pid = about->pid,
+			       .tid = about->tid,
+			       .time_ns = about->time_ns,
+			       .note = note };
+
+	event.note.text = note.text ?: "";
+	return sink_write(&decoder->sink, &event, err);
+}
+
+/* What a switch in knows about the wait that it ends, beyond its times. */
+static int explain_switch_in(struct decoder *decoder, const struct thread *thread,
+			     const struct switch_in_record *record, const struct event *event,
+			     struct cb_error *err)
+{
+	const struct waker_note *waker = &record->waker;
+	char name[sizeof(waker->name) + 1] = "";
+
+	if (record->throttled_ns)
+		TRY(send_note(decoder, event,
+			      (struct wait_note){ NOTE_THROTTLED, .ns = record->throttled_ns },
+			      err));
+	if (!thread->is_blocked || (record->woken_ns && waker->has_record))
+		return 0;
+
+	struct wait_note note = { NOTE_WAKER, .text = name };
+
+	note.waker = record->woken_ns ? (enum waker_kind)waker->kind : WAKER_UNKNOWN;
+	if (note.waker == WAKER_THREAD)
+		note.tid = waker->tid;
+	if (note.waker == WAKER_KERNEL_THREAD)
+		memcpy(name, waker->name, sizeof(waker->name));
+	return send_note(decoder, event, note, err);
+}
+
+static void decode_wake(struct decoder *decoder, const struct thread *thread,
+			const struct wake_record *record, struct event *event)
+{
+	event->kind = EVENT_WAKE;
+	event->chain = known_chain(find_stack(decoder, thread, record->stack_id));
+	event->wake = (struct wake_event){ record->woken_tid, record->header.flags & RECORD_IN_CALL,
+					   record_syscall(&record->header) };
+}
+
+static struct wait_note owner_note(const struct owner_record *record)
+{
+	return (struct wait_note){ NOTE_LOCK_OWNER, .tid = record->owner_id,
+				   .own_id = record->own_id };
+}
+
+static int take_fault(struct decoder *decoder, const struct fault_record *record,
+		      const struct event *event, struct cb_error *err)
+{
+	const struct known *file =
+		record->file_id ? known_table_find(&decoder->known, record->file_id) : NULL;
+
+	if (record->file_id && !file)
+		return 0;
+	return send_note(decoder, event,
+			 (struct wait_note){ NOTE_MAJOR_FAULT,
+					     .text = file ? (const char *)file->data : "" },
+			 err);
+}
+
 static struct thread *find_thread(struct decoder *decoder, uint32_t tid)
 {
 	return map_get(&decoder->threads, tid)
@@ -254,8 +322,16 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 		decode_sample(decoder, thread, record, &event);
 		break;
 	case RECORD_SWITCH_IN:
+		TRY(explain_switch_in(decoder, thread, record, &event, err));
 		decode_switch_in(decoder, thread, record, &event);
 		break;
+	case RECORD_WAKE:
+		decode_wake(decoder, thread, record, &event);
+		break;
+	case RECORD_LOCK_OWNER:
+		return send_note(decoder, &event, owner_note(record), err);
+	case RECORD_FAULT:
+		return take_fault(decoder, record, &event, err);
 	case RECORD_CALL:
 		return sums_add(
 			&decoder->sums, record,

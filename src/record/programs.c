@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "record/perf_events.h"
 #include "record/plans.h"
+#include "record/preempt_count.h"
 
 #include <tracer.skel.h>
 
@@ -80,20 +81,28 @@ static int fill_settings(struct settings *settings, const struct record_options 
 	};
 	size_rings(settings, options->buffer_bytes);
 	plans_fill(settings, options);
+	if (settings->follows_switches)
+		preempt_count_describe(settings);
 	return 0;
 }
 
 static int load(struct tracer *skeleton, const struct record_options *options, struct cb_error *err)
 {
 	const struct settings *settings = &skeleton->rodata->settings;
+	struct bpf_program *const for_waits[] = {
+		skeleton->progs.on_switch,	skeleton->progs.on_waking,
+		skeleton->progs.on_softirq,	skeleton->progs.on_softirq_raise,
+		skeleton->progs.on_hrtimer,	skeleton->progs.on_hrtimer_end,
+		skeleton->progs.on_major_fault,
+	};
 
 	bpf_map__set_max_entries(skeleton->maps.scratches,
 				 settings->cpu_count * SCRATCHES_PER_CPU + 1);
 	bpf_map__set_max_entries(skeleton->maps.memos, settings->cpu_count);
 	bpf_map__set_max_entries(skeleton->maps.sums, settings->summary ? SUM_SETS * SUM_WAYS : 1);
 	bpf_program__set_autoload(skeleton->progs.on_timer, !options->no_samples);
-	bpf_program__set_autoload(skeleton->progs.on_switch, settings->follows_switches);
-	bpf_program__set_autoload(skeleton->progs.on_waking, settings->follows_switches);
+	for (size_t i = 0; i < ARRAY_SIZE(for_waits); i++)
+		bpf_program__set_autoload(for_waits[i], settings->follows_switches);
 	bpf_program__set_autoload(skeleton->progs.visit_task, settings->target != TARGET_ARMED ||
 								      settings->summary ||
 								      settings->slower_than_ns);
@@ -166,12 +175,13 @@ static int list_targets(struct programs *programs, const struct scope *scope, st
 	return 0;
 }
 
-/* One timer per CPU, and not per thread: those never fire in a process that lives for less. */
-static int start_timer(struct programs *programs, int cpu, struct cb_error *err)
+/* One counter per CPU, and not per thread: those never fire in a process that lives for less. */
+static int count_on_cpu(struct programs *programs, struct bpf_program *program, uint64_t counter,
+			uint64_t period, int cpu, struct cb_error *err)
 {
 	struct perf_event_attr attr = {
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = NS_PER_S / programs->sample_hz,
+		.config = counter,
+		.sample_period = period,
 		.disabled = true,
 		.exclude_idle = true,
 	};
@@ -182,13 +192,29 @@ static int start_timer(struct programs *programs, int cpu, struct cb_error *err)
 	if (!vec_reserve(&programs->timers, 1))
 		return error_no_memory(err);
 
-	struct bpf_link *link =
-		bpf_program__attach_perf_event(programs->skeleton->progs.on_timer, fd);
+	struct bpf_link *link = bpf_program__attach_perf_event(program, fd);
 
 	if (!link)
-		return error_errno(err, "attach to the timer of CPU %d", cpu);
+		return error_errno(err, "attach to a counter of CPU %d", cpu);
 	programs->timers.items[programs->timers.count++] = link;
 	(void)move_fd(fd);
+	return 0;
+}
+
+static int start_counters(struct programs *programs, struct cb_error *err)
+{
+	struct tracer *skeleton = programs->skeleton;
+	const struct settings *settings = &skeleton->rodata->settings;
+
+	for (int cpu = 0; cpu < (int)settings->cpu_count; cpu++) {
+		if (programs->sample_hz)
+			TRY(count_on_cpu(programs, skeleton->progs.on_timer,
+					 PERF_COUNT_SW_CPU_CLOCK, NS_PER_S / programs->sample_hz,
+					 cpu, err));
+		if (settings->follows_switches)
+			TRY(count_on_cpu(programs, skeleton->progs.on_major_fault,
+					 PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, cpu, err));
+	}
 	return 0;
 }
 
@@ -216,12 +242,9 @@ int programs_init(struct programs *programs, const struct record_options *option
 		TRY(map_sums(programs, err));
 	if (tracer__attach(skeleton) < 0)
 		return error_errno(err, "attach the BPF programs");
-	if (options->no_samples)
-		return 0;
-	programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
-	for (uint32_t cpu = 0; cpu < skeleton->rodata->settings.cpu_count; cpu++)
-		TRY(start_timer(programs, cpu, err));
-	return 0;
+	if (!options->no_samples)
+		programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
+	return start_counters(programs, err);
 }
 
 void programs_deinit(struct programs *programs)

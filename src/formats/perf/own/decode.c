@@ -140,6 +140,37 @@ static uint8_t take_switch(struct raw *raw, enum abi abi, struct event *out)
 	return fields.stack;
 }
 
+static uint8_t take_wake(struct raw *raw, enum abi abi, struct event *out)
+{
+	struct raw_wake fields;
+
+	take_fixed(raw, &fields, sizeof(fields));
+
+	struct call_link call =
+		link_of((struct raw_link){ .id = fields.call_id, .state = fields.call_state }, abi);
+
+	out->kind = EVENT_WAKE;
+	out->wake =
+		(struct wake_event){ fields.woken_tid, call.state == LINK_INSIDE, call.syscall };
+	return fields.stack;
+}
+
+static void take_wait_note(struct raw *raw, struct event *out)
+{
+	struct raw_wait_note fields;
+
+	take_fixed(raw, &fields, sizeof(fields));
+	out->kind = EVENT_WAIT_NOTE;
+	out->note = (struct wait_note){
+		.kind = fields.kind,
+		.waker = fields.waker < WAKER_KINDS ? fields.waker : WAKER_UNKNOWN,
+		.tid = fields.tid,
+		.own_id = fields.own_id,
+		.ns = fields.ns,
+		.text = take_strings(raw, fields.text).items,
+	};
+}
+
 static uint8_t take_sum(struct raw *raw, enum abi abi, uint32_t *histogram, struct event *out)
 {
 	struct raw_sum fields;
@@ -263,6 +294,12 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 		out->switch_in = (struct switch_in_event){ sample->period,
 							   !(sample->id & OFF_CPU_IS_GUESS) };
 		stack = sample->id % OFF_CPU_IDS;
+		break;
+	case OWN_WAKE:
+		stack = take_wake(&raw, abi, out);
+		break;
+	case OWN_WAIT_NOTE:
+		take_wait_note(&raw, out);
 		break;
 	case OWN_SUM:
 		stack = take_sum(&raw, abi, space->histogram, out);

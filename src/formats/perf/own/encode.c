@@ -280,6 +280,35 @@ static uint8_t *encode_switch_in(uint8_t *out, const struct event *event)
 	return end_record(draft.header, draft.end);
 }
 
+static uint8_t *encode_wake(uint8_t *out, const struct event *event, enum abi abi)
+{
+	const struct wake_event *wake = &event->wake;
+	struct call_link call = { wake->is_in_call ? LINK_INSIDE : LINK_OUTSIDE, wake->syscall };
+	struct raw_link link = link_fields(&call, abi);
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_WAKE), 1);
+	struct raw_wake raw = { common_fields(OWN_WAKE, event), (int32_t)wake->woken_tid, link.id,
+				link.state, stack_field(&event->chain) };
+
+	start_raw(&draft, sizeof(raw));
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
+static uint8_t *encode_wait_note(uint8_t *out, const struct event *event)
+{
+	const struct wait_note *note = &event->note;
+	struct draft draft = start_bookkeeping(out, event, OWN_WAIT_NOTE);
+	struct raw_wait_note raw = { .common = common_fields(OWN_WAIT_NOTE, event),
+				     .ns = note->ns,
+				     .tid = (int32_t)note->tid,
+				     .own_id = (int32_t)note->own_id,
+				     .kind = note->kind,
+				     .waker = note->waker };
+
+	start_raw(&draft, sizeof(raw));
+	raw.text = put_text(&draft, note->text, PATH_MAX);
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
 /* perf weighs a sample by its period, so one sample carries the calls and another their time. */
 static uint8_t *encode_sum(uint8_t *out, const struct event *event, enum abi abi)
 {
@@ -467,6 +496,10 @@ uint8_t *encode_event(uint8_t *out, const struct event *event, enum abi abi,
 		return encode_switch_out(out, event, abi, thread);
 	case EVENT_SWITCH_IN:
 		return encode_switch_in(out, event);
+	case EVENT_WAKE:
+		return encode_wake(out, event, abi);
+	case EVENT_WAIT_NOTE:
+		return encode_wait_note(out, event);
 	case EVENT_SUM:
 		return encode_sum(out, event, abi);
 	case EVENT_FORK:

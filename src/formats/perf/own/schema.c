@@ -55,6 +55,24 @@ static const struct field switch_fields[] = {
 	{},
 };
 
+static const struct field wake_fields[] = {
+	SIGNED(raw_wake, woken_tid, "pid_t woken_tid"),
+	SIGNED(raw_wake, call_id, "int call_id"),
+	UNSIGNED(raw_wake, call_state, "u8 call_state"),
+	UNSIGNED(raw_wake, stack, "u8 stack"),
+	{},
+};
+
+static const struct field wait_note_fields[] = {
+	UNSIGNED(raw_wait_note, ns, "u64 ns"),
+	SIGNED(raw_wait_note, tid, "pid_t tid"),
+	SIGNED(raw_wait_note, own_id, "pid_t own_id"),
+	UNSIGNED(raw_wait_note, text, "__data_loc char[] text"),
+	UNSIGNED(raw_wait_note, kind, "u8 kind"),
+	UNSIGNED(raw_wait_note, waker, "u8 waker"),
+	{},
+};
+
 static const struct field sum_fields[] = {
 	SIGNED(raw_sum, id, "int id"),
 	UNSIGNED(raw_sum, compat, "u8 compat"),
@@ -116,6 +134,9 @@ static const struct field info_fields[] = {
 	"__print_symbolic(REC->prev_state, { 0, \"R\" }, { 1, \"S\" }, { 2, \"D\" }, "        \
 	"{ 4, \"T\" }, { 8, \"t\" }, { 16, \"X\" }, { 32, \"Z\" }, { 128, \"I\" }), "         \
 	"REC->next_comm, REC->next_pid, REC->next_prio"
+#define PRINT_WAIT_NOTE                                                                      \
+	"\"kind=%u waker=%u tid=%d ns=%llu %s\", REC->kind, REC->waker, REC->tid, REC->ns, " \
+	"__get_str(text)"
 #define PRINT_SUM                                                                           \
 	"\"NR %d calls=%llu errors=%llu total_ns=%llu max_ns=%llu\", REC->id, REC->calls, " \
 	"REC->errors, REC->total_ns, REC->max_ns"
@@ -148,6 +169,9 @@ static const struct description {
 			 "\"wait_status=0x%x\", REC->wait_status" },
 	[OWN_LOST] = { "callboard:lost", RAW, lost_fields,
 		       "\"kind=%u count=%llu\", REC->kind, REC->count" },
+	[OWN_WAKE] = { "callboard:wake", CHAIN | RAW, wake_fields,
+		       "\"woken_tid=%d\", REC->woken_tid" },
+	[OWN_WAIT_NOTE] = { "callboard:wait_note", RAW, wait_note_fields, PRINT_WAIT_NOTE },
 	[OWN_INFO] = { "callboard:info", RAW, info_fields, "\"%s\", __get_str(items)" },
 };
 
@@ -251,6 +275,7 @@ void own_info_write(struct blob *out, const struct own_info *info)
 	blob_printf(out, "filter=%.*s%c", MAX_INFO_TEXT_BYTES, stream->filter, 0);
 	blob_printf(out, "sample_hz=%" PRIu32 "%c", stream->sample_hz, 0);
 	blob_printf(out, "switches=%d%c", stream->has_switches, 0);
+	blob_printf(out, "wakers=%d%c", stream->has_wakers, 0);
 	blob_printf(out, "summary=%d%c", stream->is_summary, 0);
 	blob_printf(out, "saw_start=%d%c", stream->saw_start, 0);
 	if (info->has_ended)
@@ -297,6 +322,7 @@ int own_info_read(struct cursor in, struct own_info *out, struct cb_error *err)
 			    .filter = item_text(in, "filter"),
 			    .sample_hz = item_number(in, "sample_hz"),
 			    .has_switches = item_number(in, "switches"),
+			    .has_wakers = item_number(in, "wakers"),
 			    .is_summary = item_number(in, "summary"),
 			    .saw_start = item_number(in, "saw_start") },
 		.start_ns = item_number(in, "start_ns"),

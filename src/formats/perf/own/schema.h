@@ -22,6 +22,8 @@ enum own_event {
 	OWN_PROCESS,
 	OWN_STATUS,
 	OWN_LOST,
+	OWN_WAKE,
+	OWN_WAIT_NOTE,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
@@ -104,6 +106,24 @@ struct PACKED raw_switch {
 	struct raw_link call;
 	uint8_t stack;
 	uint8_t preempted;
+};
+
+struct PACKED raw_wake {
+	struct raw_common common;
+	int32_t woken_tid;
+	int32_t call_id;
+	uint8_t call_state; /* enum raw_link_state */
+	uint8_t stack;
+};
+
+struct PACKED raw_wait_note {
+	struct raw_common common;
+	uint64_t ns;
+	int32_t tid;
+	int32_t own_id;
+	struct data_loc text;
+	uint8_t kind;
+	uint8_t waker;
 };
 
 struct PACKED raw_sum_time {
