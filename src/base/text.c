@@ -76,3 +76,25 @@ char *text_to_utf8(const char *text)
 	return u8_check((const uint8_t *)text, strlen(text)) ? print_to_string(text, NULL)
 							     : strdup(text);
 }
+
+void text_print_json(FILE *out, const char *text)
+{
+	putc_unlocked('"', out);
+	for (const uint8_t *at = (const uint8_t *)text; *at;) {
+		ucs4_t c = *at;
+		int length = c < 0x80 ? 1 : u8_strmbtouc(&c, at);
+
+		if (c == '"' || c == '\\')
+			putc_unlocked('\\', out);
+		if (length <= 0)
+			fprintf(out, "\\\\x%02x", *at);
+		else if (c >= ' ' && c <= '~')
+			putc_unlocked((int)c, out);
+		else if (c < 0x10000)
+			fprintf(out, "\\u%04x", c);
+		else /* a surrogate pair */
+			fprintf(out, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
+		at += length > 0 ? length : 1;
+	}
+	putc_unlocked('"', out);
+}

@@ -13,5 +13,8 @@ void text_print(FILE *out, const char *text, const char *also);
 /* The same as a string that the caller frees; NULL when out of memory. */
 char *text_escape(const char *text, const char *also);
 
+/* Writes a JSON string with its quotes, in ASCII. A byte that is not UTF-8 reads as \xNN. */
+void text_print_json(FILE *out, const char *text);
+
 /* For JSON and other formats with their own quoting: escapes only bytes that are not UTF-8. */
 char *text_to_utf8(const char *text);

@@ -8,6 +8,7 @@
 #include "analysis/call_traits.h"
 #include "analysis/call_tree.h"
 #include "base/numbers.h"
+#include "base/print.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "syscalls/format.h"
@@ -32,76 +33,30 @@ struct trace {
 	uint64_t function_bars;
 	uint64_t calls_without_bars;
 	VEC(struct lane) lanes; /* by thread index */
-	VEC(char) line;
-	FILE *args_stream; /* writes to `args` */
+	FILE *args_stream;	/* writes to `args` */
 	char *args;
 	size_t args_size;
 	struct call_tree tree;
 	struct tree_path path;
 };
 
-static void put_bytes(struct trace *trace, const char *bytes, size_t size)
-{
-	trace->is_out_of_memory |= !vec_append(&trace->line, bytes, size);
-}
-
 static void put(struct trace *trace, const char *text)
 {
-	put_bytes(trace, text, strlen(text));
-}
-
-static void put_number(struct trace *trace, uint64_t value, int least_digits)
-{
-	char digits[20];
-	char *first = digits + sizeof(digits);
-
-	for (; value || least_digits > 0; value /= 10, least_digits--)
-		*--first = (char)('0' + value % 10);
-	put_bytes(trace, first, digits + sizeof(digits) - first);
+	print_word(trace->out, text);
 }
 
 static void put_microseconds(struct trace *trace, uint64_t ns)
 {
-	put_number(trace, ns / NS_PER_US, 1);
+	print_unsigned(trace->out, ns / NS_PER_US);
 	put(trace, ".");
-	put_number(trace, ns % NS_PER_US, 3);
+	print_digits(trace->out, ns % NS_PER_US, 10, 3, '0');
 }
 
-/* jansson would take several times as long as the rest of the export. */
-static void put_string(struct trace *trace, const char *text)
-{
-	scoped(free) char *valid = NULL;
-
-	for (const char *at = text; *at && !valid; at++)
-		if (*at & 0x80 && !(valid = text_to_utf8(text)))
-			trace->is_out_of_memory = true;
-	put(trace, "\"");
-	for (const char *at = valid ?: text; *at;) {
-		size_t plain = 0;
-		char escape[8];
-
-		while ((uint8_t)at[plain] >= ' ' && at[plain] != '"' && at[plain] != '\\')
-			plain++;
-		put_bytes(trace, at, plain);
-		at += plain;
-		if (*at == '"' || *at == '\\') {
-			put_bytes(trace, (char[]){ '\\', *at++ }, 2);
-		} else if (*at) {
-			snprintf(escape, sizeof(escape), "\\u%04x", (uint8_t)*at++);
-			put(trace, escape);
-		}
-	}
-	put(trace, "\"");
-}
-
-static int flush(struct trace *trace, struct cb_error *err)
+static int check(struct trace *trace, struct cb_error *err)
 {
 	if (trace->is_out_of_memory)
 		return error_no_memory(err);
-	if (trace->line.count && !fwrite(trace->line.items, trace->line.count, 1, trace->out))
-		return error_errno(err, "write");
-	trace->line.count = 0;
-	return 0;
+	return ferror_unlocked(trace->out) ? error_errno(err, "write") : 0;
 }
 
 /* `head` has the phase and the category. The caller closes the object. */
@@ -112,11 +67,11 @@ static void open_event(struct trace *trace, const struct traced_thread *thread, 
 	trace->has_events = true;
 	put(trace, head);
 	put(trace, ",\"name\":");
-	put_string(trace, name);
+	text_print_json(trace->out, name);
 	put(trace, ",\"pid\":");
-	put_number(trace, thread->process->pid, 1);
+	print_unsigned(trace->out, thread->process->pid);
 	put(trace, ",\"tid\":");
-	put_number(trace, trace->lanes.items[thread->index].tid, 1);
+	print_unsigned(trace->out, trace->lanes.items[thread->index].tid);
 	put(trace, ",\"ts\":");
 	put_microseconds(trace, less_or_zero(time_ns, trace->origin_ns));
 }
@@ -127,7 +82,7 @@ static void put_extent(struct trace *trace, uint64_t ns, const struct tree_node 
 	put_microseconds(trace, ns);
 	if (leaf) {
 		put(trace, ",\"sf\":");
-		put_number(trace, leaf->index + 1, 1);
+		print_unsigned(trace->out, leaf->index + 1);
 	}
 }
 
@@ -183,22 +138,22 @@ static void put_arguments(struct trace *trace, const struct call *call)
 	put(trace, ",\"args\":{");
 	if (!call->lacks_entry && call->syscall.abi != ABI_UNKNOWN) {
 		put(trace, "\"args\":");
-		put_string(trace, format_arguments(trace, call));
+		text_print_json(trace->out, format_arguments(trace, call));
 		put(trace, ",");
 	}
 	if (*target) {
 		put(trace, "\"on\":");
-		put_string(trace, target);
+		text_print_json(trace->out, target);
 		put(trace, ",");
 	}
 	if (call_error(call)) {
 		put(trace, "\"errno\":");
-		put_string(trace, errno_name((int)call_error(call)).text);
+		text_print_json(trace->out, errno_name((int)call_error(call)).text);
 		put(trace, ",");
 	}
 	if (call->ending == CALL_RETURNED) {
-		put(trace, call->ret < 0 ? "\"ret\":-" : "\"ret\":");
-		put_number(trace, call->ret < 0 ? -(uint64_t)call->ret : (uint64_t)call->ret, 1);
+		put(trace, "\"ret\":");
+		print_signed(trace->out, call->ret);
 	} else {
 		put(trace, "\"unfinished\":true");
 	}
@@ -225,7 +180,7 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	put_extent(trace, call_duration_ns(call), leaf);
 	put_arguments(trace, call);
 	put(trace, "}");
-	return flush(trace, err);
+	return check(trace, err);
 }
 
 static int on_function(void *context, const struct function_span *span, struct cb_error *err)
@@ -236,7 +191,7 @@ static int on_function(void *context, const struct function_span *span, struct c
 		   span->stack->count ? span->stack->frames[0]->name : "", span->start_ns);
 	put_extent(trace, span->end_ns - span->start_ns, NULL);
 	put(trace, span->is_finished ? "}" : ",\"args\":{\"unfinished\":true}}");
-	return flush(trace, err);
+	return check(trace, err);
 }
 
 static int on_thread_start(void *context, const struct traced_thread *thread, struct cb_error *err)
@@ -258,7 +213,7 @@ static void put_name(struct trace *trace, const struct traced_thread *thread, co
 		return;
 	open_event(trace, thread, "\"ph\":\"M\"", kind, 0);
 	put(trace, ",\"args\":{\"name\":");
-	put_string(trace, name);
+	text_print_json(trace->out, name);
 	put(trace, "}}");
 }
 
@@ -283,7 +238,7 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 		put_name(trace, thread, "thread_name", thread->comm);
 		if (trace->lanes.items[i].tid == thread->process->pid)
 			put_name(trace, thread, "process_name", thread->process->comm);
-		TRY(flush(trace, err));
+		TRY(check(trace, err));
 	}
 	if (trace->calls_without_bars)
 		job->say("warning: the last %" PRIu64
@@ -293,23 +248,23 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	put(trace, "\n],\"stackFrames\":{");
 	intern_for_each(struct tree_node, node, &trace->tree.nodes) {
 		put(trace, node->index ? ",\n\"" : "\n\"");
-		put_number(trace, node->index + 1, 1);
+		print_unsigned(trace->out, node->index + 1);
 		put(trace, "\":{\"name\":");
-		put_string(trace, node->name);
+		text_print_json(trace->out, node->name);
 		if (node->parent) {
 			put(trace, ",\"parent\":\"");
-			put_number(trace, node->parent->index + 1, 1);
+			print_unsigned(trace->out, node->parent->index + 1);
 			put(trace, "\"");
 		}
 		put(trace, "}");
-		TRY(flush(trace, err));
+		TRY(check(trace, err));
 	}
 	put(trace, "\n},\"displayTimeUnit\":\"ns\",\"otherData\":{\"scope\":");
-	put_string(trace, job->info->scope);
+	text_print_json(trace->out, job->info->scope);
 	put(trace, ",\"origin_ns\":");
-	put_number(trace, trace->origin_ns, 1);
+	print_unsigned(trace->out, trace->origin_ns);
 	put(trace, "}}\n");
-	return flush(trace, err);
+	return check(trace, err);
 }
 
 static void deinit(void *state)
@@ -320,7 +275,6 @@ static void deinit(void *state)
 		fclose(trace->args_stream);
 	free(trace->args);
 	vec_deinit(&trace->lanes);
-	vec_deinit(&trace->line);
 	vec_deinit(&trace->path.nodes);
 	call_tree_deinit(&trace->tree);
 }

@@ -4,38 +4,12 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-static void print_json_string(FILE *out, const char *text)
-{
-	scoped(free) char *valid = text_to_utf8(text);
-
-	putc_unlocked('"', out);
-	for (const unsigned char *at = (unsigned char *)valid; at && *at; at++) {
-		/* Terminals act on U+0080 to U+009F too. */
-		if (at[0] == 0xc2 && at[1] < 0xa0)
-			fprintf(out, "\\u%04x", *++at);
-		else if (*at < ' ' || *at == 0x7f || *at == '"' || *at == '\\')
-			fprintf(out, "\\u%04x", *at);
-		else
-			putc_unlocked(*at, out);
-	}
-	putc_unlocked('"', out);
-}
-
 static void print_text(const struct listing *listing, const char *text)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:/.- ";
-	const char *quote = listing->json ? "\"" : "";
-
-	if (!text[strspn(text, plain)]) {
-		fputs_unlocked(quote, listing->out);
-		fputs_unlocked(text, listing->out);
-		fputs_unlocked(quote, listing->out);
-	} else if (listing->json) {
-		print_json_string(listing->out, text);
-	} else {
+	if (listing->json)
+		text_print_json(listing->out, text);
+	else
 		text_print(listing->out, text, NULL);
-	}
 }
 
 static void start_line(struct listing *listing, bool is_item)

@@ -1,43 +1,10 @@
 /* A call as a line of JSON. Building an object for each would not keep up with a live trace. */
 #include "base/print.h"
-#include "base/scoped.h"
+#include "base/text.h"
 #include "render/json_writer.h"
 #include "render/trace.h"
 #include "syscalls/format.h"
 #include "syscalls/syscalls.h"
-
-static bool is_printable_ascii(const char *text)
-{
-	while (*text >= ' ' && *text <= '~')
-		text++;
-	return !*text;
-}
-
-/* False when out of memory. */
-static bool print_string(FILE *out, const char *text)
-{
-	if (!is_printable_ascii(text)) {
-		json_t *value = json_text(text);
-		scoped(free) char *quoted = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-
-		json_decref(value);
-		print_word(out, quoted ? quoted : "null");
-		return quoted;
-	}
-	putc_unlocked('"', out);
-	while (*text) {
-		size_t plain = strcspn(text, "\"\\");
-
-		fwrite_unlocked(text, 1, plain, out);
-		text += plain;
-		if (*text) {
-			putc_unlocked('\\', out);
-			putc_unlocked(*text++, out);
-		}
-	}
-	putc_unlocked('"', out);
-	return true;
-}
 
 static void print_key(FILE *out, const char *key)
 {
@@ -47,12 +14,12 @@ static void print_key(FILE *out, const char *key)
 }
 
 /* Nothing for NULL. */
-static bool print_text_member(FILE *out, const char *key, const char *text)
+static void print_text_member(FILE *out, const char *key, const char *text)
 {
 	if (!text)
-		return true;
+		return;
 	print_key(out, key);
-	return print_string(out, text);
+	text_print_json(out, text);
 }
 
 static void print_number_member(FILE *out, const char *key, bool is_known, int64_t number)
@@ -92,11 +59,13 @@ static bool print_args(struct trace *trace, const struct call *call)
 	call_text_print_args(trace->scratch,
 			     &(struct call_text){ call->syscall, call->args, call->details });
 	putc_unlocked('\0', trace->scratch);
-	return fflush(trace->scratch) == 0 &&
-	       print_text_member(out, "args_text", trace->scratch_text);
+	if (fflush(trace->scratch) != 0)
+		return false;
+	print_text_member(out, "args_text", trace->scratch_text);
+	return true;
 }
 
-static bool print_outcome(FILE *out, const struct call *call)
+static void print_outcome(FILE *out, const struct call *call)
 {
 	bool has_returned = call->ending == CALL_RETURNED;
 	enum syscall_outcome outcome =
@@ -108,22 +77,19 @@ static bool print_outcome(FILE *out, const struct call *call)
 	print_flag(out, "unfinished", !has_returned);
 	print_flag(out, "interrupted", outcome == OUTCOME_RESTART);
 	print_flag(out, "started_earlier", call->lacks_entry || call->flags & ENTER_BEFORE_ATTACH);
-	return outcome != OUTCOME_ERROR ||
-	       print_text_member(out, "errno", errno_name((int)-call->ret).text);
+	if (outcome == OUTCOME_ERROR)
+		print_text_member(out, "errno", errno_name((int)-call->ret).text);
 }
 
-static bool print_frames(FILE *out, const struct stack *stack)
+static void print_frames(FILE *out, const struct stack *stack)
 {
-	bool ok = true;
-
 	print_word(out, ",\"stack\":[");
 	for (uint32_t i = 0; i != stack->count; i++) {
 		print_word(out, i ? "," : "");
-		ok &= print_string(out, stack->frames[i]->name);
+		text_print_json(out, stack->frames[i]->name);
 	}
 	print_word(out, "],\"stack_complete\":");
 	print_word(out, stack->state == STACK_COMPLETE ? "true" : "false");
-	return ok;
 }
 
 int trace_print_json(struct trace *trace, const struct call *call, struct cb_error *err)
@@ -134,14 +100,14 @@ int trace_print_json(struct trace *trace, const struct call *call, struct cb_err
 	print_word(out, "{\"pid\":");
 	print_unsigned(out, call->thread->process->pid);
 	print_number_member(out, "tid", true, call->thread->tid);
-	ok &= print_text_member(out, "comm", call->thread->comm);
-	ok &= print_text_member(out, "syscall", syscall_name(call->syscall).text);
+	print_text_member(out, "comm", call->thread->comm);
+	print_text_member(out, "syscall", syscall_name(call->syscall).text);
 	ok &= print_args(trace, call);
-	ok &= print_outcome(out, call);
-	ok &= print_text_member(out, "path", syscall_path(call->syscall, call->details));
-	ok &= print_text_member(out, "fd_name",
-				syscall_fd_name(call->syscall, call->args, call->details));
-	ok &= print_frames(out, call->stack);
+	print_outcome(out, call);
+	print_text_member(out, "path", syscall_path(call->syscall, call->details));
+	print_text_member(out, "fd_name",
+			  syscall_fd_name(call->syscall, call->args, call->details));
+	print_frames(out, call->stack);
 	print_word(out, "}\n");
 	return ok ? 0 : error_no_memory(err);
 }
