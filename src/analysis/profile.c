@@ -2,9 +2,10 @@
 
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
+#include "base/scoped.h"
 
 static const char NO_TARGET[] = "";
-static const char OTHER_TARGET[] = OTHER_TARGETS;
+const char OTHER_TARGETS[] = "(other files)";
 
 /*
  * A program may touch millions of files. Past the first limit a new one gets rows of its own only
@@ -81,9 +82,10 @@ static const char *intern_target(struct profile *profile, const struct call *cal
 
 	if (!*target)
 		return NO_TARGET;
-	if (!has_room_for(profile, target, call))
-		return OTHER_TARGET;
-	return intern_string(&profile->targets, target);
+	if (has_room_for(profile, target, call))
+		return intern_string(&profile->targets, target);
+	profile->has_other_targets = true;
+	return OTHER_TARGETS;
 }
 
 /* `syscall` is NULL outside a call, and `call` unless there is a single one. */
@@ -101,20 +103,20 @@ static struct profile_row *find_row(struct profile *profile, const struct traced
 
 	if (syscall)
 		key.syscall = *syscall;
-	if (call && profile->by_target) {
+	if (call) {
 		key.target = intern_target(profile, call);
 		key.error = call_error(call);
 		if (!key.target)
 			return NULL;
 	}
-	if (syscall && profile->by_target)
+	if (syscall)
 		key.is_idle = call_is_idle(*syscall, stack, call, key.target);
 
 	struct profile_row *row = intern(&profile->rows, &key, sizeof(key), &is_new);
 
 	if (row && is_new)
 		row->key = key;
-	return row;
+	return profile->last_row = row;
 }
 
 static struct profile_row *row_of_call(struct profile *profile, const struct call *call)
@@ -122,7 +124,7 @@ static struct profile_row *row_of_call(struct profile *profile, const struct cal
 	if (!profile->call_row)
 		profile->call_row =
 			find_row(profile, call->thread, call->stack, &call->syscall, call);
-	return profile->call_row;
+	return profile->last_row = profile->call_row;
 }
 
 static int on_charge(void *context, const struct charge *charge, struct cb_error *err)
@@ -214,6 +216,45 @@ struct consumer profile_consumer(struct profile *profile, const struct stream_in
 				  .occurrence = on_occurrence,
 				  .charge = on_charge,
 				  .function = on_function };
+}
+
+/* The programs at the two ends of a pipe. */
+struct pipe_ends {
+	const char *reader;
+	const char *writer;
+};
+
+/*
+ * A stage of a pipeline waits while the slowest one works. If both ends are in the recording,
+ * that time is explained at the other end, and counting it here too would hide the answer.
+ */
+bool profile_finish(struct profile *profile)
+{
+	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
+
+	intern_for_each(struct profile_row, row, &profile->rows) {
+		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
+
+		if (strncmp(row->key.target, "pipe:", 5) != 0 || transfer == TRANSFER_NONE)
+			continue;
+
+		struct pipe_ends *ends = intern(&pipes, &row->key.target, sizeof(char *), NULL);
+
+		if (!ends)
+			return false;
+		if (transfer == TRANSFER_READ)
+			ends->reader = row->key.comm;
+		else
+			ends->writer = row->key.comm;
+	}
+	intern_for_each(struct profile_row, row, &profile->rows) {
+		const struct pipe_ends *ends =
+			intern_find(&pipes, &row->key.target, sizeof(char *));
+
+		if (ends && ends->reader && ends->writer && ends->reader != ends->writer)
+			row->key.is_idle = true;
+	}
+	return true;
 }
 
 void profile_deinit(struct profile *profile)

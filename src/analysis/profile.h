@@ -1,11 +1,11 @@
-/* The one aggregation behind the report and the exports: calls and time by who, where and what. */
+/* The one sum of calls and time, by who, where and what, behind every report, page and export. */
 #pragma once
 
 #include "analysis/latency.h"
 #include "model/consumer.h"
 
 /* The target of calls on files for which there was no room. */
-#define OTHER_TARGETS "(other files)"
+extern const char OTHER_TARGETS[];
 
 /* What keeps two rows apart. */
 struct profile_key {
@@ -13,11 +13,11 @@ struct profile_key {
 	const char *comm;		    /* the thread's name at that time */
 	const char *container;
 	const struct stack *stack; /* outside calls it may have kernel frames */
-	const char *target;	   /* see call_target(); "" unless `by_target` */
+	const char *target;	   /* see call_target() */
 	struct syscall_id syscall;
 	uint16_t is_in_call; /* `syscall` applies */
-	uint16_t is_idle;    /* it waited for work or for children; 0 unless `by_target` */
-	uint32_t error;	     /* the errno of failed calls; 0 unless `by_target` */
+	uint16_t is_idle;    /* it waited for work or for children */
+	uint32_t error;	     /* the errno of failed calls */
 };
 
 struct tally {
@@ -57,11 +57,12 @@ bool tally_merge(struct tally *into, const struct tally *from);
  * `intern_for_each(struct profile_row, row, &profile.rows)`.
  */
 struct profile {
-	bool by_thread; /* needs the correlator's `keeps_tasks` */
-	bool by_target;
+	bool by_thread;		      /* needs the correlator's `keeps_tasks` */
+	struct profile_row *last_row; /* for later consumers: it took what is being delivered */
 	struct intern rows;
 
 	bool has_switches;
+	bool has_other_targets;
 	struct intern targets;
 	struct candidate {
 		uint32_t hash;
@@ -71,4 +72,6 @@ struct profile {
 };
 
 struct consumer profile_consumer(struct profile *profile, const struct stream_info *info);
+/* After the stream: settles what only the whole recording tells. False when out of memory. */
+bool profile_finish(struct profile *profile);
 void profile_deinit(struct profile *profile);

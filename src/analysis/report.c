@@ -124,22 +124,23 @@ static int note_sample(void *context, const struct occurrence *seen, struct cb_e
 	return event->consumer.occurrence(event->consumer.context, &with_kernel_frames, err);
 }
 
-struct correlator_options report_start(struct report *report, const struct stream_info *info)
+void report_start(struct report *report, const struct stream_info *info)
 {
 	report->info = info;
 	report->sampled_events.value_size = sizeof(struct sampled_event);
-	report->profile.by_target = true;
-	report->profile.by_thread = report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
-	report->consumers[0] = profile_consumer(&report->profile, info);
-	report->consumers[1] =
+	report->profile.by_thread |= report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
+	report_add_consumer(report, profile_consumer(&report->profile, info));
+	report_add_consumer(
+		report,
 		(struct consumer){ .context = report,
 				   .thread_end = note_thread_end,
 				   .call_end = note_call_end,
-				   .occurrence = info->format_version ? NULL : note_sample };
-	return (struct correlator_options){ .filter = report->filter,
-					    .consumers = report->consumers,
-					    .consumer_count = ARRAY_SIZE(report->consumers),
-					    .keeps_tasks = report->profile.by_thread };
+				   .occurrence = info->format_version ? NULL : note_sample });
+}
+
+void report_add_consumer(struct report *report, struct consumer consumer)
+{
+	report->ran_out_of_memory |= !vec_push(&report->consumers, consumer);
 }
 
 static int compare_open_calls(const void *left, const void *right)
@@ -150,47 +151,9 @@ static int compare_open_calls(const void *left, const void *right)
 	return order ? order : compare_u64(a->tid, b->tid);
 }
 
-/* The programs at the two ends of a pipe. */
-struct pipe_ends {
-	const char *reader;
-	const char *writer;
-};
-
-/*
- * A stage of a pipeline waits while the slowest one works. If both ends are in the recording,
- * that time is explained at the other end, and counting it here too would hide the answer.
- */
-static void set_pipelines_apart(struct report *report)
-{
-	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
-
-	intern_for_each(struct profile_row, row, &report->profile.rows) {
-		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
-
-		if (strncmp(row->key.target, "pipe:", 5) != 0 || transfer == TRANSFER_NONE)
-			continue;
-
-		struct pipe_ends *ends = intern(&pipes, &row->key.target, sizeof(char *), NULL);
-
-		if (!ends)
-			report->ran_out_of_memory = true;
-		else if (transfer == TRANSFER_READ)
-			ends->reader = row->key.comm;
-		else
-			ends->writer = row->key.comm;
-	}
-	intern_for_each(struct profile_row, row, &report->profile.rows) {
-		const struct pipe_ends *ends =
-			intern_find(&pipes, &row->key.target, sizeof(char *));
-
-		if (ends && ends->reader && ends->writer && ends->reader != ends->writer)
-			row->key.is_idle = true;
-	}
-}
-
 void report_finish(struct report *report, const struct correlator *correlator)
 {
-	set_pipelines_apart(report);
+	report->ran_out_of_memory |= !profile_finish(&report->profile);
 	report->correlator = correlator;
 	vec_sort(&report->open_calls, compare_open_calls);
 }
@@ -202,6 +165,7 @@ void cleanup_report(struct report *report)
 	intern_deinit(&report->sampled_events);
 	intern_deinit(&report->labels);
 	profile_deinit(&report->profile);
+	vec_deinit(&report->consumers);
 	vec_deinit(&report->open_calls);
 	map_deinit(&report->interrupted, free);
 }

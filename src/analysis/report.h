@@ -37,15 +37,17 @@ struct sampled_event {
 	struct consumer consumer;
 };
 
-/* Zero it and set the first three fields. It points into the correlator and the stream's info. */
+/* Zero it and set the fields of the first paragraph. It points into the correlator and the stream's
+ * info. */
 struct report {
 	enum report_view view;
 	size_t top; /* rows in a table; 0 for each table's own default */
 	const struct syscall_filter *filter;
+	bool keeps_tasks; /* even if the view has no use for them */
 
 	const struct stream_info *info;
 	const struct correlator *correlator;
-	struct consumer consumers[2];
+	VEC(struct consumer) consumers; /* for the correlator that fills the report */
 	struct profile profile;
 	VEC(struct open_call) open_calls; /* the longest first */
 	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
@@ -54,8 +56,8 @@ struct report {
 	bool ran_out_of_memory; /* while printing */
 };
 
-/* How to run the correlator that fills the report. */
-struct correlator_options report_start(struct report *report, const struct stream_info *info);
+void report_start(struct report *report, const struct stream_info *info);
+void report_add_consumer(struct report *report, struct consumer consumer);
 /* After correlator_finish(). */
 void report_finish(struct report *report, const struct correlator *correlator);
 void cleanup_report(struct report *report);

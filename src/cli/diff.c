@@ -39,8 +39,10 @@ static int print_diff(const struct diff_args *args, struct cb_error *err)
 	scoped(report) struct report new = {};
 	scoped(diff) struct diff diff = { .reports = { &old, &new } };
 
-	TRY(report_read(args->paths[SIDE_OLD], &args->flags, &old_reading, &old, err));
-	TRY(report_read(args->paths[SIDE_NEW], &args->flags, &new_reading, &new, err));
+	TRY(report_open(args->paths[SIDE_OLD], &args->flags, &old_reading, &old, err));
+	TRY(report_open(args->paths[SIDE_NEW], &args->flags, &new_reading, &new, err));
+	TRY(reading_fill_report(&old_reading, &old, err));
+	TRY(reading_fill_report(&new_reading, &new, err));
 	TRY(diff_compare(&diff, err));
 	return args->flags.json ? diff_print_json(&diff, stdout, err)
 				: diff_print_text(&diff, stdout, err);

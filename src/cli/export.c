@@ -157,15 +157,22 @@ static int convert(const struct options *options, struct reading *reading, struc
 	struct consumer consumers[EXPORT_MAX_CONSUMERS] = {};
 	struct correlator_options correlation = { &options->filter, consumers,
 						  ARRAY_SIZE(consumers), .keeps_tasks = true };
+	scoped(report) struct report report = { .filter = &options->filter,
+						.profile.by_thread = format->tells_threads_apart };
 
 	if (!state)
 		return error_no_memory(err);
-	format->start(state, job, consumers);
+	if (format->start)
+		format->start(state, job, consumers);
+	else
+		report_start(&report, reading->info);
 
-	int rc = reading_run(reading, &correlation, err);
+	int rc = format->start ? reading_run(reading, &correlation, err)
+			       : reading_fill_report(reading, &report, err);
 
 	if (rc == 0) {
 		job->correlator = reading->correlator;
+		job->report = &report;
 		job->damage = source_warning(reading->source);
 		rc = format->finish(state, job, err);
 	}

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/report.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -68,6 +69,18 @@ int reading_run(struct reading *reading, const struct correlator_options *option
 	if (source_warning(reading->source))
 		cli_say("warning: %s", source_warning(reading->source));
 	return 0;
+}
+
+int reading_fill_report(struct reading *reading, struct report *report, struct cb_error *err)
+{
+	struct correlator_options options = { report->filter, report->consumers.items,
+					      report->consumers.count,
+					      .keeps_tasks = report->keeps_tasks ||
+							     report->profile.by_thread };
+
+	TRY(reading_run(reading, &options, err));
+	report_finish(report, reading->correlator);
+	return report->ran_out_of_memory ? error_no_memory(err) : 0;
 }
 
 void cleanup_reading(struct reading *reading)

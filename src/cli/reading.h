@@ -4,6 +4,8 @@
 #include "formats/source.h"
 #include "model/correlator.h"
 
+struct report;
+
 /* `scoped(reading) struct reading reading = {};` */
 struct reading {
 	const char *path;
@@ -22,5 +24,8 @@ int reading_open(struct reading *reading, const char *path, struct cb_error *err
  */
 int reading_run(struct reading *reading, const struct correlator_options *options,
 		struct cb_error *err);
+
+/* The same for a report that has been started, which is then finished. */
+int reading_fill_report(struct reading *reading, struct report *report, struct cb_error *err);
 
 void cleanup_reading(struct reading *reading);

@@ -86,7 +86,8 @@ static int print_report(const struct report_args *args, struct cb_error *err)
 	scoped(reading) struct reading reading = {};
 	scoped(report) struct report report = { args->view };
 
-	TRY(report_read(args->input, &args->flags, &reading, &report, err));
+	TRY(report_open(args->input, &args->flags, &reading, &report, err));
+	TRY(reading_fill_report(&reading, &report, err));
 	return args->flags.json ? report_print_json(&report, stdout, err)
 				: report_print_text(&report, stdout, err);
 }
@@ -95,18 +96,14 @@ static int write_page(const struct report_args *args, struct cb_error *err)
 {
 	scoped(reading) struct reading reading = {};
 	scoped(result_file) struct result_file file = {};
+	scoped(report) struct report report = {};
 	scoped(page) struct page *page = NULL;
 
-	TRY(reading_open(&reading, args->input, err));
+	TRY(report_open(args->input, &args->flags, &reading, &report, err));
 	TRY(result_file_open(&file, args->html, reading.path, err));
-	TRY(page_create(reading.info, args->flags.filter.description, &page, err));
-
-	struct consumer consumer = page_consumer(page);
-	struct correlator_options correlation = { &args->flags.filter, &consumer, 1,
-						  .keeps_tasks = true };
-
-	TRY(reading_run(&reading, &correlation, err));
-	TRY(page_write(page, reading.correlator, source_warning(reading.source), file.stream, err));
+	TRY(page_create(&report, &page, err));
+	TRY(reading_fill_report(&reading, &report, err));
+	TRY(page_write(page, source_warning(reading.source), file.stream, err));
 	return result_file_commit(&file, err);
 }
 

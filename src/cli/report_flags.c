@@ -44,16 +44,12 @@ static const struct argp_child children[] = { { &filter_flags, 0, "Filters:" }, 
 
 const struct argp report_flags = { options, parse_flag, .children = children };
 
-int report_read(const char *path, const struct report_flags *flags, struct reading *reading,
+int report_open(const char *path, const struct report_flags *flags, struct reading *reading,
 		struct report *report, struct cb_error *err)
 {
 	report->top = flags->top;
 	report->filter = &flags->filter;
 	TRY(reading_open(reading, path, err));
-
-	struct correlator_options run = report_start(report, reading->info);
-
-	TRY(reading_run(reading, &run, err));
-	report_finish(report, reading->correlator);
+	report_start(report, reading->info);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* What `report` and `diff` share: --top, --json, the filters, and reading a file into a report. */
+/* What `report` and `diff` share: --top, --json, the filters, and opening a recording. */
 #pragma once
 
 #include <argp.h>
@@ -15,6 +15,6 @@ struct report_flags {
 /* A child parser whose input is a zeroed struct report_flags. */
 extern const struct argp report_flags;
 
-/* `report` is zeroed but for its view. It points into `reading` and `flags` afterwards. */
-int report_read(const char *path, const struct report_flags *flags, struct reading *reading,
+/* Starts a report that is zeroed but for its view. It points into `reading` and `flags`. */
+int report_open(const char *path, const struct report_flags *flags, struct reading *reading,
 		struct report *report, struct cb_error *err);

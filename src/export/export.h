@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/profile.h"
-#include "model/correlator.h"
+#include "analysis/report.h"
 
 /* It outlives the export. The caller checks the streams for write errors. */
 struct export_job {
@@ -16,7 +15,8 @@ struct export_job {
 	PRINTF_LIKE(1) void (*say)(const char *format, ...);
 	/* Only for finish(). The correlator kept its tasks. */
 	const struct correlator *correlator;
-	const char *damage; /* what is wrong with the file, or NULL */
+	struct report *report; /* for a format without a start() */
+	const char *damage;    /* what is wrong with the file, or NULL */
 };
 
 #define EXPORT_MAX_CONSUMERS 3
@@ -28,11 +28,13 @@ struct export_format {
 	bool is_binary;
 	bool takes_weight;
 	bool takes_why;
-	bool needs_single_calls; /* sums will not do */
-	bool needs_every_call;	 /* nor will a filter */
+	bool tells_threads_apart; /* in its report */
+	bool needs_single_calls;  /* sums will not do */
+	bool needs_every_call;	  /* nor will a filter */
 
 	/* Each function gets the same `state_size` bytes, which start as zeroes. */
 	size_t state_size;
+	/* NULL for a format that is made from the report's sums. */
 	void (*start)(void *state, const struct export_job *job,
 		      struct consumer consumers[EXPORT_MAX_CONSUMERS]);
 	int (*finish)(void *state, const struct export_job *job, struct cb_error *err);

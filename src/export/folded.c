@@ -7,18 +7,10 @@
 #include "syscalls/syscalls.h"
 
 struct folded {
-	struct profile profile;
 	struct call_tree tree;
 	struct tree_path path;
 	struct map escaped; /* by a name's index */
 };
-
-static void start(void *state, const struct export_job *job, struct consumer *consumers)
-{
-	struct folded *folded = state;
-
-	consumers[0] = profile_consumer(&folded->profile, job->info);
-}
 
 static bool add_row(struct call_tree *tree, const struct profile_row *row, enum weight weight)
 {
@@ -72,7 +64,7 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 {
 	struct folded *folded = state;
 
-	intern_for_each(struct profile_row, row, &folded->profile.rows)
+	intern_for_each(struct profile_row, row, &job->report->profile.rows)
 		if (!add_row(&folded->tree, row, job->weight))
 			return error_no_memory(err);
 	intern_for_each(struct tree_node, node, &folded->tree.nodes)
@@ -87,7 +79,6 @@ static void deinit(void *state)
 {
 	struct folded *folded = state;
 
-	profile_deinit(&folded->profile);
 	call_tree_deinit(&folded->tree);
 	vec_deinit(&folded->path.nodes);
 	map_deinit(&folded->escaped, free);
@@ -98,7 +89,6 @@ const struct export_format export_folded = {
 	.summary = "a line for each stack, for flame graph tools",
 	.takes_weight = true,
 	.state_size = sizeof(struct folded),
-	.start = start,
 	.finish = finish,
 	.deinit = deinit,
 };

@@ -29,7 +29,6 @@ struct pprof {
 	ProtobufCBuffer buffer; /* first, for append() */
 	gzFile out;
 	bool is_out_of_memory;
-	struct profile profile;
 	/* What has been written. An entry's index gives its id. */
 	struct intern strings;
 	struct intern functions;
@@ -217,22 +216,14 @@ static void write_head(struct pprof *pprof, const struct export_job *job)
 	pprof__profile__pack_to_buffer(&head, &pprof->buffer);
 }
 
-static void start(void *state, const struct export_job *job, struct consumer *consumers)
-{
-	struct pprof *pprof = state;
-
-	pprof->buffer.append = append;
-	pprof->profile.by_thread = true;
-	consumers[0] = profile_consumer(&pprof->profile, job->info);
-}
-
 static int finish(void *state, const struct export_job *job, struct cb_error *err)
 {
 	struct pprof *pprof = state;
 
+	pprof->buffer.append = append;
 	TRY(gzip_open(job->out, &pprof->out, err));
 	write_head(pprof, job);
-	intern_for_each(struct profile_row, row, &pprof->profile.rows)
+	intern_for_each(struct profile_row, row, &job->report->profile.rows)
 		write_sample(pprof, row);
 	TRY(gzip_close(pprof->out, err));
 	return pprof->is_out_of_memory ? error_no_memory(err) : 0;
@@ -242,7 +233,6 @@ static void deinit(void *state)
 {
 	struct pprof *pprof = state;
 
-	profile_deinit(&pprof->profile);
 	intern_deinit(&pprof->strings);
 	intern_deinit(&pprof->functions);
 	intern_deinit(&pprof->modules);
@@ -255,8 +245,8 @@ const struct export_format export_pprof = {
 	.summary = "a profile with all four weights, for `go tool pprof`",
 	.is_binary = true,
 	.takes_weight = true,
+	.tells_threads_apart = true,
 	.state_size = sizeof(struct pprof),
-	.start = start,
 	.finish = finish,
 	.deinit = deinit,
 };

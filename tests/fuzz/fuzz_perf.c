@@ -18,7 +18,10 @@ static void read_events(const char *path, size_t choice)
 	if (input_open(&input, path, &err) < 0 || perf_reader_create(&input, &reader, &err) < 0)
 		return;
 
-	struct correlator_options options = report_start(&report, perf_reader_info(reader));
+	report_start(&report, perf_reader_info(reader));
+
+	struct correlator_options options = { NULL, report.consumers.items, report.consumers.count,
+					      .keeps_tasks = report.profile.by_thread };
 
 	if (correlator_create(perf_reader_info(reader), &options, &correlator, &err) < 0)
 		return;

@@ -501,7 +501,6 @@ static void a_busy_file_stands_out_among_too_many(void **state)
 	char path[16];
 
 	start(&run, &own, NULL);
-	run.profile.by_target = true;
 	for (int i = 0; i < 40000; i++) {
 		sprintf(path, "/%d", i);
 		read_file(&run, i > 30000 && i % 10 == 1 ? "/busy" : path, 2000 + 10 * i);

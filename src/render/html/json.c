@@ -199,12 +199,12 @@ static json_t *encode_slow_call(struct encoding *to, const struct slow_call *slo
 	uint32_t lane = *lane_slot(to, slow->thread->index) ?: *lane_slot(to, OTHER_LANE);
 	char thread[64];
 
-	snprintf(thread, sizeof(thread), "%.40s %" PRIu32, slow->comm, slow->thread->tid);
-	return json_pack("{sososososososo}", "lane", number(lane - 1), "row",
-			 row_number(to, slow->row), "startNs",
-			 number(less_or_zero(slow->start_ns, to->page->first_ns)), "ns",
-			 number(slow->ns), "thread", text_of(thread, false), "text",
-			 text_of(slow->text, true), "stack", encode_stack(to, slow->stack));
+	snprintf(thread, sizeof(thread), "%.40s %" PRIu32, slow->site->key.comm, slow->thread->tid);
+	return json_pack(
+		"{sososososososo}", "lane", number(lane - 1), "row", row_number(to, slow->row),
+		"startNs", number(less_or_zero(slow->start_ns, to->page->first_ns)), "ns",
+		number(slow->ns), "thread", text_of(thread, false), "text",
+		text_of(slow->text, true), "stack", encode_stack(to, slow->site->key.stack));
 }
 
 static json_t *encode_slowest(struct encoding *to)
@@ -265,11 +265,12 @@ static json_t *encode_warnings(struct encoding *to, const char *damage)
 			say(to, list, "%s %s.",
 			    format_count(correlator_totals(to->correlator)->lost[kind]).text,
 			    loss_text(kind)->what);
-	if (*page->info->filter)
-		say(to, list, "Recorded with the filter %s.", page->info->filter);
-	if (*page->filter)
-		say(to, list, "Only calls that pass the filter %s are shown.", page->filter);
-	if (page->uses_io_uring)
+	if (*page->report->info->filter)
+		say(to, list, "Recorded with the filter %s.", page->report->info->filter);
+	if (*page->report->filter->description)
+		say(to, list, "Only calls that pass the filter %s are shown.",
+		    page->report->filter->description);
+	if (report_uses_io_uring(page->report))
 		say(to, list, "The program uses io_uring, whose operations are not shown.");
 	return list;
 }
@@ -283,15 +284,15 @@ static json_t *encode_notes(struct encoding *to)
 	    "Time is summed in slots of %s, and a selected range snaps to them. A call "
 	    "counts in the slot where it began; its time counts where it passed.",
 	    format_duration(1ULL << page->slot_shift).text);
-	if (page->info->sample_hz)
+	if (page->report->info->sample_hz)
 		say(to, list,
 		    "Time in user code goes to the stack of the next timer sample (%" PRIu32
 		    " Hz), or to " NO_STACK_FRAME " if none follows.",
-		    page->info->sample_hz);
-	if (page->info->is_summary)
+		    page->report->info->sample_hz);
+	if (page->report->info->is_summary)
 		say(to, list,
 		    "The recording holds sums, each placed at the time when it was taken.");
-	if (!page->info->has_switches && page->rows.values.count)
+	if (!page->report->info->has_switches && page->rows.values.count)
 		say(to, list,
 		    "The recording has no context switches, so time in calls counts as "
 		    "neither CPU nor blocked.");
@@ -301,14 +302,14 @@ static json_t *encode_notes(struct encoding *to)
 	if (page->merged_threads)
 		say(to, list, "The %" PRIu32 " least active threads share one lane.",
 		    page->merged_threads);
-	if (page->has_other_files)
-		say(to, list,
-		    "There were too many files to name: later ones count as " OTHER_FILES ".");
+	if (page->report->profile.has_other_targets)
+		say(to, list, "There were too many files to name: later ones count as %s.",
+		    OTHER_TARGETS);
 	if (page->least_share > 0)
 		say(to, list,
 		    "Stacks and files with less than %.3g%% of the time and of the calls are "
-		    "merged into " SMALLER_STACKS " and " OTHER_FILES ". Totals are exact.",
-		    100 * page->least_share);
+		    "merged into " SMALLER_STACKS " and %s. Totals are exact.",
+		    100 * page->least_share, OTHER_TARGETS);
 	return list;
 }
 
@@ -317,9 +318,10 @@ static void set(struct encoding *to, json_t *object, const char *key, json_t *va
 	to->has_failed |= json_object_set_new(object, key, value) < 0;
 }
 
-json_t *page_to_json(const struct page *page, const struct correlator *correlator,
-		     const char *damage)
+json_t *page_to_json(const struct page *page, const char *damage)
 {
+	const struct correlator *correlator = page->report->correlator;
+	struct stack_counts stacks = report_stack_counts(page->report);
 	const struct stream_totals *totals = correlator_totals(correlator);
 	scoped(encoding) struct encoding encoding = { page, correlator };
 	struct encoding *to = &encoding;
@@ -328,13 +330,14 @@ json_t *page_to_json(const struct page *page, const struct correlator *correlato
 
 	if (!mark_used(to))
 		return NULL;
-	set(to, data, "scope", text_of(page->info->scope, false));
+	set(to, data, "scope", text_of(page->report->info->scope, false));
 	set(to, data, "durationNs", number(page->last_ns - page->first_ns));
 	set(to, data, "slotNs", number(slot_ns));
 	set(to, data, "leadNs", number(page->first_ns % slot_ns));
 	set(to, data, "threads", number(totals->threads));
-	set(to, data, "stacks", number(page->calls_with_stack));
-	set(to, data, "wholeStacks", number(page->whole_stacks));
+	set(to, data, "stacks",
+	    number(stacks.of_calls[STACK_COMPLETE] + stacks.of_calls[STACK_INCOMPLETE]));
+	set(to, data, "wholeStacks", number(stacks.of_calls[STACK_COMPLETE]));
 	set(to, data, "lost", number(losses_in_scope(totals->lost)));
 	set(to, data, "warnings", encode_warnings(to, damage));
 	set(to, data, "notes", encode_notes(to));

@@ -1,4 +1,5 @@
 /* Merges cells to make the page smaller. No merge changes a total. */
+#include "analysis/groups.h"
 #include "base/numbers.h"
 #include "render/html/summary.h"
 
@@ -14,7 +15,7 @@ struct merging {
 	uint64_t last_slot;
 	struct numbering {
 		VEC(uint32_t) to;
-	} lanes, nodes, rows;
+	} lanes, nodes, rows, rows_of_nodes;
 };
 
 /* Parts of the time at work, of the time waiting for work, and of the calls. */
@@ -31,6 +32,7 @@ static void cleanup_merging(struct merging *merging)
 	vec_deinit(&merging->lanes.to);
 	vec_deinit(&merging->nodes.to);
 	vec_deinit(&merging->rows.to);
+	vec_deinit(&merging->rows_of_nodes.to);
 }
 
 static void cleanup_shares(struct shares *shares)
@@ -80,8 +82,10 @@ static bool merge(struct page *page, const struct merging *merging)
 					   merging->last_slot) >>
 				   merging->slot_steps;
 			key.lane = renumber(&merging->lanes, key.lane);
+			key.row = merging->rows_of_nodes.to.count
+					  ? renumber(&merging->rows_of_nodes, key.node)
+					  : renumber(&merging->rows, key.row);
 			key.node = renumber(&merging->nodes, key.node);
-			key.row = renumber(&merging->rows, key.row);
 			if (!page_add(&page->tables[table], &key, cell))
 				return false;
 		}
@@ -164,19 +168,56 @@ static uint32_t node_number(const struct tree_node *node)
 	return node ? node->index + 1 : 0;
 }
 
-static bool name_sites(struct page *page, struct numbering *nodes)
+/* The row's index plus 1, or 0. */
+static uint32_t page_row(struct page *page, struct row_key key)
 {
-	if (!vec_push(&nodes->to, 0))
+	const void *row = intern(&page->rows, &key, sizeof(key), NULL);
+
+	return row ? intern_index(row) + 1 : 0;
+}
+
+/* Only now, because JIT code may get its names late. */
+static bool name_sites(struct page *page, struct numbering *nodes, struct numbering *rows)
+{
+	if (!vec_push(&nodes->to, 0) || !vec_push(&rows->to, 0))
 		return false;
-	intern_for_each(char, entry, &page->sites) {
-		const struct site *site = intern_key(entry);
-		bool lacks_stack = !site->is_in_call && !site->stack->count;
+	intern_for_each(struct profile_row, site, &page->report->profile.rows) {
+		const struct profile_key *key = &site->key;
+		struct row_key row = { key->syscall, key->target, key->is_idle };
+		uint32_t number = key->is_in_call ? page_row(page, row) : 0;
+		bool lacks_stack = !key->is_in_call && !key->stack->count;
 		struct tree_node *node = NULL;
 
-		if (!call_tree_enter(&page->tree, &node, *site->comm ? site->comm : "[unnamed]") ||
-		    !call_tree_enter_stack(&page->tree, &node, site->stack) ||
+		if (!call_tree_enter(&page->tree, &node, *key->comm ? key->comm : "[unnamed]") ||
+		    !call_tree_enter_stack(&page->tree, &node, key->stack) ||
 		    (lacks_stack && !call_tree_enter(&page->tree, &node, NO_STACK_FRAME)) ||
-		    !vec_push(&nodes->to, node_number(node)))
+		    !vec_push(&nodes->to, node_number(node)) || !vec_push(&rows->to, number) ||
+		    (key->is_in_call && !number))
+			return false;
+	}
+	intern_for_each(struct slow_calls, list, &page->slowest)
+		vec_for_each(slow, &list->calls)
+			slow->row = rows->to.items[intern_index(slow->site) + 1];
+	return true;
+}
+
+/* Sets apart the waits that the finished profile calls idle, and draws the waits in the lanes. */
+static bool mark_waits(struct page *page)
+{
+	scoped(intern) struct intern old = page->tables[TABLE_TIME];
+	bool has_spans = page->tables[TABLE_STATES].values.count;
+
+	page->tables[TABLE_TIME] = (struct intern){};
+	intern_for_each(struct cell, cell, &old) {
+		struct cell_key key = *(const struct cell_key *)intern_key(cell);
+		bool waits = key.kind == STATE_BLOCKED_IN_CALL || key.kind == STATE_IN_CALL;
+
+		if (waits && row_waiting_ns(page->report->profile.rows.values.items[key.node - 1]))
+			key.kind = STATE_IDLE;
+		if (!page_add(&page->tables[TABLE_TIME], &key, cell))
+			return false;
+		key.node = 0;
+		if (waits && has_spans && !page_add(&page->tables[TABLE_STATES], &key, cell))
 			return false;
 	}
 	return true;
@@ -198,8 +239,8 @@ bool page_settle(struct page *page, const struct stream_totals *totals)
 	page->last_ns = totals->end_ns;
 	while (slot_count(page, merging.slot_steps) >= page->max_slots)
 		merging.slot_steps++;
-	return limit_lanes(page, totals->threads, &merging.lanes) &&
-	       name_sites(page, &merging.nodes) && merge(page, &merging);
+	return mark_waits(page) && limit_lanes(page, totals->threads, &merging.lanes) &&
+	       name_sites(page, &merging.nodes, &merging.rows_of_nodes) && merge(page, &merging);
 }
 
 /* A small subtree joins its small siblings, under the last ancestor that is not small. */
@@ -246,7 +287,9 @@ static bool merge_small_files(struct page *page, struct numbering *rows)
 		bool is_merged = *key->file && is_small(&shares.all.items[row], page->least_share);
 
 		rows->to.items[row] =
-			is_merged ? page_row(page, key->syscall, OTHER_FILES, key->is_idle) : row;
+			is_merged ? page_row(page, (struct row_key){ key->syscall, OTHER_TARGETS,
+								     key->is_idle })
+				  : row;
 		if (!rows->to.items[row])
 			return false;
 	}

@@ -31,17 +31,17 @@ static void write_escaped(const char *json, FILE *out)
 }
 
 /* The most detailed summary that fits. */
-static char *summarise(struct page *page, const struct correlator *correlator, const char *damage)
+static char *summarise(struct page *page, const char *damage)
 {
 	bool can_shrink = true;
 
-	if (!page_settle(page, correlator_totals(correlator)))
+	if (!page_settle(page, correlator_totals(page->report->correlator)))
 		return NULL;
 	do {
 		if (page_cell_count(page) > MAX_CELLS && can_shrink)
 			continue;
 
-		json_auto_t *data = page_to_json(page, correlator, damage);
+		json_auto_t *data = page_to_json(page, damage);
 		char *json = json_dumps(data, JSON_COMPACT);
 
 		if (!json || !can_shrink || escaped_size(json) <= MAX_DATA_BYTES)
@@ -51,10 +51,9 @@ static char *summarise(struct page *page, const struct correlator *correlator, c
 	return NULL;
 }
 
-int page_write(struct page *page, const struct correlator *correlator, const char *damage,
-	       FILE *out, struct cb_error *err)
+int page_write(struct page *page, const char *damage, FILE *out, struct cb_error *err)
 {
-	scoped(free) char *json = summarise(page, correlator, damage);
+	scoped(free) char *json = summarise(page, damage);
 
 	if (!json)
 		return error_no_memory(err);
