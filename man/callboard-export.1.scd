@@ -20,7 +20,7 @@ Formats:
 	a line for each stack, for flame graph tools
 
 *pprof*
-	a profile with all four weights, for *go tool pprof*
+	a profile with every weight, for *go tool pprof*
 
 *trace-event*
 	a timeline in JSON, for Perfetto and speedscope
@@ -52,7 +52,7 @@ Formats:
 	Only calls that took at least TIME, such as 5ms
 
 *--weight=WEIGHT*
-	wall (default), cpu or blocked, in nanoseconds, or calls: what folded counts, and what pprof shows first
+	wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls: what folded counts, and what pprof shows first
 
 *--why*
 	With seccomp: give the first stack that needed each syscall

@@ -35,7 +35,7 @@ _callboard() {
 		[--html]='_files'
 		[-f]='folded pprof trace-event optick xray seccomp'
 		[--format]='folded pprof trace-event optick xray seccomp'
-		[--weight]='wall cpu blocked calls'
+		[--weight]='wall cpu blocked calls idle busy'
 	)
 	# end of what `make manual` writes
 

@@ -104,7 +104,7 @@ export) flags=(
 	'*-o+[Where to write; - for standard output]:FILE:_files'
 	'*--output=[Where to write; - for standard output]:FILE:_files'
 	'*--slower-than=[Only calls that took at least TIME, such as 5ms]:TIME: '
-	'*--weight=[wall (default), cpu or blocked, in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls)'
+	'*--weight=[wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls idle busy)'
 	'*--why[With seccomp\: give the first stack that needed each syscall]'
 	'*-Z[Only calls that returned an error]'
 	'*--failed[Only calls that returned an error]'

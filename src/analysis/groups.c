@@ -36,7 +36,7 @@ static bool add_part(struct groups *groups, struct group_key key, const struct p
 		group->heaviest = *part;
 	group->key = key;
 	group->weight += part->weight;
-	group->waiting_ns += row_waiting_ns(part->row);
+	group->waiting_ns += row_weight(part->row, WEIGHT_IDLE);
 	return (!is_new || vec_push(&groups->sorted, group)) && vec_push(&group->parts, *part) &&
 	       tally_merge(&group->tally, &part->row->tally);
 }
@@ -71,13 +71,6 @@ void cleanup_groups(struct groups *groups)
 	vec_deinit(&groups->sorted);
 }
 
-uint64_t row_waiting_ns(const struct profile_row *row)
-{
-	const uint64_t *ns = row->tally.ns;
-
-	return row->key.is_idle ? ns[STATE_BLOCKED_IN_CALL] + ns[STATE_IN_CALL] : 0;
-}
-
 bool any_row(const struct profile_row *row, uint64_t *weight)
 {
 	*weight = tally_weight(&row->tally, WEIGHT_WALL);
@@ -86,7 +79,7 @@ bool any_row(const struct profile_row *row, uint64_t *weight)
 
 bool busy_row(const struct profile_row *row, uint64_t *weight)
 {
-	*weight = tally_weight(&row->tally, WEIGHT_WALL) - row_waiting_ns(row);
+	*weight = row_weight(row, WEIGHT_BUSY);
 	return true;
 }
 

@@ -28,7 +28,7 @@ struct group_key {
 struct group {
 	struct group_key key;
 	uint64_t weight;
-	uint64_t waiting_ns; /* see row_waiting_ns() */
+	uint64_t waiting_ns; /* by WEIGHT_IDLE */
 	struct tally tally;
 	struct parts parts;
 	struct part heaviest;
@@ -51,9 +51,6 @@ struct groups group_parts(struct report *report, const struct parts *parts,
 /* Both steps, on the report's own profile. */
 struct groups group_rows(struct report *report, row_selector *select, part_classifier *classify);
 void cleanup_groups(struct groups *groups);
-
-/* The time that a row spent waiting for work or for children. */
-uint64_t row_waiting_ns(const struct profile_row *row);
 
 row_selector any_row;	   /* by wall time */
 row_selector busy_row;	   /* every row, by wall time less waiting for work */

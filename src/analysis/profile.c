@@ -35,6 +35,16 @@ uint64_t tally_weight(const struct tally *tally, enum weight weight)
 	}
 }
 
+uint64_t row_weight(const struct profile_row *row, enum weight weight)
+{
+	const uint64_t *ns = row->tally.ns;
+	uint64_t idle_ns = row->key.is_idle ? ns[STATE_BLOCKED_IN_CALL] + ns[STATE_IN_CALL] : 0;
+
+	if (weight == WEIGHT_BUSY)
+		return tally_weight(&row->tally, WEIGHT_WALL) - idle_ns;
+	return weight == WEIGHT_IDLE ? idle_ns : tally_weight(&row->tally, weight);
+}
+
 bool tally_merge(struct tally *into, const struct tally *from)
 {
 	for (int state = 0; state < THREAD_STATES; state++)

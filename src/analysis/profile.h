@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/latency.h"
-#include "model/consumer.h"
+#include "analysis/reason.h"
 
 /* The target of calls on files for which there was no room. */
 extern const char OTHER_TARGETS[];
@@ -43,10 +43,14 @@ enum weight {
 	WEIGHT_CPU,	/* user and kernel */
 	WEIGHT_BLOCKED, /* inside calls and outside; not the wait for a CPU */
 	WEIGHT_CALLS,
+	WEIGHT_IDLE, /* waiting for work or for other processes */
+	WEIGHT_BUSY, /* the rest of the wall time */
 	WEIGHTS
 };
 
 /* Nanoseconds, or calls. */
+uint64_t row_weight(const struct profile_row *row, enum weight weight);
+/* The same for the weights up to WEIGHT_CALLS. */
 uint64_t tally_weight(const struct tally *tally, enum weight weight);
 
 /* False when out of memory. `into` starts as all zeroes; free its latency afterwards. */
@@ -59,6 +63,7 @@ bool tally_merge(struct tally *into, const struct tally *from);
 struct profile {
 	bool by_thread;		      /* needs the correlator's `keeps_tasks` */
 	struct profile_row *last_row; /* for later consumers: it took what is being delivered */
+	struct explainer explainer;   /* optional */
 	struct intern rows;
 
 	bool has_switches;

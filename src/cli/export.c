@@ -27,10 +27,8 @@ struct options {
 };
 
 static const char *const weights[WEIGHTS] = {
-	[WEIGHT_WALL] = "wall",
-	[WEIGHT_CPU] = "cpu",
-	[WEIGHT_BLOCKED] = "blocked",
-	[WEIGHT_CALLS] = "calls",
+	[WEIGHT_WALL] = "wall",	  [WEIGHT_CPU] = "cpu",	  [WEIGHT_BLOCKED] = "blocked",
+	[WEIGHT_CALLS] = "calls", [WEIGHT_IDLE] = "idle", [WEIGHT_BUSY] = "busy",
 };
 
 static const struct argp_option flags[] = {
@@ -40,7 +38,8 @@ static const struct argp_option flags[] = {
 	{ "output", 'o', "FILE", 0, "Where to write; - for standard output" },
 	{ "format", 'f', "FORMAT", 0, "One of the formats below" },
 	{ "weight", KEY_WEIGHT, "WEIGHT", 0,
-	  "wall (default), cpu or blocked, in nanoseconds, or calls: what folded counts, and what "
+	  "wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls: what folded "
+	  "counts, and what "
 	  "pprof shows first" },
 	{ "why", KEY_WHY, NULL, 0, "With seccomp: give the first stack that needed each syscall" },
 	{},
@@ -95,7 +94,10 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 		for (options->weight = 0; options->weight < WEIGHTS; options->weight++)
 			if (!strcasecmp(value, weights[options->weight]))
 				return 0;
-		argp_error(state, "no weight named \"%s\"; use wall, cpu, blocked or calls", value);
+		argp_error(state,
+			   "no weight named \"%s\"; use wall, cpu, blocked or calls, or a part of "
+			   "wall: idle or busy",
+			   value);
 		break;
 	case KEY_WHY:
 		options->explains = true;

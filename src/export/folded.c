@@ -15,7 +15,7 @@ struct folded {
 static bool add_row(struct call_tree *tree, const struct profile_row *row, enum weight weight)
 {
 	const struct profile_key *key = &row->key;
-	uint64_t amount = tally_weight(&row->tally, weight);
+	uint64_t amount = row_weight(row, weight);
 	struct tree_node *node = NULL;
 
 	if (!amount)

@@ -19,10 +19,9 @@ static const struct {
 	const char *unit;
 	enum weight weight;
 } measures[] = {
-	{ "calls", "count", WEIGHT_CALLS },
-	{ "wall", "nanoseconds", WEIGHT_WALL },
-	{ "cpu", "nanoseconds", WEIGHT_CPU },
-	{ "blocked", "nanoseconds", WEIGHT_BLOCKED },
+	{ "calls", "count", WEIGHT_CALLS },	{ "wall", "nanoseconds", WEIGHT_WALL },
+	{ "cpu", "nanoseconds", WEIGHT_CPU },	{ "blocked", "nanoseconds", WEIGHT_BLOCKED },
+	{ "idle", "nanoseconds", WEIGHT_IDLE }, { "busy", "nanoseconds", WEIGHT_BUSY },
 };
 
 struct pprof {
@@ -187,7 +186,7 @@ static void write_sample(struct pprof *pprof, const struct profile_row *row)
 	}
 	for (; sample.n_values < ARRAY_SIZE(measures); sample.n_values++)
 		values[sample.n_values] =
-			(int64_t)tally_weight(&row->tally, measures[sample.n_values].weight);
+			(int64_t)row_weight(row, measures[sample.n_values].weight);
 	collect_frames(pprof, key);
 	sample.labels = label_pointers;
 	sample.values = values;
@@ -242,7 +241,7 @@ static void deinit(void *state)
 
 const struct export_format export_pprof = {
 	.name = "pprof",
-	.summary = "a profile with all four weights, for `go tool pprof`",
+	.summary = "a profile with every weight, for `go tool pprof`",
 	.is_binary = true,
 	.takes_weight = true,
 	.tells_threads_apart = true,

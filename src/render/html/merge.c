@@ -1,5 +1,4 @@
 /* Merges cells to make the page smaller. No merge changes a total. */
-#include "analysis/groups.h"
 #include "base/numbers.h"
 #include "render/html/summary.h"
 
@@ -212,7 +211,8 @@ static bool mark_waits(struct page *page)
 		struct cell_key key = *(const struct cell_key *)intern_key(cell);
 		bool waits = key.kind == STATE_BLOCKED_IN_CALL || key.kind == STATE_IN_CALL;
 
-		if (waits && row_waiting_ns(page->report->profile.rows.values.items[key.node - 1]))
+		if (waits &&
+		    row_weight(page->report->profile.rows.values.items[key.node - 1], WEIGHT_IDLE))
 			key.kind = STATE_IDLE;
 		if (!page_add(&page->tables[TABLE_TIME], &key, cell))
 			return false;

@@ -124,7 +124,7 @@ void print_time(struct report *report, FILE *out)
 
 static bool waiting_row(const struct profile_row *row, uint64_t *weight)
 {
-	return (*weight = row_waiting_ns(row));
+	return (*weight = row_weight(row, WEIGHT_IDLE));
 }
 
 void print_waiting(struct report *report, FILE *out)
