@@ -161,7 +161,7 @@ const char *function_or_module(struct report *report, const struct frame *frame)
 	if (frame->location_count)
 		return frame->name;
 	if (!frame->module || frame->module->is_anonymous)
-		return frame->is_kernel ? "[kernel]" : "[unknown]";
+		return frame->kind == CODE_KERNEL ? "[kernel]" : "[unknown]";
 
 	const char *file = basename(frame->module->id.path);
 

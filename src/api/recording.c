@@ -5,8 +5,8 @@
 #include "base/numbers.h"
 #include "formats/source.h"
 #include "model/callstack_pack.h"
-#include "model/correlator.h"
 #include "model/syscall_board.h"
+#include "resolve/resolver.h"
 #include "syscalls/format.h"
 #include "syscalls/table.h"
 
@@ -33,10 +33,13 @@ static int read_source(struct cb_recording *recording, struct source *source, st
 	struct correlator_options options = { .consumers = consumers,
 					      .consumer_count = ARRAY_SIZE(consumers),
 					      .keeps_tasks = true };
+	scoped(resolver) struct resolver *resolver = NULL;
 
 	TRY(correlator_create(source_info(source), &options, &recording->correlator, err));
+	TRY(resolver_create(source_info(source),
+			    &(struct resolver_options){ recording->correlator }, &resolver, err));
 
-	struct sink sink = correlator_sink(recording->correlator);
+	struct sink sink = resolver_sink(resolver);
 
 	TRY(source_run(source, &sink, err));
 	TRY(correlator_finish(recording->correlator, err));
@@ -366,7 +369,7 @@ uint64_t cb_frame_offset(const struct cb_frame *frame)
 
 bool cb_frame_is_kernel(const struct cb_frame *frame)
 {
-	return as_frame(frame)->is_kernel;
+	return as_frame(frame)->kind == CODE_KERNEL;
 }
 
 const char *cb_frame_location(const struct cb_frame *frame, size_t index, const char **file,

@@ -1,7 +1,6 @@
 #include "api/tracer.h"
 
 #include "record/recorder.h"
-#include "resolve/namer.h"
 
 struct cb_tracer {
 	struct record_options options;
@@ -71,25 +70,29 @@ static int count_event(void *context, const struct event *event, struct cb_error
 	return 0;
 }
 
-int tracer_stream(struct cb_tracer *tracer, struct sink sink, bool save_binaries,
+int tracer_resolve(const struct cb_tracer *tracer, struct resolver_options options,
+		   struct resolver **out, struct cb_error *err)
+{
+	options.is_live = true;
+	return resolver_create(tracer_info(tracer), &options, out, err);
+}
+
+int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct sink sink,
 		  struct cb_error *err)
 {
-	struct namer_options options = { .is_live = true, .save_binaries = save_binaries };
 	struct cb_error start_err;
-	struct namer *namer;
 
 	if (tracer->has_run)
 		return error_set(err, -EINVAL, "a tracer runs only once");
 	tracer->has_run = true;
 	tracer->next = sink;
-	TRY(namer_create(&options, (struct sink){ count_event, tracer }, &namer, err));
-	sink = namer_sink(namer);
+	resolver_send_to(resolver, (struct sink){ count_event, tracer });
+	sink = resolver_sink(resolver);
 
 	/* An exec that fails is still traced. */
 	int start_rc = recorder_start(tracer->recorder, &start_err);
 	int rc = recorder_run(tracer->recorder, &sink, err);
 
-	namer_destroy(namer);
 	if (start_rc == 0)
 		return rc;
 	tracer->tally.command_failed = start_rc == -ENOENT || start_rc == -ENOEXEC;

@@ -1,9 +1,10 @@
-/* The inside of a struct cb_tracer: a recorder and a namer, and a count of what they deliver. */
+/* The inside of a struct cb_tracer: a recorder, and a count of what it delivers. */
 #pragma once
 
 #include "base/scoped.h"
 #include "callboard/tracer.h"
 #include "record/options.h"
+#include "resolve/resolver.h"
 
 DEFINE_SCOPED(tracer, struct cb_tracer *, cb_tracer_close)
 
@@ -25,6 +26,10 @@ int tracer_open(const struct record_options *options, struct cb_tracer **out,
 const struct stream_info *tracer_info(const struct cb_tracer *tracer);
 const struct tally *tracer_tally(const struct cb_tracer *tracer);
 
-/* cb_tracer_run() for the named events themselves. See struct namer_options for the flag. */
-int tracer_stream(struct cb_tracer *tracer, struct sink sink, bool save_binaries,
+/* Makes the resolver for the tracer's stream. */
+int tracer_resolve(const struct cb_tracer *tracer, struct resolver_options options,
+		   struct resolver **out, struct cb_error *err);
+
+/* cb_tracer_run() for the resolver's events themselves. */
+int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct sink sink,
 		  struct cb_error *err);

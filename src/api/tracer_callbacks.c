@@ -2,7 +2,6 @@
 
 #include "api/handles.h"
 #include "api/tracer.h"
-#include "model/correlator.h"
 #include "record/programs.h"
 
 _Static_assert((int)CB_SCOPE_COMMAND == SCOPE_COMMAND && (int)CB_SCOPE_ALL == SCOPE_ALL &&
@@ -104,6 +103,7 @@ int cb_tracer_run(struct cb_tracer *tracer, const struct cb_tracer_callbacks *gi
 		  struct cb_error *err)
 {
 	scoped(correlator) struct correlator *correlator = NULL;
+	scoped(resolver) struct resolver *resolver = NULL;
 	struct cb_tracer_callbacks callbacks = {};
 	struct consumer consumer = {
 		.context = &callbacks,
@@ -119,8 +119,9 @@ int cb_tracer_run(struct cb_tracer *tracer, const struct cb_tracer_callbacks *gi
 
 	TRY(copy_sized(&callbacks, sizeof(callbacks), given, "cb_tracer_callbacks", err));
 	TRY(correlator_create(tracer_info(tracer), &options, &correlator, err));
+	TRY(tracer_resolve(tracer, (struct resolver_options){ correlator }, &resolver, err));
 	error_format(err, "a callback ended the run");
-	TRY(tracer_stream(tracer, correlator_sink(correlator), false, err));
+	TRY(tracer_stream(tracer, resolver, correlator_sink(correlator), err));
 	return correlator_finish(correlator, err);
 }
 

@@ -162,7 +162,7 @@ struct cached_binary *binaries_find(struct binaries *binaries, uint32_t pid,
 	if (!entry || entry->binary || entry->error)
 		return entry;
 
-	struct event mmap = mapping_event(&(struct process){ .pid = pid }, mapping, 0);
+	struct event mmap = mapping_event(&(struct process){ .public.pid = pid }, mapping, 0);
 	scoped(binary) struct binary *binary = locate(binaries, &mmap, &entry->error);
 
 	binaries->missed += !binary && entry->was_open;
@@ -171,7 +171,7 @@ struct cached_binary *binaries_find(struct binaries *binaries, uint32_t pid,
 
 static void mark_mapped(struct binaries *binaries, const struct process *process)
 {
-	vec_for_each(mapping, &process->mappings) {
+	mappings_for_each(mapping, process->mappings) {
 		const struct module *module = mapping->module;
 		struct cached_binary *entry =
 			module->is_anonymous ? NULL : binaries_peek(binaries, &module->id);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "resolve/resolver.h"
 
 #define EVENTS_PER_CLOCK_CHECK 4096
 #define FIRST_PROGRESS_NS (500 * NS_PER_MS)
@@ -48,10 +49,14 @@ int reading_open(struct reading *reading, const char *path, struct cb_error *err
 int reading_run(struct reading *reading, const struct correlator_options *options,
 		struct cb_error *err)
 {
+	scoped(resolver) struct resolver *resolver = NULL;
+
 	TRY(correlator_create(reading->info, options, &reading->correlator, err));
+	TRY(resolver_create(reading->info, &(struct resolver_options){ reading->correlator },
+			    &resolver, err));
 
 	struct progress progress = { .reading = reading,
-				     .next = correlator_sink(reading->correlator),
+				     .next = resolver_sink(resolver),
 				     .due_ns = monotonic_ns() + FIRST_PROGRESS_NS };
 	struct sink sink = progress.next;
 

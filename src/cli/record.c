@@ -10,6 +10,7 @@
 struct record_args {
 	struct live_args live;
 	struct output_options output_options;
+	struct resolver *resolver;
 	struct output *output;
 };
 
@@ -66,14 +67,20 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 {
 	struct record_args *args = context;
+	struct output_options *options = &args->output_options;
+	bool has_parts = extent_is_set(options->last) || extent_is_set(options->rotate);
 
-	TRY(output_open(&args->output_options, tracer_info(tracer), &args->output, err));
-	return tracer_stream(tracer, output_sink(args->output), true, err);
+	TRY(tracer_resolve(tracer, (struct resolver_options){ .has_parts = has_parts },
+			   &args->resolver, err));
+	options->resolver = args->resolver;
+	TRY(output_open(options, tracer_info(tracer), &args->output, err));
+	return tracer_stream(tracer, args->resolver, output_sink(args->output), err);
 }
 
 static int close_output(void *context, struct cb_error *err)
 {
 	struct record_args *args = context;
+	scoped(resolver) __attribute__((unused)) struct resolver *resolver = move(args->resolver);
 	scoped(output) struct output *output = move(args->output);
 
 	return output ? output_close(output, err) : 0;

@@ -1,10 +1,4 @@
 #include "model/tracks.h"
-#include "syscalls/syscalls.h"
-
-bool calls_is_in_exec(const struct thread_track *thread)
-{
-	return thread->has_call && !strncmp(syscall_name(thread->call.syscall).text, "execve", 6);
-}
 
 bool calls_keep_by_name(const struct correlator *c, struct syscall_id syscall)
 {
@@ -95,7 +89,7 @@ static bool keep_details(struct thread_track *thread, const char *items, size_t 
 }
 
 int calls_enter(struct correlator *c, struct thread_track *thread, const struct event *event,
-		const struct stack *stack, struct cb_error *err)
+		struct cb_error *err)
 {
 	const struct enter_event *enter = &event->enter;
 
@@ -109,7 +103,7 @@ int calls_enter(struct correlator *c, struct thread_track *thread, const struct 
 				      .flags = enter->flags,
 				      .cpu = event->cpu,
 				      .start_ns = enter->start_ns,
-				      .stack = stack->user };
+				      .stack = event->stack->user };
 	memcpy(thread->call.args, enter->args, sizeof(enter->args));
 	if (!keep_details(thread, enter->details.items, enter->details.bytes))
 		return error_no_memory(err);

@@ -9,38 +9,6 @@
 
 #include "model/stacks.h"
 
-#define NO_PARENT UINT32_MAX
-
-/*
- * A process or a thread is one object from its start to its end, and changes as the stream goes
- * on. Ids are reused; `index` is not. See `keeps_tasks` for how long the object lasts.
- */
-struct traced_process {
-	uint32_t index; /* dense; a parent's is below its children's */
-	uint32_t pid;
-	uint32_t parent_index; /* NO_PARENT if the parent is not in the stream */
-	uint32_t parent_pid;   /* 0 if unknown */
-	const char *comm;      /* of its first thread; "" if unknown */
-	const char *argv;      /* each argument ends in a NUL */
-	uint32_t argv_bytes;
-	const char *container; /* or "" */
-	uint64_t start_ns;
-	uint64_t end_ns; /* once it or the stream has ended */
-	bool has_exited;
-	bool has_status;
-	int32_t wait_status;
-};
-
-struct traced_thread {
-	uint32_t index; /* dense */
-	uint32_t tid;	/* becomes the pid if it calls exec */
-	const struct traced_process *process;
-	const char *comm;  /* "" if unknown; equal names are equal pointers */
-	uint64_t start_ns; /* may still move up to its first call, sample or switch */
-	uint64_t end_ns;   /* once it or the stream has ended */
-	bool has_exited;
-};
-
 enum call_ending {
 	CALL_RUNNING,	   /* only before call_end() */
 	CALL_RETURNED,	   /* the only one with a result */

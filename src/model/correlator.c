@@ -13,25 +13,59 @@ static void note_time(struct correlator *c, uint64_t start_ns, uint64_t end_ns)
 		c->totals.end_ns = max_u64(c->totals.end_ns, max_u64(start_ns, end_ns));
 }
 
-static int resolve(struct correlator *c, struct thread_track *thread, const struct event *event,
-		   const struct stack **stack, struct cb_error *err)
+/* ---- The lives of threads and processes, as their table tells of them ---- */
+
+static int on_thread_start(void *context, struct thread *task, const struct event *first,
+			   struct cb_error *err)
 {
-	*stack = stacks_resolve(&c->stacks, &thread->process->space, &c->mappings, event->pid,
-				&event->chain);
-	return *stack ? 0 : error_no_memory(err);
+	struct correlator *c = context;
+	struct thread_track *thread = (struct thread_track *)task;
+
+	/* perf describes the threads that it finds at the start as forks at time 0. */
+	thread->is_newborn = first->kind == EVENT_FORK && first->time_ns;
+	c->totals.threads = c->processes.thread_count;
+	c->totals.processes = c->processes.process_count;
+	wall_start(c, thread, thread->is_newborn);
+	DELIVER(c, thread_start, &thread->public, err);
+	return 0;
 }
 
-static int on_enter(struct correlator *c, struct thread_track *thread, const struct event *event,
-		    struct cb_error *err)
+static int on_thread_end(void *context, struct thread *task, struct cb_error *err)
 {
-	const struct stack *stack;
+	struct correlator *c = context;
+	struct thread_track *thread = (struct thread_track *)task;
+	uint64_t time_ns = max_u64(thread->public.end_ns, thread->clock.accounted_ns);
 
-	if (thread->has_ended && event->enter.start_ns > thread->public.end_ns)
-		TRY(tasks_live_thread(c, event, &thread, err));
-	note_time(c, event->enter.start_ns, 0);
-	TRY(resolve(c, thread, event, &stack, err));
-	return calls_enter(c, thread, event, stack, err);
+	if (thread->has_call)
+		time_ns = max_u64(time_ns, thread->last_in_call_ns);
+	TRY(wall_stay_until(c, thread, time_ns, err));
+	TRY(calls_abandon(c, thread,
+			  thread->public.has_exited ? CALL_THREAD_ENDED : CALL_STILL_OPEN, time_ns,
+			  err));
+	TRY(wall_flush(c, thread, err));
+	thread->public.end_ns = time_ns;
+	thread->has_ended = true;
+	thread->clock.is_running = false;
+	DELIVER(c, thread_end, &thread->public, err);
+	return 0;
 }
+
+static int on_process_end(void *context, struct process *process, struct cb_error *err)
+{
+	DELIVER((struct correlator *)context, process_end, &process->public, err);
+	return 0;
+}
+
+static void thread_deinit(struct thread *task)
+{
+	struct thread_track *thread = (struct thread_track *)task;
+
+	vec_deinit(&thread->details);
+	vec_deinit(&thread->held);
+	vec_deinit(&thread->waits.held);
+}
+
+/* ---- Events ---- */
 
 static const struct sample_source *find_source(struct correlator *c, const char *name)
 {
@@ -70,6 +104,7 @@ static int on_sample(struct correlator *c, struct thread_track *thread, const st
 		return error_no_memory(err);
 
 	struct occurrence seen = { .thread = &thread->public,
+				   .stack = event->stack,
 				   .reason = REASON_AUTO_SAMPLE,
 				   .cpu = event->cpu,
 				   .time_ns = event->time_ns,
@@ -78,7 +113,6 @@ static int on_sample(struct correlator *c, struct thread_track *thread, const st
 				   .cpu_ns = sample_cpu_ns(c, source, event->sample.period) };
 
 	c->totals.samples++;
-	TRY(resolve(c, thread, event, &seen.stack, err));
 	TRY(calls_link(c, thread, &event->sample.call, &seen, &place, err));
 	return wall_sample(c, thread, &seen, place, err);
 }
@@ -87,6 +121,7 @@ static int on_switch_out(struct correlator *c, struct thread_track *thread,
 			 const struct event *event, struct cb_error *err)
 {
 	struct occurrence seen = { .thread = &thread->public,
+				   .stack = event->stack,
 				   .reason = REASON_SWITCH,
 				   .cpu = event->cpu,
 				   .time_ns = event->time_ns,
@@ -97,25 +132,15 @@ static int on_switch_out(struct correlator *c, struct thread_track *thread,
 
 	if (thread->has_ended)
 		return 0;
-	TRY(resolve(c, thread, event, &seen.stack, err));
 	TRY(calls_link(c, thread, &event->switch_out.call, &seen, &place, err));
 	return wall_switch_out(c, thread, &seen, place, err);
-}
-
-static int on_wake(struct correlator *c, struct thread_track *thread, const struct event *event,
-		   struct cb_error *err)
-{
-	const struct stack *stack;
-
-	TRY(resolve(c, thread, event, &stack, err));
-	waits_wake(c, thread, &event->wake, stack);
-	return 0;
 }
 
 static int on_span_end(struct correlator *c, struct thread_track *thread, const struct event *event,
 		       struct cb_error *err)
 {
 	struct function_span span = { .thread = &thread->public,
+				      .stack = event->stack,
 				      .start_ns = min_u64(event->span.begin_ns, event->time_ns),
 				      .end_ns = event->time_ns,
 				      .self_ns = event->span.self_ns,
@@ -123,7 +148,6 @@ static int on_span_end(struct correlator *c, struct thread_track *thread, const 
 
 	if (c->has_filter)
 		return 0;
-	TRY(resolve(c, thread, event, &span.stack, err));
 
 	struct charge charge = { span.thread, span.stack, STATE_USER, span.self_ns, span.end_ns };
 
@@ -135,16 +159,16 @@ static int on_span_end(struct correlator *c, struct thread_track *thread, const 
 
 static int on_thread_event(struct correlator *c, const struct event *event, struct cb_error *err)
 {
-	struct thread_track *thread;
+	struct thread_track *thread = (struct thread_track *)event->thread;
 
 	note_time(c, event->time_ns, 0);
-	TRY(tasks_thread(c, event, &thread, err));
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));
 	thread->cpu = event->cpu;
 	switch (event->kind) {
 	case EVENT_ENTER:
-		return on_enter(c, thread, event, err);
+		note_time(c, event->enter.start_ns, 0);
+		return calls_enter(c, thread, event, err);
 	case EVENT_EXIT:
 		return calls_exit(c, thread, event, err);
 	case EVENT_SAMPLE:
@@ -152,7 +176,8 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 	case EVENT_SWITCH_OUT:
 		return on_switch_out(c, thread, event, err);
 	case EVENT_WAKE:
-		return on_wake(c, thread, event, err);
+		waits_wake(c, thread, &event->wake, event->stack);
+		return 0;
 	case EVENT_WAIT_NOTE:
 		return waits_note(c, thread, &event->note, err);
 	case EVENT_SPAN_END:
@@ -164,24 +189,12 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 
 static int on_sum(struct correlator *c, const struct event *event, struct cb_error *err)
 {
-	const struct process_track *process = map_get(&c->processes_by_pid, event->pid);
-	struct thread_track *thread = map_get(&c->threads_by_tid, event->pid);
-	struct call_sum sum = { .time_ns = event->time_ns, .sum = event->sum };
+	struct call_sum sum = { &event->thread->public, event->stack, event->time_ns, event->sum };
 
-	if (!thread || thread->process->public.pid != event->pid)
-		thread = process ? LIST_FIRST(&process->threads) : NULL;
-	if (!thread) {
-		struct event of_first_thread = *event;
-
-		of_first_thread.tid = event->pid;
-		TRY(tasks_thread(c, &of_first_thread, &thread, err));
-	}
 	note_time(c, event->time_ns, 0);
 	c->totals.calls += event->sum.calls;
 	if (!calls_keep_by_name(c, event->sum.syscall))
 		return 0;
-	sum.thread = &thread->public;
-	TRY(resolve(c, thread, event, &sum.stack, err));
 
 	struct charge charge = { sum.thread,	 sum.stack, STATE_IN_CALL,     event->sum.total_ns,
 				 event->time_ns, true,	    event->sum.syscall };
@@ -191,39 +204,15 @@ static int on_sum(struct correlator *c, const struct event *event, struct cb_err
 	return 0;
 }
 
-static int on_name(struct correlator *c, const struct event *event, struct cb_error *err)
-{
-	const struct module *module = processes_module(&c->mappings, &event->name.module);
-	struct process_track *process = NULL;
-
-	if (!module)
-		return error_no_memory(err);
-	if (module->is_anonymous && !(process = tasks_process(c, event->pid, event->time_ns)))
-		return error_no_memory(err);
-	return stacks_name(&c->stacks, process ? &process->space : NULL, module, &event->name, err);
-}
-
 static int on_event(void *context, const struct event *event, struct cb_error *err)
 {
 	struct correlator *c = context;
 
 	switch (event->kind) {
-	case EVENT_ENTER:
-	case EVENT_EXIT:
-	case EVENT_SAMPLE:
-	case EVENT_SWITCH_OUT:
-	case EVENT_SWITCH_IN:
-	case EVENT_WAKE:
-	case EVENT_WAIT_NOTE:
-	case EVENT_SPAN_BEGIN:
-	case EVENT_SPAN_END:
-		return on_thread_event(c, event, err);
 	case EVENT_SUM:
 		return on_sum(c, event, err);
-	case EVENT_NAME:
-		return on_name(c, event, err);
 	case EVENT_MMAP:
-		return processes_apply(&c->mappings, event, err);
+		return 0;
 	case EVENT_LOST:
 		c->totals.lost[min_u64(event->lost.kind, LOST_RECORDS)] += event->lost.count;
 		DELIVER(c, lost, &event->lost, err);
@@ -233,11 +222,13 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 		DELIVER(c, tick, event->time_ns, err);
 		return 0;
 	default:
+		if (is_thread_event(event))
+			return on_thread_event(c, event, err);
 		note_time(c, c->info.format_version ? event->time_ns : 0, event->time_ns);
-		TRY(tasks_apply(c, event, err));
+		c->totals.processes = c->processes.process_count;
 		if (event->kind == EVENT_FORK)
 			waits_fork(c, event);
-		return processes_apply(&c->mappings, event, err);
+		return 0;
 	}
 }
 
@@ -250,7 +241,13 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 		return error_no_memory(err);
 	c->info = *info;
 	c->info.scope = c->info.filter = "";
-	c->keeps_tasks = options->keeps_tasks;
+	c->processes.keeps_tasks = options->keeps_tasks;
+	c->processes.observer = (struct task_observer){ c,
+							sizeof(struct thread_track),
+							on_thread_start,
+							on_thread_end,
+							on_process_end,
+							thread_deinit };
 	c->sources.value_size = sizeof(struct sample_source);
 	if (options->filter)
 		c->filter = *options->filter;
@@ -273,13 +270,19 @@ void correlator_destroy(struct correlator *c)
 {
 	if (!c)
 		return;
-	tasks_deinit(c);
-	processes_deinit(&c->mappings);
+	processes_deinit(&c->processes);
 	stacks_deinit(&c->stacks);
 	intern_deinit(&c->sources);
 	vec_deinit(&c->consumers);
 	vec_deinit(&c->merged_details);
 	free(c);
+}
+
+void correlator_lend_tables(struct correlator *c, struct processes **processes,
+			    struct stacks **stacks)
+{
+	*processes = &c->processes;
+	*stacks = &c->stacks;
 }
 
 struct sink correlator_sink(struct correlator *c)
@@ -289,7 +292,7 @@ struct sink correlator_sink(struct correlator *c)
 
 int correlator_finish(struct correlator *c, struct cb_error *err)
 {
-	return tasks_end_all(c, err);
+	return processes_end_all(&c->processes, c->totals.end_ns, err);
 }
 
 const struct stream_totals *correlator_totals(const struct correlator *c)
@@ -304,10 +307,10 @@ const struct stacks *correlator_stacks(const struct correlator *c)
 
 const struct traced_thread *correlator_thread(const struct correlator *c, uint32_t index)
 {
-	return &c->kept_threads.items[index]->public;
+	return &c->processes.kept_threads.items[index]->public;
 }
 
 const struct traced_process *correlator_process(const struct correlator *c, uint32_t index)
 {
-	return &c->kept_processes.items[index]->public;
+	return &c->processes.kept_processes.items[index]->public;
 }

@@ -1,5 +1,5 @@
 /*
- * Joins the stream's events into threads, calls, stacks and wall time: see model/consumer.h.
+ * Joins a resolver's events into calls and wall time: see model/consumer.h.
  * Its memory follows the number of distinct stacks and of live threads.
  */
 #pragma once
@@ -35,6 +35,9 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 void correlator_destroy(struct correlator *correlator);
 DEFINE_SCOPED(correlator, struct correlator *, correlator_destroy)
 
+/* These two are for the resolver, which fills the tables and sends it the events. */
+void correlator_lend_tables(struct correlator *correlator, struct processes **processes,
+			    struct stacks **stacks);
 struct sink correlator_sink(struct correlator *correlator);
 
 /* After the last event: ends every open call, thread and process. */

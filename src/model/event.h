@@ -19,6 +19,8 @@
 #define KERNEL_PID UINT32_MAX /* the pid of the kernel's own mappings */
 
 struct binary;
+struct stack;
+struct thread;
 
 /* What is known of a user stack. Recordings store these values. */
 enum stack_state {
@@ -93,7 +95,8 @@ struct exit_event {
 	struct syscall_id syscall;
 	int64_t ret;
 	uint64_t end_ns;
-	struct details details; /* these replace the entry's for the same slots */
+	struct details details;	   /* these replace the entry's for the same slots */
+	const struct event *entry; /* from a resolver that has parts, unless it is unknown */
 };
 
 struct sample_event {
@@ -287,7 +290,7 @@ enum event_kind {
 	EVENT_SUM,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
-	EVENT_FORK,
+	EVENT_FORK, /* the first for which is_thread_event() is false */
 	EVENT_COMM,
 	EVENT_MMAP,
 	EVENT_PROCESS,
@@ -306,6 +309,9 @@ struct event {
 	uint64_t time_ns;
 	struct chain chain;		 /* entries, samples, switches, wakes, sums and spans */
 	const struct snapshot *snapshot; /* in place of the chain's user part; usually NULL */
+	/* From the resolver on, where is_thread_event() holds: see resolve/resolver.h. */
+	struct thread *thread;
+	const struct stack *stack;
 	union {
 		struct enter_event enter;
 		struct exit_event exit;
@@ -325,6 +331,12 @@ struct event {
 		struct lost_event lost;
 	};
 };
+
+/* Whether a thread did it. The other events change a table or say how the stream is doing. */
+static inline bool is_thread_event(const struct event *event)
+{
+	return event->kind < EVENT_FORK;
+}
 
 /* A consumer of events. A negative result stops the source, which returns it. */
 struct sink {
@@ -349,4 +361,12 @@ struct stream_info {
 	bool has_wakers; /* it says what ended each wait */
 	bool is_summary; /* calls come as sums */
 	bool saw_start;	 /* the scope was recorded from its first call */
+	/* Added to a time of the stream, it gives nanoseconds since 1970. 0 if that is unknown. */
+	int64_t wall_offset_ns;
+	bool lacks_names; /* frames must be named, and snapshots unwound, with this machine's files
+			   */
+	/* Unless NULL: the function at an offset, or NULL, by symbols that came with the stream. */
+	const char *(*find_symbol)(const void *symbols, const char *path, bool is_kernel,
+				   uint64_t offset);
+	const void *symbols;
 };

@@ -1,144 +1,52 @@
 #include "model/processes.h"
 
-#include <limits.h>
-#include <stdio.h>
+#include "base/numbers.h"
+#include "base/scoped.h"
+#include "syscalls/syscalls.h"
 
-static void process_destroy(void *value)
+#define OBSERVE(table, callback, ...)   \
+	if ((table)->observer.callback) \
+	TRY((table)->observer.callback((table)->observer.context, __VA_ARGS__))
+
+/* ---- Processes ---- */
+
+static bool set_argv(struct traced_process *process, const char *argv, uint32_t bytes)
 {
-	struct process *process = value;
+	char *copy = calloc((size_t)bytes + 1, 1);
 
-	vec_deinit(&process->mappings);
-	free(process);
-}
-
-void processes_deinit(struct processes *table)
-{
-	map_deinit(&table->by_pid, process_destroy);
-	map_deinit(&table->by_tid, NULL);
-	intern_deinit(&table->modules);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* The names that the kernel and perf give to memory without a file of its own. */
-bool module_id_is_anonymous(const struct module_id *id)
-{
-	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
-						"/SYSV",  "[anon",     "[heap]",	 "[stack" };
-
-	for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++)
-		if (starts_with(id->path, prefixes[i]))
-			return !id->build_id.size;
-	return !*id->path;
-}
-
-struct module *processes_module(struct processes *table, const struct module_id *id)
-{
-	struct key {
-		uint64_t inode;
-		struct build_id build_id;
-		char path[PATH_MAX];
-	} key;
-	size_t path_length = strnlen(id->path, sizeof(key.path));
-	size_t id_size =
-		id->build_id.size < BUILD_ID_MAX_BYTES ? id->build_id.size : BUILD_ID_MAX_BYTES;
-	bool is_new;
-
-	key.inode = id_size ? 0 : id->inode;
-	key.build_id = (struct build_id){ .size = id_size };
-	memcpy(key.build_id.bytes, id->build_id.bytes, id_size);
-	memcpy(key.path, id->path, path_length);
-
-	table->modules.value_size = sizeof(struct module);
-	struct module *module =
-		intern(&table->modules, &key, offsetof(struct key, path) + path_length, &is_new);
-
-	if (module && is_new) {
-		module->id.path = (const char *)intern_key(module) + offsetof(struct key, path);
-		module->id.build_id = key.build_id;
-		module->id.inode = key.inode;
-		module->is_anonymous = module_id_is_anonymous(&module->id);
-	}
-	return module;
-}
-
-struct build_id_text format_build_id(const struct module *module)
-{
-	struct build_id_text id = {};
-
-	for (size_t i = 0; module && i < module->id.build_id.size; i++)
-		sprintf(id.text + 2 * i, "%02x", module->id.build_id.bytes[i]);
-	return id;
-}
-
-/* The index of the first mapping that ends after `address`. */
-static size_t first_ending_after(const struct process *process, uint64_t address)
-{
-	size_t low = 0;
-	size_t high = process->mappings.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (process->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-const struct mapping *process_mapping(const struct process *process, uint64_t address)
-{
-	if (!process)
-		return NULL;
-
-	size_t i = first_ending_after(process, address);
-
-	if (i == process->mappings.count || process->mappings.items[i].start > address)
-		return NULL;
-	return &process->mappings.items[i];
-}
-
-/* Puts a mapping in place of those that it overlaps, and keeps what sticks out at either end. */
-static bool insert_mapping(struct process *process, struct mapping new)
-{
-	if (!vec_reserve(&process->mappings, 2))
+	if (!copy)
 		return false;
-
-	struct mapping *all = process->mappings.items;
-	size_t first = first_ending_after(process, new.start);
-	size_t after = first;
-	struct mapping pieces[3];
-	size_t count = 0;
-
-	while (after < process->mappings.count && all[after].start < new.end)
-		after++;
-	if (first < after && all[first].start < new.start) {
-		pieces[count] = all[first];
-		pieces[count++].end = new.start;
-	}
-	pieces[count++] = new;
-	if (first < after && all[after - 1].end > new.end) {
-		pieces[count] = all[after - 1];
-		pieces[count].file_offset += new.end - pieces[count].start;
-		pieces[count++].start = new.end;
-	}
-	memmove(all + first + count, all + after, (process->mappings.count - after) * sizeof(*all));
-	memcpy(all + first, pieces, count * sizeof(*all));
-	process->mappings.count += count - (after - first);
+	memcpy(copy, argv, bytes);
+	free((char *)process->argv);
+	process->argv = copy;
+	process->argv_bytes = bytes + (bytes && argv[bytes - 1]);
 	return true;
 }
 
-static void remove_thread(struct processes *table, uint32_t tid)
+/* Takes over the reference to `mappings`. */
+static void replace_code(struct processes *table, struct process *process,
+			 struct mappings *mappings)
 {
-	struct process *process = map_remove(&table->by_tid, tid);
+	mappings_release(process->mappings);
+	process->mappings = mappings;
+	process->generation = ++table->generations;
+	map_deinit(&process->jit_frames[false], NULL);
+	map_deinit(&process->jit_frames[true], NULL);
+}
 
-	if (process && --process->thread_count == 0)
-		process_destroy(map_remove(&table->by_pid, process->pid));
+static void process_destroy(struct process *process)
+{
+	free((char *)process->public.argv);
+	free(process);
+}
+
+static void process_release(struct processes *table, struct process *process)
+{
+	if (--process->references)
+		return;
+	replace_code(table, process, NULL);
+	if (!table->keeps_tasks || !process->is_counted)
+		process_destroy(process);
 }
 
 static struct process *find_or_add(struct processes *table, uint32_t pid)
@@ -147,74 +55,245 @@ static struct process *find_or_add(struct processes *table, uint32_t pid)
 
 	if (process)
 		return process;
-	process = calloc(1, sizeof(*process));
-	if (!process || !map_put(&table->by_pid, pid, process)) {
-		free(process);
+
+	const char *unknown = intern_string(&table->names, "");
+
+	process = unknown ? map_add_zeroed(&table->by_pid, pid, sizeof(*process)) : NULL;
+	if (!process)
 		return NULL;
-	}
-	process->pid = pid;
+	process->references = 1;
 	process->generation = ++table->generations;
-	return process;
+	process->public = (struct traced_process){
+		.pid = pid, .parent_index = NO_PARENT, .comm = unknown, .container = unknown
+	};
+	return set_argv(&process->public, "", 0) ? process : NULL;
 }
 
-static struct process *add_thread(struct processes *table, uint32_t pid, uint32_t tid)
+static struct process *find_or_count(struct processes *table, const struct event *event)
 {
-	struct process *process = map_get(&table->by_tid, tid);
+	struct process *process = find_or_add(table, event->pid);
 
-	if (process && process->pid == pid)
+	if (!process || process->is_counted)
 		return process;
-	remove_thread(table, tid);
-	process = find_or_add(table, pid);
-	if (!process || !map_put(&table->by_tid, tid, process))
+	if (table->keeps_tasks && !vec_push(&table->kept_processes, process))
 		return NULL;
-	process->thread_count++;
+	process->is_counted = true;
+	process->public.index = table->process_count++;
+	process->public.start_ns = event->time_ns;
 	return process;
 }
 
-/* Leaves a process with no mappings and only its first thread. */
-static void start_over(struct processes *table, struct process *process)
+static int end_process(struct processes *table, struct process *process, uint64_t time_ns,
+		       bool has_exited, struct cb_error *err)
 {
-	process->mappings.count = 0;
-	process->generation = ++table->generations;
-	/* A removal moves entries, so a slot is looked at again, and the scan may wrap. */
-	for (size_t i = 0; process->thread_count > 1;) {
-		struct map_slot *slot = &table->by_tid.slots[i];
-
-		if (slot->value == process && slot->key != process->pid) {
-			map_remove(&table->by_tid, slot->key);
-			process->thread_count--;
-		} else {
-			i = (i + 1) % table->by_tid.capacity;
-		}
-	}
+	process->public.end_ns = max_u64(time_ns, process->public.start_ns);
+	process->public.has_exited = has_exited;
+	OBSERVE(table, process_end, process, err);
+	map_remove(&table->by_pid, process->public.pid);
+	process_release(table, process);
+	return 0;
 }
 
-static bool apply_fork(struct processes *table, const struct event *event)
+/* ---- Threads ---- */
+
+static void thread_release(struct processes *table, struct thread *thread)
 {
-	if (event->pid == event->fork.parent_pid)
-		return add_thread(table, event->pid, event->tid);
+	if (table->observer.thread_deinit)
+		table->observer.thread_deinit(thread);
+	process_release(table, thread->process);
+	if (!table->keeps_tasks)
+		free(thread);
+}
 
-	struct process *child = add_thread(table, event->pid, event->pid);
+static void linger(struct processes *table, struct thread *thread)
+{
+	struct thread **slot = &table->lingering[table->next_lingering++ % LINGERING_THREADS];
 
-	if (!child)
-		return false;
-	start_over(table, child);
+	if (*slot) {
+		if (map_get(&table->by_tid, (*slot)->public.tid) == *slot)
+			map_remove(&table->by_tid, (*slot)->public.tid);
+		thread_release(table, *slot);
+	}
+	*slot = thread;
+}
+
+/* `thread` may be NULL. */
+static int end_thread(struct processes *table, struct thread *thread, uint64_t time_ns,
+		      bool has_exited, struct cb_error *err)
+{
+	if (!thread)
+		return 0;
+	thread->public.end_ns = time_ns;
+	thread->public.has_exited = has_exited;
+	LIST_REMOVE(thread, siblings);
+	linger(table, thread);
+	OBSERVE(table, thread_end, thread, err);
+	if (!LIST_EMPTY(&thread->process->threads))
+		return 0;
+	return end_process(table, thread->process, thread->public.end_ns, has_exited, err);
+}
+
+/* Without a `comm`, it has its process's. */
+static int start_thread(struct processes *table, const struct event *event, const char *comm,
+			struct thread **out, struct cb_error *err)
+{
+	TRY(end_thread(table, processes_find_thread(table, event->tid), event->time_ns, true, err));
+
+	struct process *process = find_or_count(table, event);
+	struct thread *thread = NULL;
+
+	if (process && vec_reserve(&table->kept_threads, 1))
+		thread = map_add_zeroed(&table->by_tid, event->tid,
+					table->observer.thread_bytes ?: sizeof(*thread));
+	if (!thread)
+		return error_no_memory(err);
+	if (table->keeps_tasks)
+		table->kept_threads.items[table->kept_threads.count++] = thread;
+	thread->public = (struct traced_thread){ .index = table->thread_count++,
+						 .tid = event->tid,
+						 .process = &process->public,
+						 .comm = comm ?: process->public.comm,
+						 .start_ns = event->time_ns };
+	thread->process = process;
+	process->references++;
+	LIST_INSERT_HEAD(&process->threads, thread, siblings);
+	*out = thread;
+	OBSERVE(table, thread_start, thread, event, err);
+	return 0;
+}
+
+int processes_thread(struct processes *table, const struct event *event, struct thread **out,
+		     struct cb_error *err)
+{
+	struct thread *thread = map_get(&table->by_tid, event->tid);
+
+	if (thread && thread->process->public.pid != event->pid)
+		thread = NULL;
+	/* A sum names the process's first thread, which may have ended before the others. */
+	if (!thread && event->kind == EVENT_SUM && processes_find(table, event->pid))
+		thread = LIST_FIRST(&processes_find(table, event->pid)->threads);
+	if (!thread || (thread->public.has_exited && event->kind == EVENT_ENTER &&
+			event->enter.start_ns > thread->public.end_ns))
+		TRY(start_thread(table, event, NULL, &thread, err));
+	if (event->kind == EVENT_ENTER)
+		thread->last_syscall = event->enter.syscall;
+	if (event->kind == EVENT_ENTER || event->kind == EVENT_EXIT)
+		thread->is_in_call = event->kind == EVENT_ENTER;
+	*out = thread;
+	return 0;
+}
+
+/* Ends every thread of a process but `survivor`. Without one, the process ends too. */
+static int end_threads(struct processes *table, struct process *process,
+		       const struct thread *survivor, uint64_t time_ns, struct cb_error *err)
+{
+	for (struct thread *thread = LIST_FIRST(&process->threads), *next; thread; thread = next) {
+		next = LIST_NEXT(thread, siblings);
+		if (thread != survivor)
+			TRY(end_thread(table, thread, time_ns, true, err));
+	}
+	return 0;
+}
+
+/* ---- Events ---- */
+
+static int fork_process(struct processes *table, const struct event *event, const char *comm,
+			struct cb_error *err)
+{
+	struct process *before = processes_find(table, event->pid);
+
+	if (before)
+		TRY(end_threads(table, before, NULL, event->time_ns, err));
 
 	const struct process *parent = processes_find(table, event->fork.parent_pid);
+	struct process *child = find_or_count(table, event);
 
-	child->marks = parent ? parent->marks : 0;
-	return !parent ||
-	       vec_append(&child->mappings, parent->mappings.items, parent->mappings.count);
+	if (!child)
+		return error_no_memory(err);
+	replace_code(table, child, parent ? mappings_share(parent->mappings) : NULL);
+	child->public.parent_pid = event->fork.parent_pid;
+	child->public.comm = comm;
+	if (!parent || !parent->is_counted || parent->public.index > child->public.index)
+		return 0;
+	child->public.parent_index = parent->public.index;
+	child->public.container = parent->public.container;
+	child->is_described = parent->is_described;
+	child->inherits_argv = true;
+	if (!set_argv(&child->public, parent->public.argv, parent->public.argv_bytes))
+		return error_no_memory(err);
+	return 0;
 }
 
-static bool apply_comm(struct processes *table, const struct event *event)
+static int apply_fork(struct processes *table, const struct event *event, struct cb_error *err)
 {
-	struct process *process =
-		add_thread(table, event->pid, event->comm.is_exec ? event->pid : event->tid);
+	struct thread *thread = map_get(&table->by_tid, event->fork.parent_tid);
+	const char *comm = thread ? thread->public.comm : intern_string(&table->names, "");
 
+	if (!comm)
+		return error_no_memory(err);
+	if (event->pid != event->fork.parent_pid && event->pid == event->tid)
+		TRY(fork_process(table, event, comm, err));
+	return start_thread(table, event, comm, &thread, err);
+}
+
+/* The first thread if it is inside an exec, else any that is, else the first, else any. */
+static struct thread *find_exec_caller(const struct process *process)
+{
+	struct thread *best = NULL;
+	int best_rank = -1;
+
+	process_for_each_thread(thread, process) {
+		bool is_in_exec = thread->is_in_call &&
+				  !strncmp(syscall_name(thread->last_syscall).text, "execve", 6);
+		int rank = 2 * is_in_exec + (thread->public.tid == process->public.pid);
+
+		if (rank > best_rank) {
+			best = thread;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+/* Only the caller lives on, and it takes the first thread's id. */
+static int apply_exec(struct processes *table, struct process *process, uint64_t time_ns,
+		      struct cb_error *err)
+{
+	struct thread *caller = find_exec_caller(process);
+	uint32_t pid = process->public.pid;
+
+	replace_code(table, process, NULL);
+	if (!caller)
+		return 0;
+	TRY(end_threads(table, process, caller, time_ns, err));
+	if (process->inherits_argv)
+		process->public.argv_bytes = 0;
+	if (caller->public.tid == pid)
+		return 0;
+	TRY(end_thread(table, processes_find_thread(table, pid), time_ns, true, err));
+	map_remove(&table->by_tid, caller->public.tid);
+	caller->public.tid = pid;
+	return map_put(&table->by_tid, pid, caller) ? 0 : error_no_memory(err);
+}
+
+static int apply_comm(struct processes *table, const struct event *event, struct cb_error *err)
+{
+	const char *comm = intern_string(&table->names, event->comm.name);
+	struct process *process = processes_find(table, event->pid);
+
+	if (!comm)
+		return error_no_memory(err);
 	if (process && event->comm.is_exec)
-		start_over(table, process);
-	return process;
+		TRY(apply_exec(table, process, event->time_ns, err));
+
+	struct thread *thread = processes_find_thread(table, event->tid);
+
+	if (!thread || thread->process != process)
+		TRY(start_thread(table, event, comm, &thread, err));
+	thread->public.comm = comm;
+	if (event->tid == event->pid || !*thread->process->public.comm)
+		thread->process->public.comm = comm;
+	return 0;
 }
 
 static bool apply_mmap(struct processes *table, const struct event *event)
@@ -233,22 +312,108 @@ static bool apply_mmap(struct processes *table, const struct event *event)
 		return true;
 	mapping.module->is_kernel = event->pid == KERNEL_PID;
 	process->generation = ++table->generations;
-	return insert_mapping(process, mapping);
+	return mappings_add(&process->mappings, mapping);
+}
+
+static bool describe_process(struct processes *table, const struct event *event)
+{
+	struct process *process = find_or_count(table, event);
+	const char *container = intern_string(&table->names, event->process.container);
+
+	if (!process || !container)
+		return false;
+	process->public.container = container;
+	process->is_described = true;
+	process->inherits_argv = false;
+	return set_argv(&process->public, event->process.argv, event->process.argv_bytes);
+}
+
+static void note_status(struct process *process, const struct status_event *status)
+{
+	if (!process)
+		return;
+	process->public.has_status = true;
+	process->public.wait_status = status->wait_status;
 }
 
 int processes_apply(struct processes *table, const struct event *event, struct cb_error *err)
 {
-	bool ok = true;
+	switch (event->kind) {
+	case EVENT_FORK:
+		return apply_fork(table, event, err);
+	case EVENT_COMM:
+		return apply_comm(table, event, err);
+	case EVENT_MMAP:
+		return apply_mmap(table, event) ? 0 : error_no_memory(err);
+	case EVENT_PROCESS:
+		return describe_process(table, event) ? 0 : error_no_memory(err);
+	case EVENT_STATUS:
+		note_status(processes_find(table, event->pid), &event->status);
+		return 0;
+	case EVENT_THREAD_END:
+		return end_thread(table, processes_find_thread(table, event->tid), event->time_ns,
+				  true, err);
+	default:
+		return 0;
+	}
+}
 
-	if (event->kind == EVENT_FORK)
-		ok = apply_fork(table, event);
-	else if (event->kind == EVENT_COMM)
-		ok = apply_comm(table, event);
-	else if (event->kind == EVENT_MMAP)
-		ok = apply_mmap(table, event);
-	else if (event->kind == EVENT_THREAD_END)
-		remove_thread(table, event->tid);
-	return ok ? 0 : error_no_memory(err);
+/* ---- The whole table ---- */
+
+static int compare_threads(const void *a, const void *b)
+{
+	return compare_u64((*(struct thread *const *)a)->public.index,
+			   (*(struct thread *const *)b)->public.index);
+}
+
+int processes_end_all(struct processes *table, uint64_t time_ns, struct cb_error *err)
+{
+	scoped(vec) VEC(struct thread *) threads = {};
+	scoped(vec) VEC(struct process *) threadless = {};
+
+	map_for_each(slot, &table->by_pid) {
+		struct process *process = slot->value;
+
+		if (process->is_counted && LIST_EMPTY(&process->threads) &&
+		    !vec_push(&threadless, process))
+			return error_no_memory(err);
+		process_for_each_thread(thread, process)
+			if (!vec_push(&threads, thread))
+				return error_no_memory(err);
+	}
+	vec_sort(&threads, compare_threads);
+	vec_for_each(thread, &threads)
+		TRY(end_thread(table, *thread, time_ns, false, err));
+	vec_for_each(process, &threadless)
+		TRY(end_process(table, *process, time_ns, false, err));
+	return 0;
+}
+
+void processes_deinit(struct processes *table)
+{
+	for (size_t i = 0; i < LINGERING_THREADS; i++)
+		if (table->lingering[i])
+			thread_release(table, table->lingering[i]);
+	map_for_each(slot, &table->by_pid) {
+		struct process *process = slot->value;
+
+		for (struct thread *thread = LIST_FIRST(&process->threads), *next; thread;
+		     thread = next) {
+			next = LIST_NEXT(thread, siblings);
+			thread_release(table, thread);
+		}
+		process_release(table, process);
+	}
+	vec_for_each(thread, &table->kept_threads)
+		free(*thread);
+	vec_for_each(process, &table->kept_processes)
+		process_destroy(*process);
+	vec_deinit(&table->kept_threads);
+	vec_deinit(&table->kept_processes);
+	map_deinit(&table->by_pid, NULL);
+	map_deinit(&table->by_tid, NULL);
+	intern_deinit(&table->modules);
+	intern_deinit(&table->names);
 }
 
 struct event mapping_event(const struct process *process, const struct mapping *mapping,
@@ -256,8 +421,8 @@ struct event mapping_event(const struct process *process, const struct mapping *
 {
 	return (struct event){
 		.kind = EVENT_MMAP,
-		.pid = process->pid,
-		.tid = process->pid,
+		.pid = process->public.pid,
+		.tid = process->public.pid,
 		.time_ns = time_ns,
 		.mmap = { .start = mapping->start,
 			  .size = mapping->end - mapping->start,
@@ -269,7 +434,9 @@ struct event mapping_event(const struct process *process, const struct mapping *
 int process_replay_mappings(const struct process *process, uint64_t time_ns,
 			    const struct sink *sink, struct cb_error *err)
 {
-	vec_for_each(mapping, &process->mappings) {
+	scoped(mappings) struct mappings *mappings = mappings_share(process->mappings);
+
+	mappings_for_each(mapping, mappings) {
 		struct event event = mapping_event(process, mapping, time_ns);
 
 		TRY(sink_write(sink, &event, err));

@@ -1,80 +1,145 @@
-/* Follows the live processes of a stream: their threads and their executable mappings. */
+/*
+ * The one table of a stream's processes and threads: who they are, what they map, and when they
+ * start and end. A thread's id may be reused, and changes if it calls exec. For one thread.
+ */
 #pragma once
 
-#include "base/intern.h"
-#include "model/event.h"
+#include "model/mappings.h"
 
-/* A file, or another home of code. It lives as long as its table. */
-struct module {
-	struct module_id id;
-	bool is_kernel;
-	bool is_anonymous; /* JIT code: an address means something in one process only */
-	void *data;	   /* for the table's owner */
+/* Ended threads are remembered for a while, because the kernel samples them as they die. */
+#define LINGERING_THREADS 256
+
+#define NO_PARENT UINT32_MAX
+
+/*
+ * A process or a thread is one object from its start to its end, and changes as the stream goes
+ * on. Ids are reused; `index` is not. See `keeps_tasks` for how long the object lasts.
+ */
+struct traced_process {
+	uint32_t index; /* dense; a parent's is below its children's */
+	uint32_t pid;
+	uint32_t parent_index; /* NO_PARENT if the parent is not in the stream */
+	uint32_t parent_pid;   /* 0 if unknown */
+	const char *comm;      /* of its first thread; "" if unknown */
+	const char *argv;      /* each argument ends in a NUL */
+	uint32_t argv_bytes;
+	const char *container; /* or "" */
+	uint64_t start_ns;
+	uint64_t end_ns; /* once it or the stream has ended */
+	bool has_exited;
+	bool has_status;
+	int32_t wait_status;
 };
 
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t file_offset;
-	struct module *module;
+struct traced_thread {
+	uint32_t index; /* dense */
+	uint32_t tid;	/* becomes the pid if it calls exec */
+	const struct traced_process *process;
+	const char *comm;  /* "" if unknown; equal names are equal pointers */
+	uint64_t start_ns; /* may still move up to its first call, sample or switch */
+	uint64_t end_ns;   /* once it or the stream has ended */
+	bool has_exited;
 };
 
 struct process {
-	uint32_t pid;
-	uint32_t thread_count;
+	struct traced_process public;
+	LIST_HEAD(, thread) threads; /* those that have not ended */
+	uint32_t references;	     /* its threads, and one until it ends */
+	bool is_counted;	     /* it has an index: the stream has more of it than mappings */
+	bool is_described;	     /* by an EVENT_PROCESS, or one of an ancestor */
+	bool inherits_argv;
 	/* Changes whenever an address may have changed its meaning. No two processes share one. */
 	uint64_t generation;
-	VEC(struct mapping) mappings; /* by address, without overlap */
-	uint32_t marks;		      /* for the table's owner; a child starts with its parent's */
+	struct mappings *mappings;
+	struct map jit_frames[2]; /* see stacks.h; by is_exact and address */
+};
+
+struct thread {
+	struct traced_thread public;
+	struct process *process;
+	LIST_ENTRY(thread) siblings;
+	bool is_in_call;
+	struct syscall_id last_syscall;
+};
+
+/*
+ * For the one user of a table that keeps state for each thread. Its own struct starts with a
+ * struct thread, and is zeroed beyond that. Any callback may be NULL.
+ */
+struct task_observer {
+	void *context;
+	size_t thread_bytes;
+	int (*thread_start)(void *context, struct thread *, const struct event *first,
+			    struct cb_error *);
+	/* These two may move the `end_ns` on. */
+	int (*thread_end)(void *context, struct thread *, struct cb_error *);
+	int (*process_end)(void *context, struct process *, struct cb_error *);
+	void (*thread_deinit)(struct thread *);
 };
 
 /* All zeroes is an empty table. */
 struct processes {
+	struct task_observer observer;
+	bool keeps_tasks; /* their public parts last as long as the table, in `kept_` by index */
 	struct map by_pid;
-	struct map by_tid;
+	struct map by_tid; /* lingering ones too */
 	struct intern modules;
+	struct intern names; /* of threads and containers */
 	uint64_t generations;
+	uint32_t thread_count; /* ever */
+	uint32_t process_count;
+	struct thread *lingering[LINGERING_THREADS];
+	size_t next_lingering;
+	VEC(struct thread *) kept_threads;
+	VEC(struct process *) kept_processes;
 };
 
 void processes_deinit(struct processes *table);
 
-/* Follows forks, comms, mmaps and thread ends, and ignores other events. */
+/* Follows forks, comms, mmaps, descriptions, statuses and thread ends, and ignores the rest. */
 int processes_apply(struct processes *table, const struct event *event, struct cb_error *err);
 
-/* NULL if unknown. A process is freed when its last known thread ends. */
+/* The thread of a call, sample, switch or sum, started if it is new. It may just have ended. */
+int processes_thread(struct processes *table, const struct event *event, struct thread **out,
+		     struct cb_error *err);
+
+/* After the stream's last event: ends every thread and process, as not having exited. */
+int processes_end_all(struct processes *table, uint64_t time_ns, struct cb_error *err);
+
+/* NULL if unknown. A process ends with its last known thread. */
 static inline struct process *processes_find(const struct processes *table, uint32_t pid)
 {
 	return map_get(&table->by_pid, pid);
 }
 
+/* NULL if unknown or ended. */
+static inline struct thread *processes_find_thread(const struct processes *table, uint32_t tid)
+{
+	struct thread *thread = map_get(&table->by_tid, tid);
+
+	return thread && !thread->public.has_exited ? thread : NULL;
+}
+
 /* The one module for an id, made on first use. NULL when out of memory. */
-struct module *processes_module(struct processes *table, const struct module_id *id);
+static inline struct module *processes_module(struct processes *table, const struct module_id *id)
+{
+	return modules_find(&table->modules, id);
+}
 
-/* Whether it names memory without a file of its own, which holds JIT code. */
-bool module_id_is_anonymous(const struct module_id *id);
-
-struct build_id_text {
-	char text[2 * BUILD_ID_MAX_BYTES + 1];
-};
-
-/* In hexadecimal; "" without one. */
-struct build_id_text format_build_id(const struct module *module);
+#define process_for_each_thread(each, process)                            \
+	for (struct thread *each = LIST_FIRST(&(process)->threads); each; \
+	     each = LIST_NEXT(each, siblings))
 
 /* NULL if nothing is mapped there, or if `process` is NULL. */
-const struct mapping *process_mapping(const struct process *process, uint64_t address);
-
-/* The offset by which a frame at `address` is known: see struct name_event. */
-static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
+static inline const struct mapping *process_mapping(const struct process *process, uint64_t address)
 {
-	if (mapping->module->is_kernel || mapping->module->is_anonymous)
-		return address;
-	return address - mapping->start + mapping->file_offset;
+	return process ? mappings_find(process->mappings, address) : NULL;
 }
 
 /* The event that would make a mapping again. */
 struct event mapping_event(const struct process *process, const struct mapping *mapping,
 			   uint64_t time_ns);
 
-/* Sends a process's mappings to a sink as events of its first thread. */
+/* Sends a process's mappings to a sink as events of its first thread. The sink may change them. */
 int process_replay_mappings(const struct process *process, uint64_t time_ns,
 			    const struct sink *sink, struct cb_error *err);

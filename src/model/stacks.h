@@ -3,17 +3,27 @@
 
 #include "model/processes.h"
 
+enum code_kind {
+	CODE_NATIVE, /* also an address in no mapping */
+	CODE_KERNEL,
+	CODE_JIT,
+	CODE_INTERPRETED,
+};
+
 struct frame {
 	const struct module *module; /* NULL for an address in no mapping */
 	uint64_t offset;	     /* see struct name_event; without a module, the address */
 	uint32_t index;		     /* dense, in the order of first use */
 	bool is_exact;		     /* see struct chain */
-	bool is_kernel;
+	enum code_kind kind;
 	/* The function that holds the code; without one, "redis-server+0x65164" or "0x7f12". */
 	const char *name;
 	/* Inlined functions, innermost first, then the one above. None without a function. */
 	const struct source_location *locations;
 	uint32_t location_count;
+	/* The resolver's: when it last looked for the name, and the last part that was given it. */
+	uint32_t lookup_epoch;
+	uint32_t sent_part;
 };
 
 struct stack {
@@ -25,35 +35,44 @@ struct stack {
 	const struct stack *user;	   /* the same without the kernel's; may be itself */
 };
 
-/* What the table remembers of one process's addresses. All zeroes is empty. */
-struct address_space {
-	uint64_t generation;
-	struct map stacks;	  /* by a hash of the user addresses */
-	struct map jit_frames[2]; /* by is_exact and address */
-};
-
-void address_space_deinit(struct address_space *space);
-
 struct stacks {
 	struct intern frames;
 	struct intern stacks;
 	struct intern strings;
-	struct map with_kernel; /* by a hash of a user stack and the kernel addresses */
-	VEC(const void *) key;
+	/* Two processes never share a JIT frame, even one with the same address and name. */
+	bool keeps_jits_apart;
 	const struct stack *empty; /* no frames, STACK_NOT_TAKEN */
 };
 
 int stacks_init(struct stacks *table, struct cb_error *err);
 void stacks_deinit(struct stacks *table);
 
-/* Takes a frame's name. `space` is that of the event's process; only JIT code needs one. */
-int stacks_name(struct stacks *table, struct address_space *space, const struct module *module,
-		const struct name_event *name, struct cb_error *err);
+/*
+ * The frame at an offset of a module, or at an address without one. JIT code means something only
+ * in `process`; nothing else needs one. NULL when out of memory.
+ */
+struct frame *stacks_frame(struct stacks *table, struct process *process,
+			   const struct module *module, uint64_t offset, bool is_exact);
 
-/* The stack for a chain of process `pid`. NULL when out of memory. */
-const struct stack *stacks_resolve(struct stacks *table, struct address_space *space,
-				   const struct processes *processes, uint32_t pid,
-				   const struct chain *chain);
+/*
+ * Gives a frame its name, which has at least one location. JIT code that had another name becomes
+ * a new frame, so that earlier stacks keep the old one. NULL when out of memory.
+ */
+struct frame *stacks_name(struct stacks *table, struct process *process, struct frame *frame,
+			  const struct name_event *name);
+
+/* Room for a stack's frames, leaf first. */
+struct frame_list {
+	uint64_t shape; /* set by stacks_intern() */
+	const struct frame *frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+};
+
+/*
+ * The one stack with the list's first `count` frames. With a `user` stack, those are the kernel's
+ * and that stack's are added to the list. NULL when out of memory.
+ */
+const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
+				  enum stack_state state, const struct stack *user);
 
 static inline size_t stacks_count(const struct stacks *table)
 {

@@ -1,13 +1,8 @@
-/* The correlator's own state, shared by its parts: tasks.c, calls.c and wall_time.c. */
+/* The correlator's own state, shared by its parts: correlator.c, calls.c and wall_time.c. */
 #pragma once
-
-#include <sys/queue.h>
 
 #include "base/numbers.h"
 #include "model/correlator.h"
-
-/* Ended threads are remembered for a while, because the kernel samples them as they die. */
-#define LINGERING_THREADS 256
 
 /* Where a thread is, as far as calls go. */
 enum place {
@@ -59,18 +54,11 @@ struct wall_clock {
 	struct span span; /* not yet delivered: the next may extend it */
 };
 
-struct process_track {
-	struct traced_process public;
-	LIST_HEAD(, thread_track) threads; /* those that have not ended */
-	uint32_t references;		   /* its threads, and one until it ends */
-	bool inherits_argv;
-	struct address_space space;
-};
-
 struct thread_track {
-	struct traced_thread public;
-	struct process_track *process;
-	LIST_ENTRY(thread_track) siblings;
+	union {
+		struct thread task;
+		struct traced_thread public;
+	};
 	bool has_ended;
 	bool is_newborn; /* forked, and its first syscall event is still to come */
 	uint32_t cpu;
@@ -94,13 +82,12 @@ struct correlator {
 	struct syscall_filter filter;
 	bool has_filter;
 	bool filters_results; /* --failed or --slower-than */
-	bool keeps_tasks;
 	VEC(struct consumer) consumers;
 	bool wants_spans;
 	bool wants_occurrences;
 
 	struct stream_totals totals;
-	struct processes mappings;
+	struct processes processes;
 	struct stacks stacks;
 	struct intern sources;
 	enum sample_clock {
@@ -109,13 +96,6 @@ struct correlator {
 		CLOCK_CYCLES
 	} sample_clock; /* the first kind seen: only its samples stand for CPU time */
 	VEC(char) merged_details;
-
-	struct map threads_by_tid; /* lingering ones too */
-	struct map processes_by_pid;
-	struct thread_track *lingering[LINGERING_THREADS];
-	size_t next_lingering;
-	VEC(struct thread_track *) kept_threads;
-	VEC(struct process_track *) kept_processes;
 };
 
 /* Calls one callback of each consumer, and returns from the caller if one fails. */
@@ -124,25 +104,10 @@ struct correlator {
 		if (consumer_->callback)                  \
 	TRY(consumer_->callback(consumer_->context, item, err))
 
-/* tasks.c: the lives of threads and processes. */
-
-/* The thread of an event, started if it is new. It may have ended a moment ago. */
-int tasks_thread(struct correlator *c, const struct event *event, struct thread_track **out,
-		 struct cb_error *err);
-/* The same, but an ended thread's id is taken to be reused. */
-int tasks_live_thread(struct correlator *c, const struct event *event, struct thread_track **out,
-		      struct cb_error *err);
-/* NULL when out of memory. */
-struct process_track *tasks_process(struct correlator *c, uint32_t pid, uint64_t time_ns);
-/* Takes forks, comms, process descriptions, statuses and thread ends. */
-int tasks_apply(struct correlator *c, const struct event *event, struct cb_error *err);
-int tasks_end_all(struct correlator *c, struct cb_error *err);
-void tasks_deinit(struct correlator *c);
-
 /* calls.c: pairs entries with exits, and applies the filter. */
 
 int calls_enter(struct correlator *c, struct thread_track *thread, const struct event *event,
-		const struct stack *stack, struct cb_error *err);
+		struct cb_error *err);
 int calls_exit(struct correlator *c, struct thread_track *thread, const struct event *event,
 	       struct cb_error *err);
 /* Ends the open call, if any, which did not return by `time_ns`. */
@@ -151,7 +116,6 @@ int calls_abandon(struct correlator *c, struct thread_track *thread, enum call_e
 /* Finds the call behind a sample or a switch, links the occurrence to it and delivers that. */
 int calls_link(struct correlator *c, struct thread_track *thread, const struct call_link *link,
 	       struct occurrence *seen, enum place *place, struct cb_error *err);
-bool calls_is_in_exec(const struct thread_track *thread);
 /* Whether the filter keeps what happened in a call of which only the name is known. */
 bool calls_keep_by_name(const struct correlator *c, struct syscall_id syscall);
 

@@ -21,7 +21,7 @@ static void set_waker(struct thread_track *woken, struct waker waker)
 /* A thread that is not seen to wake another: it is ending or forking, or its record was lost. */
 static struct waker waker_by_tid(const struct correlator *c, uint32_t tid)
 {
-	const struct thread_track *thread = map_get(&c->threads_by_tid, tid);
+	const struct thread_track *thread = map_get(&c->processes.by_tid, tid);
 	struct waker waker = no_waker(c, thread ? WAKER_THREAD : WAKER_UNKNOWN);
 
 	if (!thread)
@@ -39,7 +39,7 @@ static struct waker waker_by_tid(const struct correlator *c, uint32_t tid)
 void waits_wake(struct correlator *c, const struct thread_track *thread,
 		const struct wake_event *wake, const struct stack *stack)
 {
-	struct thread_track *woken = map_get(&c->threads_by_tid, wake->woken_tid);
+	struct thread_track *woken = map_get(&c->processes.by_tid, wake->woken_tid);
 
 	if (woken)
 		set_waker(woken, (struct waker){ .kind = WAKER_THREAD,
@@ -52,7 +52,7 @@ void waits_wake(struct correlator *c, const struct thread_track *thread,
 
 void waits_fork(struct correlator *c, const struct event *event)
 {
-	struct thread_track *child = map_get(&c->threads_by_tid, event->tid);
+	struct thread_track *child = map_get(&c->processes.by_tid, event->tid);
 
 	if (!child || !child->is_newborn || !child->clock.is_running)
 		return;
@@ -66,10 +66,10 @@ static void check_waker(const struct correlator *c, struct wait_track *waits)
 {
 	if (!waits->waker.stack)
 		waits->waker = no_waker(c, WAKER_UNKNOWN);
-	if (!waits->waker.thread || c->keeps_tasks)
+	if (!waits->waker.thread || c->processes.keeps_tasks)
 		return;
 
-	const struct thread_track *thread = map_get(&c->threads_by_tid, waits->waker_tid);
+	const struct thread_track *thread = map_get(&c->processes.by_tid, waits->waker_tid);
 
 	if (!thread || thread->public.index != waits->waker_index)
 		waits->waker = no_waker(c, WAKER_UNKNOWN);
@@ -170,7 +170,7 @@ int waits_end(struct correlator *c, struct thread_track *thread, bool is_finishe
 	/* Which file a fault was on is known only once it is over. */
 	bool may_be_fault = c->info.has_wakers && is_finished && !wait->is_in_call &&
 			    wait->task_state == TASK_UNINTERRUPTIBLE &&
-			    (!wait->waker.thread || c->keeps_tasks);
+			    (!wait->waker.thread || c->processes.keeps_tasks);
 
 	if (!may_be_fault || waits->held.count == MAX_HELD_WAITS)
 		TRY(waits_flush(c, thread, err));

@@ -170,6 +170,7 @@ static bool decode_exit(struct decoder *decoder, struct thread *thread,
 	event->chain = (struct chain){};
 	event->exit.syscall = record_syscall(&record->header);
 	event->exit.ret = record->ret;
+	event->exit.entry = NULL;
 	event->exit.end_ns = record->end_ns;
 	if (!describe(decoder, record + 1, bytes - sizeof(*record), &event->exit.details))
 		return false;

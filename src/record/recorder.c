@@ -90,6 +90,7 @@ static int load(struct recorder *recorder, struct cb_error *err)
 		.has_wakers = record_has_switches(options),
 		.is_summary = options->summary,
 		.saw_start = options->command || scope->is_waiting,
+		.wall_offset_ns = wall_offset_ns(),
 	};
 	return 0;
 }

@@ -7,7 +7,7 @@
 /* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
 #define END_GRACE_NS NS_PER_S
 
-struct traced_thread {
+struct member_thread {
 	uint32_t pid;
 	uint32_t tid; /* during an exec, already the new one */
 	uint64_t ended_ns;
@@ -156,8 +156,7 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 	char argv[TEXT_BYTES];
 
 	note_root(tracker, task);
-	/* Each replayed mapping takes its own place again, so the list holds still. */
-	if (process && process->mappings.count)
+	if (process && process->mappings)
 		TRY(process_replay_mappings(process, time_ns,
 					    &(struct sink){ take_mapping, tracker }, err));
 	else
@@ -170,7 +169,7 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_record *task,
 		      uint64_t time_ns, struct cb_error *err)
 {
-	scoped(free) struct traced_thread *thread = map_remove(&tracker->threads, tid);
+	scoped(free) struct member_thread *thread = map_remove(&tracker->threads, tid);
 
 	if (!thread)
 		return 0;
@@ -212,7 +211,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 		      struct cb_error *err)
 {
 	const struct record_header *header = &task->header;
-	struct traced_thread *thread = map_get(&tracker->threads, header->tid);
+	struct member_thread *thread = map_get(&tracker->threads, header->tid);
 
 	/* The iterator and the thread itself may both announce it. */
 	if (thread && thread->pid == header->pid && header->type == RECORD_JOIN)
@@ -220,7 +219,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	TRY(end_thread(tracker, header->tid, NULL, time_ns, err));
 	if (!(thread = map_add_zeroed(&tracker->threads, header->tid, sizeof(*thread))))
 		return error_no_memory(err);
-	*thread = (struct traced_thread){ .pid = header->pid, .tid = header->tid };
+	*thread = (struct member_thread){ .pid = header->pid, .tid = header->tid };
 
 	struct member *member = map_get(&tracker->members, header->pid);
 	bool is_fork = header->type == RECORD_FORK && is_in_stream(tracker, task->parent_pid, task);
@@ -257,11 +256,11 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 static int begin_program(struct tracker *tracker, struct member *member, const struct event *comm,
 			 struct cb_error *err)
 {
-	struct traced_thread *thread = map_get(&tracker->threads, comm->pid);
+	struct member_thread *thread = map_get(&tracker->threads, comm->pid);
 
 	if (!thread)
 		map_for_each(slot, &tracker->threads)
-			if (((struct traced_thread *)slot->value)->pid == comm->pid)
+			if (((struct member_thread *)slot->value)->pid == comm->pid)
 				thread = slot->value;
 
 	struct queued_event *queued = thread ? queue_add_event(tracker->queue, comm) : NULL;
@@ -275,7 +274,7 @@ static int begin_program(struct tracker *tracker, struct member *member, const s
 	return 0;
 }
 
-static int finish_exec(struct tracker *tracker, struct traced_thread *thread,
+static int finish_exec(struct tracker *tracker, struct member_thread *thread,
 		       const struct task_record *task, uint32_t size, uint64_t time_ns,
 		       struct cb_error *err)
 {
@@ -318,7 +317,7 @@ static int take_comm(struct tracker *tracker, const struct event *event, bool is
 		     struct cb_error *err)
 {
 	struct member *member = map_get(&tracker->members, event->pid);
-	const struct traced_thread *thread = map_get(&tracker->threads, event->tid);
+	const struct member_thread *thread = map_get(&tracker->threads, event->tid);
 
 	if (is_known || (event->comm.is_exec && can_be_joined(tracker->scope)))
 		TRY(processes_apply(&tracker->processes, event, err));
@@ -331,7 +330,7 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 {
 	uint32_t pid = event->kind == EVENT_FORK ? event->fork.parent_pid : event->pid;
 	bool is_known = processes_find(&tracker->processes, pid);
-	struct traced_thread *thread = map_get(&tracker->threads, event->tid);
+	struct member_thread *thread = map_get(&tracker->threads, event->tid);
 
 	switch (event->kind) {
 	case EVENT_LOST:
@@ -354,7 +353,7 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 	}
 }
 
-static int pass_on(struct tracker *tracker, const struct traced_thread *thread,
+static int pass_on(struct tracker *tracker, const struct member_thread *thread,
 		   const struct record_header *record, uint32_t size, uint64_t time_ns,
 		   struct cb_error *err)
 {
@@ -368,7 +367,7 @@ static int pass_on(struct tracker *tracker, const struct traced_thread *thread,
 	return 0;
 }
 
-static int take_stack(struct tracker *tracker, const struct traced_thread *thread,
+static int take_stack(struct tracker *tracker, const struct member_thread *thread,
 		      const struct stack_record *stack, uint32_t size, uint64_t time_ns,
 		      struct cb_error *err)
 {
@@ -411,7 +410,7 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	if (record->type == RECORD_END)
 		return end_thread(tracker, record->tid, task, time_ns, err);
 
-	struct traced_thread *thread =
+	struct member_thread *thread =
 		record->type == RECORD_EXEC ? map_get(&tracker->threads, task->parent_tid) : NULL;
 
 	if (!thread && !(thread = map_get(&tracker->threads, record->tid))) {
@@ -436,7 +435,7 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	scoped(vec) VEC(uint32_t) ended = {};
 
 	map_for_each(slot, &tracker->threads) {
-		const struct traced_thread *thread = slot->value;
+		const struct member_thread *thread = slot->value;
 
 		if (thread->ended_ns && thread->ended_ns + END_GRACE_NS < time_ns &&
 		    !vec_push(&ended, (uint32_t)slot->key))

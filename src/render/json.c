@@ -244,7 +244,7 @@ static json_t *describe_frame(const struct frame *frame)
 	}
 	return json_pack("{so ss ss sb so}", "module", json_text(path), "build_id",
 			 format_build_id(frame->module).text, "offset", offset, "is_kernel",
-			 frame->is_kernel, "locations", locations);
+			 frame->kind == CODE_KERNEL, "locations", locations);
 }
 
 int report_print_json(struct report *report, FILE *out, struct cb_error *err)

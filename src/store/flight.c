@@ -105,10 +105,11 @@ static void end_saving(struct flight *flight, bool waits)
 
 static void check_triggers(struct flight *flight, const struct event *event)
 {
+	const struct event *entry = event->kind == EVENT_EXIT ? event->exit.entry : NULL;
 	struct trigger_reason reason;
 
-	if (!triggers_match(&flight->options->triggers, event,
-			    parts_open_call(&flight->window.parts, event->tid), &reason))
+	if (!triggers_match(&flight->options->triggers, event, entry ? &entry->enter : NULL,
+			    &reason))
 		return;
 	if (event->time_ns < flight->quiet_until_ns || *flight->wanted.text) {
 		flight->ignored_triggers++;

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/scoped.h"
-#include "model/event.h"
+#include "resolve/resolver.h"
 #include "store/trigger.h"
 
 /* A length of time, a size, or whichever comes first. 0 is no limit. */
@@ -27,7 +27,8 @@ struct output_options {
 
 	uint64_t max_bytes;
 	struct extent rotate;
-	struct extent last; /* not with the two above */
+	struct extent last;	   /* not with the two above */
+	struct resolver *resolver; /* for those two: the one that sends the events, with parts */
 	struct triggers triggers;
 	uint64_t trigger_interval_ns;
 	/* These three are for the dated files of `rotate` and `last`. */

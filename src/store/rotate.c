@@ -1,16 +1,15 @@
 /* --rotate: a series of files that each stand alone. */
 #include "base/units.h"
 #include "store/kind.h"
-#include "store/parts.h"
 #include "store/series.h"
+#include "store/start_clamp.h"
 
 struct rotation {
 	const struct output_options *options;
 	struct stream_info info;
 	struct series series;
-	struct parts parts;
-	struct clipper clipper;
-	struct sink sink; /* through the clipper to the file */
+	struct start_clamp clamp;
+	struct sink sink; /* through the clamp to the file */
 	struct recording_file file;
 	uint64_t start_ns;	/* of the file */
 	uint64_t prelude_bytes; /* its size when it had only that */
@@ -32,8 +31,8 @@ static int open_rotation(void *state, const struct output_options *options,
 
 	rotation->options = options;
 	rotation->info = *info;
-	rotation->clipper.next = (struct sink){ recording_file_write, &rotation->file };
-	rotation->sink = (struct sink){ clipper_write, &rotation->clipper };
+	rotation->clamp.next = (struct sink){ recording_file_write, &rotation->file };
+	rotation->sink = (struct sink){ start_clamp_write, &rotation->clamp };
 	TRY(series_init(&rotation->series, options, err));
 	return start_file(rotation, err);
 }
@@ -56,9 +55,9 @@ static int rotate(struct rotation *rotation, uint64_t time_ns, struct cb_error *
 	TRY(end_file(rotation, err));
 	rotation->info.saw_start = false;
 	TRY(start_file(rotation, err));
-	clipper_deinit(&rotation->clipper);
-	rotation->clipper.start_ns = rotation->start_ns = time_ns;
-	TRY(parts_start_next(&rotation->parts, time_ns, &rotation->sink, err));
+	start_clamp_deinit(&rotation->clamp);
+	rotation->clamp.start_ns = rotation->start_ns = time_ns;
+	TRY(resolver_start_part(rotation->options->resolver, time_ns, rotation->sink, err));
 	rotation->prelude_bytes = perf_writer_bytes(rotation->file.writer);
 	return 0;
 }
@@ -69,7 +68,7 @@ static bool is_due(struct rotation *rotation, const struct event *event)
 	uint64_t bytes = perf_writer_bytes(rotation->file.writer);
 
 	/* A call that is open at the cut is in both files, so the cut avoids this thread's. */
-	if (event->kind != EVENT_TICK && event->kind != EVENT_ENTER && event->kind != EVENT_SUM)
+	if (event->kind != EVENT_TICK && event->kind != EVENT_EXIT && event->kind != EVENT_SUM)
 		return false;
 	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))
 		return true;
@@ -86,11 +85,10 @@ static int write_event(void *state, const struct event *event, struct cb_error *
 		rotation->start_ns = event->time_ns;
 	if (event->kind == EVENT_TICK)
 		series_reap(&rotation->series, false);
-	if (is_due(rotation, event))
-		TRY(rotate(rotation, event->time_ns, err));
 	TRY(recording_file_check_size(&rotation->file, rotation->options, rotation->earlier_bytes,
 				      err));
-	return parts_write(&rotation->parts, event, &rotation->sink, err);
+	TRY(sink_write(&rotation->sink, event, err));
+	return is_due(rotation, event) ? rotate(rotation, event->time_ns, err) : 0;
 }
 
 static int close_rotation(void *state, struct cb_error *err)
@@ -114,8 +112,7 @@ static void deinit(void *state)
 	struct rotation *rotation = state;
 
 	recording_file_deinit(&rotation->file);
-	clipper_deinit(&rotation->clipper);
-	parts_deinit(&rotation->parts);
+	start_clamp_deinit(&rotation->clamp);
 	series_deinit(&rotation->series);
 }
 

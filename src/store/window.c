@@ -36,6 +36,7 @@ int window_init(struct window *window, const struct output_options *options,
 						       .pipe_mode = true,
 						       .compress = options->compress ||
 								   !options->last.bytes };
+	window->resolver = options->resolver;
 	window->extent = options->last;
 	if (!window->extent.bytes)
 		window->extent.bytes = DEFAULT_MEMORY_BYTES;
@@ -54,7 +55,6 @@ void window_deinit(struct window *window)
 		close(window->current.fd);
 	perf_writer_destroy(window->writer);
 	segments_deinit(&window->past);
-	parts_deinit(&window->parts);
 }
 
 static void drop_old_segments(struct window *window)
@@ -104,8 +104,8 @@ static int cut(struct window *window, struct cb_error *err)
 
 	TRY(start_segment(window, err));
 	window->current.has_prelude = true;
-	TRY(parts_start_next(&window->parts, window->now_ns,
-			     &(struct sink){ write_prelude, window }, err));
+	TRY(resolver_start_part(window->resolver, window->now_ns,
+				(struct sink){ write_prelude, window }, err));
 	TRY(sink_write(&window->sink, &end, err));
 	window->prelude_bytes = perf_writer_written_bytes(window->writer);
 	return 0;
@@ -127,9 +127,10 @@ int window_write(struct window *window, const struct event *event, struct cb_err
 	window->now_ns = max_u64(window->now_ns, event->time_ns);
 	if (!window->current.start_ns)
 		window->current.start_ns = window->now_ns;
-	if (is_due(window))
-		TRY(cut(window, err));
-	return parts_write(&window->parts, event, &window->sink, err);
+	TRY(sink_write(&window->sink, event, err));
+	if (!is_thread_event(event) && event->kind != EVENT_TICK)
+		return 0;
+	return is_due(window) ? cut(window, err) : 0;
 }
 
 int window_take(struct window *window, struct segments *out, struct cb_error *err)
@@ -151,7 +152,7 @@ int window_take(struct window *window, struct segments *out, struct cb_error *er
 
 /* Only the first segment's prelude is news. */
 struct joiner {
-	struct clipper clipper;
+	struct start_clamp clamp;
 	uint64_t events_to_skip;
 };
 
@@ -160,7 +161,7 @@ static int join_event(void *context, const struct event *event, struct cb_error 
 	struct joiner *joiner = context;
 
 	if (!joiner->events_to_skip || !is_counted_in_prelude(event))
-		return clipper_write(&joiner->clipper, event, err);
+		return start_clamp_write(&joiner->clamp, event, err);
 	joiner->events_to_skip--;
 	return 0;
 }
@@ -184,9 +185,9 @@ int segments_save(const struct segments *segments, struct recording_file *file,
 {
 	const struct segment *first = &segments->items[0];
 	const struct event start = { .kind = EVENT_TICK, .time_ns = first->start_ns };
-	struct joiner joiner = { .clipper = { .next = { recording_file_write, file },
-					      .start_ns =
-						      first->has_prelude ? first->start_ns : 0 } };
+	struct joiner joiner = { .clamp = { .next = { recording_file_write, file },
+					    .start_ns =
+						    first->has_prelude ? first->start_ns : 0 } };
 	struct cb_error later;
 
 	info.saw_start &= !first->has_prelude;
@@ -198,7 +199,7 @@ int segments_save(const struct segments *segments, struct recording_file *file,
 		joiner.events_to_skip = i ? segments->items[i].prelude_events : 0;
 		rc = join_segment(&joiner, &segments->items[i], err);
 	}
-	clipper_deinit(&joiner.clipper);
+	start_clamp_deinit(&joiner.clamp);
 
 	int finish_rc = recording_file_finish(file, rc < 0 ? &later : err);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "store/kind.h"
-#include "store/parts.h"
+#include "store/start_clamp.h"
 
 #define MAX_SEGMENTS 64
 
@@ -27,7 +27,7 @@ struct segments {
 struct window {
 	struct perf_writer_options format;
 	struct extent extent;
-	struct parts parts;
+	struct resolver *resolver;
 	struct segments past;
 	struct segment current;
 	struct perf_writer *writer; /* of the current segment, or NULL */

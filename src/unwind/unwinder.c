@@ -41,7 +41,8 @@ struct unwind_file *unwinder_file(struct unwinder *unwinder, const struct proces
 {
 	if (!mapping || mapping->module->is_anonymous)
 		return NULL;
-	return (struct unwind_file *)binaries_find(&unwinder->binaries, process->pid, mapping);
+	return (struct unwind_file *)binaries_find(&unwinder->binaries, process->public.pid,
+						   mapping);
 }
 
 static bool has_tables(const struct cached_binary *entry)

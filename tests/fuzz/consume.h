@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "model/correlator.h"
+#include "resolve/resolver.h"
 
 struct consuming {
 	struct profile profile;
 	struct correlator *correlator;
+	struct resolver *resolver;
 	uint64_t time_ns;
 };
 
@@ -14,7 +15,7 @@ struct consuming {
 static int consume_event(void *context, const struct event *event, struct cb_error *err)
 {
 	struct consuming *consuming = context;
-	struct sink next = correlator_sink(consuming->correlator);
+	struct sink next = resolver_sink(consuming->resolver);
 
 	if (event->time_ns < consuming->time_ns)
 		abort();
@@ -29,7 +30,9 @@ static inline struct sink consuming_start(struct consuming *consuming,
 	struct correlator_options options = { .consumers = &consumer, .consumer_count = 1 };
 	struct cb_error err;
 
-	if (correlator_create(info, &options, &consuming->correlator, &err) < 0)
+	if (correlator_create(info, &options, &consuming->correlator, &err) < 0 ||
+	    resolver_create(info, &(struct resolver_options){ consuming->correlator },
+			    &consuming->resolver, &err) < 0)
 		abort();
 	return (struct sink){ consume_event, consuming };
 }
@@ -41,5 +44,6 @@ static inline void consuming_end(struct consuming *consuming)
 	if (correlator_finish(consuming->correlator, &err) < 0)
 		abort();
 	profile_deinit(&consuming->profile);
+	resolver_destroy(consuming->resolver);
 	correlator_destroy(consuming->correlator);
 }

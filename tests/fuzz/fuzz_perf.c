@@ -5,12 +5,14 @@
 #include "formats/perf/dump/dump.h"
 #include "formats/perf/reader.h"
 #include "formats/perf/repair.h"
+#include "resolve/resolver.h"
 
 static void read_events(const char *path, size_t choice)
 {
 	scoped(input) struct input input = {};
 	scoped(perf_reader) struct perf_reader *reader = NULL;
 	scoped(correlator) struct correlator *correlator = NULL;
+	scoped(resolver) struct resolver *resolver = NULL;
 	scoped(report) struct report report = { .view = choice % (VIEW_CONTAINER + 1) };
 	scoped(file) FILE *nowhere = fopen("/dev/null", "we");
 	struct cb_error err;
@@ -22,11 +24,15 @@ static void read_events(const char *path, size_t choice)
 
 	struct correlator_options options = { NULL, report.consumers.items, report.consumers.count,
 					      .keeps_tasks = report.profile.by_thread };
+	struct stream_info info = *perf_reader_info(reader);
 
-	if (correlator_create(perf_reader_info(reader), &options, &correlator, &err) < 0)
+	/* The input must not make us open this machine's files. */
+	info.lacks_names = false;
+	if (correlator_create(&info, &options, &correlator, &err) < 0 ||
+	    resolver_create(&info, &(struct resolver_options){ correlator }, &resolver, &err) < 0)
 		return;
 
-	struct sink sink = correlator_sink(correlator);
+	struct sink sink = resolver_sink(resolver);
 
 	if (perf_reader_run(reader, &sink, &err) < 0 || correlator_finish(correlator, &err) < 0)
 		return;

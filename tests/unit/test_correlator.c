@@ -3,6 +3,7 @@
 #include "model/callstack_pack.h"
 #include "model/correlator.h"
 #include "model/syscall_board.h"
+#include "resolve/resolver.h"
 #include "unit.h"
 
 #define PID 100
@@ -23,6 +24,7 @@ static const struct stream_info own = { .format_version = 1,
 
 struct run {
 	struct correlator *correlator;
+	struct resolver *resolver;
 	struct syscall_board board;
 	struct callstack_pack pack;
 	struct profile profile;
@@ -41,7 +43,7 @@ static int on_span(void *context, const struct span *span, struct cb_error *err)
 
 static void send_event(struct run *run, enum event_kind kind, uint64_t time_ns, struct event event)
 {
-	struct sink sink = correlator_sink(run->correlator);
+	struct sink sink = resolver_sink(run->resolver);
 	struct cb_error err;
 
 	event.kind = kind;
@@ -68,6 +70,9 @@ static void start(struct run *run, const struct stream_info *info,
 	struct cb_error err;
 
 	assert_int_equal(correlator_create(info, &options, &run->correlator, &err), 0);
+	assert_int_equal(resolver_create(info, &(struct resolver_options){ run->correlator },
+					 &run->resolver, &err),
+			 0);
 	SEND(run, EVENT_COMM, 1000, .comm = { "app" });
 	SEND(run, EVENT_MMAP, 1000, .mmap = { CODE, 0x1000, 0, { "/bin/app" } });
 }
@@ -85,6 +90,7 @@ static void cleanup_run(struct run *run)
 	syscall_board_deinit(&run->board);
 	callstack_pack_deinit(&run->pack);
 	profile_deinit(&run->profile);
+	resolver_destroy(run->resolver);
 	correlator_destroy(run->correlator);
 }
 

@@ -7,12 +7,12 @@
 
 #include "base/clock.h"
 #include "binary/safe_open.h"
-#include "resolve/namer.h"
+#include "resolve/resolver.h"
 
 #define JIT_START 0x10000
 
 struct fixture {
-	struct namer *namer;
+	struct resolver *resolver;
 	char map_path[48];
 	/* What came out. */
 	unsigned int names;
@@ -45,7 +45,7 @@ static int collect(void *context, const struct event *event, struct cb_error *er
 
 static void send(struct fixture *fixture, struct event event)
 {
-	struct sink sink = namer_sink(fixture->namer);
+	struct sink sink = resolver_sink(fixture->resolver);
 	struct cb_error err;
 
 	event.pid = event.tid = getpid();
@@ -72,13 +72,15 @@ static int send_object(struct dl_phdr_info *object, size_t size, void *fixture)
 
 static int set_up(void **state)
 {
+	static const struct stream_info info;
 	struct fixture *fixture = calloc(1, sizeof(*fixture));
 	struct cb_error err;
 
 	*state = fixture;
 	snprintf(fixture->map_path, sizeof(fixture->map_path), "/tmp/perf-%d.map", getpid());
-	TRY(namer_create(&(struct namer_options){ .is_live = true },
-			 (struct sink){ collect, fixture }, &fixture->namer, &err));
+	TRY(resolver_create(&info, &(struct resolver_options){ .is_live = true },
+			    &fixture->resolver, &err));
+	resolver_send_to(fixture->resolver, (struct sink){ collect, fixture });
 	send(fixture, (struct event){ EVENT_COMM, .comm = { "test", true } });
 	dl_iterate_phdr(send_object, fixture);
 	send(fixture, (struct event){ EVENT_MMAP, .mmap = { JIT_START, 0x1000, 0, { "//anon" } } });
@@ -89,7 +91,7 @@ static int tear_down(void **state)
 {
 	struct fixture *fixture = *state;
 
-	namer_destroy(fixture->namer);
+	resolver_destroy(fixture->resolver);
 	unlink(fixture->map_path);
 	free(fixture);
 	return 0;

@@ -5,6 +5,7 @@
 #include "formats/optick/reader.h"
 #include "model/callstack_pack.h"
 #include "model/syscall_board.h"
+#include "resolve/resolver.h"
 #include "unit.h"
 
 #define THREADS 4
@@ -20,6 +21,7 @@ struct kept {
 	struct syscall_board board;
 	struct callstack_pack pack;
 	struct correlator *correlator;
+	struct resolver *resolver;
 };
 
 struct generator {
@@ -148,13 +150,17 @@ static struct sink keep(struct kept *kept, const struct stream_info *of, struct 
 	consumers[count] = syscall_board_consumer(&kept->board);
 	consumers[count + 1] = callstack_pack_consumer(&kept->pack);
 	assert_int_equal(correlator_create(of, &options, &kept->correlator, &err), 0);
-	return correlator_sink(kept->correlator);
+	assert_int_equal(resolver_create(of, &(struct resolver_options){ kept->correlator },
+					 &kept->resolver, &err),
+			 0);
+	return resolver_sink(kept->resolver);
 }
 
 static void cleanup_kept(struct kept *kept)
 {
 	syscall_board_deinit(&kept->board);
 	callstack_pack_deinit(&kept->pack);
+	resolver_destroy(kept->resolver);
 	correlator_destroy(kept->correlator);
 }
 

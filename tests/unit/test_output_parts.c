@@ -1,12 +1,13 @@
 /* What a part of a stream is told of the parts before it. */
 #include "formats/perf/container/blob.h"
-#include "store/parts.h"
+#include "resolve/resolver.h"
+#include "store/start_clamp.h"
 #include "syscalls/syscalls.h"
 #include "unit.h"
 
 struct fixture {
-	struct parts parts;
-	struct clipper clipper;
+	struct resolver *resolver;
+	struct start_clamp clamp;
 	struct blob seen; /* a word for each event */
 };
 
@@ -35,9 +36,14 @@ static int describe(void *context, const struct event *event, struct cb_error *e
 
 static int set_up(void **state)
 {
+	static const struct stream_info info;
 	struct fixture *fixture = *state = calloc(1, sizeof(*fixture));
+	struct cb_error err;
 
-	fixture->clipper.next = (struct sink){ describe, &fixture->seen };
+	fixture->clamp.next = (struct sink){ describe, &fixture->seen };
+	TRY(resolver_create(&info, &(struct resolver_options){ .has_parts = true },
+			    &fixture->resolver, &err));
+	resolver_send_to(fixture->resolver, (struct sink){ start_clamp_write, &fixture->clamp });
 	return 0;
 }
 
@@ -45,8 +51,8 @@ static int tear_down(void **state)
 {
 	struct fixture *fixture = *state;
 
-	parts_deinit(&fixture->parts);
-	clipper_deinit(&fixture->clipper);
+	resolver_destroy(fixture->resolver);
+	start_clamp_deinit(&fixture->clamp);
 	blob_deinit(&fixture->seen);
 	free(fixture);
 	return 0;
@@ -54,14 +60,13 @@ static int tear_down(void **state)
 
 static void send(struct fixture *fixture, uint32_t pid, uint32_t tid, struct event event)
 {
+	struct sink sink = resolver_sink(fixture->resolver);
 	struct cb_error err;
 
 	event.pid = pid;
 	event.tid = tid;
-	event.time_ns += fixture->clipper.start_ns + 1;
-	assert_int_equal(parts_write(&fixture->parts, &event,
-				     &(struct sink){ clipper_write, &fixture->clipper }, &err),
-			 0);
+	event.time_ns += fixture->clamp.start_ns + 1;
+	assert_int_equal(sink_write(&sink, &event, &err), 0);
 }
 
 static void cut(struct fixture *fixture, uint64_t time_ns)
@@ -69,9 +74,10 @@ static void cut(struct fixture *fixture, uint64_t time_ns)
 	struct cb_error err;
 
 	fixture->seen.bytes.count = 0;
-	fixture->clipper.start_ns = time_ns;
-	assert_int_equal(parts_start_next(&fixture->parts, time_ns,
-					  &(struct sink){ clipper_write, &fixture->clipper }, &err),
+	fixture->clamp.start_ns = time_ns;
+	assert_int_equal(resolver_start_part(fixture->resolver, time_ns,
+					     (struct sink){ start_clamp_write, &fixture->clamp },
+					     &err),
 			 0);
 }
 

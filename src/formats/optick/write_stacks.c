@@ -31,7 +31,8 @@ static uint64_t address_of(struct optick_encoder *to, const struct frame *frame,
 	const void *module = intern(&to->modules, &frame->module, sizeof(frame->module), NULL);
 
 	to->is_out_of_memory |= !module;
-	return (module ? module_base(module) : 0) | (frame->is_kernel ? OPTICK_KERNEL_BIT : 0) |
+	return (module ? module_base(module) : 0) |
+	       (frame->kind == CODE_KERNEL ? OPTICK_KERNEL_BIT : 0) |
 	       (uint64_t)frame->index << FRAME_SHIFT | function;
 }
 

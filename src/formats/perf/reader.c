@@ -82,6 +82,18 @@ static int read_own_info(struct perf_reader *reader, struct cursor items, struct
 	return own_info_read(items, &reader->info, err);
 }
 
+static int64_t read_wall_offset_ns(const struct perf_metadata *metadata)
+{
+	struct cursor in = metadata_feature(metadata, FEATURE_CLOCK_DATA);
+
+	cursor_take(&in, 8); /* the version and the clock's id */
+
+	uint64_t wall_ns = cursor_u64(&in);
+	uint64_t clock_ns = cursor_u64(&in);
+
+	return in.missing_bytes ? 0 : wall_ns - clock_ns;
+}
+
 int perf_reader_create(struct input *input, struct perf_reader **out, struct cb_error *err)
 {
 	scoped(perf_reader) struct perf_reader *reader = calloc(1, sizeof(*reader));
@@ -99,6 +111,7 @@ int perf_reader_create(struct input *input, struct perf_reader **out, struct cb_
 		TRY(read_own_info(reader, items, err));
 	else
 		TRY(foreign_create(&reader->records, &reader->info.stream, &reader->foreign, err));
+	reader->info.stream.wall_offset_ns = read_wall_offset_ns(&reader->records.metadata);
 	*out = move(reader);
 	return 0;
 }

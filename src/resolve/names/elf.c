@@ -165,7 +165,7 @@ static int look_up(struct file_names *files, struct named_file *file, uint64_t o
 		   struct cb_error *err)
 {
 	uint64_t start_ns = monotonic_ns();
-	bool wants_lines = !files->options.skip_lines && start_ns >= file->no_lines_until_ns;
+	bool wants_lines = start_ns >= file->no_lines_until_ns;
 
 	if (!file->symbolizer)
 		file->symbolizer = symbolizer_create(file->cached.binary, &files->debuginfod);

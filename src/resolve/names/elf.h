@@ -15,7 +15,6 @@ struct namer_options {
 	 */
 	bool is_live;
 	bool save_binaries; /* copy those that the host cannot reach into perf's build-id cache */
-	bool skip_lines;    /* function names only */
 };
 
 struct file_names;

@@ -56,6 +56,13 @@ void jit_names_deinit(struct jit_names *jits)
 	map_deinit(&jits->by_pid, jit_destroy);
 }
 
+void jit_names_forget(struct jit_names *jits)
+{
+	map_for_each(slot, &jits->by_pid)
+		forget_frames(slot->value);
+	jits->frame_count = 0;
+}
+
 int jit_names_watch(struct jit_names *jits, const struct event *mmap, struct cb_error *err)
 {
 	if (map_get(&jits->by_pid, mmap->pid) || jits->by_pid.count == MAX_PROCESSES)

@@ -13,6 +13,9 @@ struct jit_names {
 
 void jit_names_deinit(struct jit_names *jits);
 
+/* Its frames will be asked for again. */
+void jit_names_forget(struct jit_names *jits);
+
 /* A process has mapped anonymous code: finds out where its map will be. */
 int jit_names_watch(struct jit_names *jits, const struct event *mmap, struct cb_error *err);
 

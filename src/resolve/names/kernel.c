@@ -6,7 +6,6 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define UPPER_HALF (1ULL << 63)
-#define MAX_TRACER_FRAMES 8
 
 void kernel_names_deinit(struct kernel_names *kernel)
 {
@@ -134,9 +133,17 @@ static bool is_tracing(const char *name)
 
 uint32_t kernel_tracer_frames(struct kernel_names *kernel, const struct chain *chain)
 {
-	uint32_t count = text_address(kernel) ? min_u64(chain->kernel_count, MAX_TRACER_FRAMES) : 0;
+	uint32_t count = kernel->tracer_count;
 
+	if (count && count < chain->kernel_count &&
+	    !memcmp(kernel->tracer_frames, chain->kernel, (count + 1) * sizeof(uint64_t)))
+		return count;
+	count = text_address(kernel) ? min_u64(chain->kernel_count, MAX_TRACER_FRAMES) : 0;
 	while (count && !is_tracing(live_function(kernel, chain->kernel[count - 1] - 1, 0)))
 		count--;
+	if (count < chain->kernel_count) {
+		kernel->tracer_count = count;
+		memcpy(kernel->tracer_frames, chain->kernel, (count + 1) * sizeof(uint64_t));
+	}
 	return count;
 }

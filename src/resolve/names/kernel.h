@@ -5,6 +5,8 @@
 #include "binary/kernel_lookup.h"
 #include "resolve/names/frame.h"
 
+#define MAX_TRACER_FRAMES 8
+
 /* All zeroes is ready for use. */
 struct kernel_names {
 	struct kallsyms *kallsyms;
@@ -12,6 +14,9 @@ struct kernel_names {
 	struct kernel_lookup *lookup;
 	bool has_build_id;
 	struct build_id build_id;
+	/* The last stack's frames of tracing, and the one after them. They seldom differ. */
+	uint64_t tracer_frames[MAX_TRACER_FRAMES + 1];
+	uint32_t tracer_count;
 };
 
 void kernel_names_deinit(struct kernel_names *kernel);

@@ -119,7 +119,10 @@ static int start(struct foreign *foreign, struct stream_info *info, struct cb_er
 				      .scope = describe_scope(foreign),
 				      .filter = "",
 				      .sample_hz = sample_hz_of(metadata),
-				      .has_switches = foreign->roles.has_switch_records };
+				      .has_switches = foreign->roles.has_switch_records,
+				      .lacks_names = true,
+				      .find_symbol = hiperf_names_find,
+				      .symbols = &foreign->hiperf_names };
 	return 0;
 }
 
@@ -223,7 +226,7 @@ static int deliver_sample(struct foreign *foreign, const struct perf_record *rec
 	}
 	if (event.kind != EVENT_EXIT)
 		take_stack(foreign, record, &sample, &snapshot, &event);
-	return hiperf_names_write(&foreign->hiperf_names, &event, foreign->sink, err);
+	return sink_write(foreign->sink, &event, err);
 }
 
 /* The idle task, and one that has lost its id in dying, are no threads to follow. */
@@ -298,7 +301,7 @@ static int deliver(void *context, const struct perf_record *record, struct cb_er
 	if (rc <= 0)
 		return rc < 0 ? leave_out(foreign, err) : 0;
 	event.time_ns = advance_time(foreign, record, trailer.time_ns);
-	return hiperf_names_write(&foreign->hiperf_names, &event, foreign->sink, err);
+	return sink_write(foreign->sink, &event, err);
 }
 
 /* 0 for a record that has none, or is damaged. */

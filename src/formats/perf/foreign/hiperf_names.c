@@ -59,8 +59,6 @@ void hiperf_names_deinit(struct hiperf_names *names)
 	intern_for_each(struct hiperf_file, file, &names->files)
 		vec_deinit(&file->symbols);
 	intern_deinit(&names->files);
-	processes_deinit(&names->processes);
-	map_deinit(&names->named, NULL);
 }
 
 static int compare_with_symbol(const void *address, const void *item)
@@ -71,64 +69,18 @@ static int compare_with_symbol(const void *address, const void *item)
 	return wanted < symbol->address ? -1 : wanted - symbol->address >= symbol->size;
 }
 
-static const struct hiperf_symbol *find_symbol(const struct hiperf_names *names,
-					       const struct module *module, uint64_t offset)
+const char *hiperf_names_find(const void *names, const char *path, bool is_kernel, uint64_t offset)
 {
 	const struct hiperf_file *file =
-		intern_find(&names->files, module->id.path, strlen(module->id.path));
+		intern_find(&((const struct hiperf_names *)names)->files, path, strlen(path));
 
-	if (!file || !file->symbols.count || module->is_anonymous)
+	if (!file || !file->symbols.count)
 		return NULL;
 
-	uint64_t address = module->is_kernel ? offset : offset + file->bias;
-
-	return bsearch(&address, file->symbols.items, file->symbols.count,
-		       sizeof(*file->symbols.items), compare_with_symbol);
-}
-
-static int name_frame(struct hiperf_names *names, const struct event *event, uint32_t pid,
-		      uint64_t address, bool is_exact, const struct sink *sink,
-		      struct cb_error *err)
-{
-	const struct mapping *mapping =
-		process_mapping(processes_find(&names->processes, pid), address);
-
-	if (!mapping)
-		return 0;
-
-	uint64_t offset = mapping_offset(mapping, address);
-	uint64_t key = hash_add(hash_add(is_exact, (uintptr_t)mapping->module), offset);
-
-	if (map_get(&names->named, key))
-		return 0;
-	if (!map_put(&names->named, key, names))
-		return error_no_memory(err);
-
+	uint64_t address = is_kernel ? offset : offset + file->bias;
 	const struct hiperf_symbol *symbol =
-		find_symbol(names, mapping->module, offset - !is_exact);
-	const struct source_location location = { symbol ? symbol->name : "", "" };
-	const struct event name = { .kind = EVENT_NAME,
-				    .pid = event->pid,
-				    .tid = event->tid,
-				    .time_ns = event->time_ns,
-				    .name = { mapping->module->id, offset, is_exact, &location,
-					      1 } };
+		bsearch(&address, file->symbols.items, file->symbols.count,
+			sizeof(*file->symbols.items), compare_with_symbol);
 
-	return symbol ? sink_write(sink, &name, err) : 0;
-}
-
-int hiperf_names_write(struct hiperf_names *names, const struct event *event,
-		       const struct sink *sink, struct cb_error *err)
-{
-	const struct chain *chain = &event->chain;
-
-	if (!names->files.values.count)
-		return sink_write(sink, event, err);
-	TRY(processes_apply(&names->processes, event, err));
-	for (uint32_t i = 0; i < chain->kernel_count; i++)
-		TRY(name_frame(names, event, KERNEL_PID, chain->kernel[i], i == 0, sink, err));
-	for (uint32_t i = 0; i < chain->user_count; i++)
-		TRY(name_frame(names, event, event->pid, chain->user[i],
-			       i == 0 && chain->leaf_is_exact, sink, err));
-	return sink_write(sink, event, err);
+	return symbol ? symbol->name : NULL;
 }

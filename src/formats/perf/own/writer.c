@@ -22,7 +22,6 @@ struct perf_writer {
 static void describe_machine(struct perf_metadata *metadata, enum abi abi)
 {
 	struct utsname host = {};
-	struct timespec wall;
 	struct blob *out;
 
 	uname(&host);
@@ -37,12 +36,13 @@ static void describe_machine(struct perf_metadata *metadata, enum abi abi)
 	blob_u32(out, sysconf(_SC_NPROCESSORS_CONF));
 	blob_u32(out, sysconf(_SC_NPROCESSORS_ONLN));
 
-	clock_gettime(CLOCK_REALTIME, &wall);
+	uint64_t now_ns = monotonic_ns();
+
 	out = metadata_start_feature(metadata, FEATURE_CLOCK_DATA);
 	blob_u32(out, 1); /* the version */
 	blob_u32(out, CLOCK_MONOTONIC);
-	blob_u64(out, wall.tv_sec * NS_PER_S + wall.tv_nsec);
-	blob_u64(out, monotonic_ns());
+	blob_u64(out, now_ns + wall_offset_ns());
+	blob_u64(out, now_ns);
 }
 
 static void describe_command(struct perf_metadata *metadata, char *const *words)
