@@ -89,6 +89,7 @@ struct settings {
 	__u32 ring_bytes;
 	__u32 wake_bytes; /* what one program writes on one CPU before it wakes the recorder */
 	__u32 cpu_count;
+	__u64 runtimes;		      /* a bit for each enum runtime_kind whose reader is loaded */
 	__u32 hardirq_mask;	      /* in the preempt count */
 	__s32 preempt_count_distance; /* from a CPU's run queue; 0 if unknown */
 	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
@@ -96,7 +97,7 @@ struct settings {
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
 };
-ASSERT_SIZE(settings, 88 + 2 * (PLAN_NUMBERS + 1) * 8);
+ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -278,7 +279,8 @@ struct shared {
 	__u64 phase;
 	__u64 cgroup_id;
 	__u64 verdict_epoch; /* raised to make the kernel judge every cgroup anew */
-	__u64 padding_1[5];
+	__u64 has_runtimes;  /* some traced process has had a language runtime */
+	__u64 padding_1[4];
 	__u64 wants_waking;
 	__u64 dropped[DROPPED_KINDS];
 	__u64 padding_2[1];
@@ -299,6 +301,7 @@ enum record_type {
 	RECORD_SWITCH_IN,
 	RECORD_STACK,
 	RECORD_FILE,
+	RECORD_CODE,
 	RECORD_FORK,
 	RECORD_JOIN,
 	RECORD_EXEC,
@@ -443,8 +446,9 @@ struct stack_record {
 	__u64 id;
 	__u32 frame_count;
 	__u8 result; /* enum walk_result */
-	__u8 leaf_is_exact;
-	__u8 padding[2];
+	__u8 leaf_is_exact : 1;
+	__u8 is_of_sleeper : 1;
+	__u16 runtime_frame_count; /* see runtime_abi.h */
 	__u64 frames[];
 };
 ASSERT_SIZE(stack_record, 40);

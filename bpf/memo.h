@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/rings.h"
+#include "bpf/runtimes.h"
 #include "bpf/walk.h"
 
 #define MEMO_SETS 256
@@ -70,7 +70,7 @@ INLINE __u64 memo_find(struct scratch *s, struct memo *memo)
 			copied_bytes = extent;
 		}
 
-		__u64 id = id_by_shape(s, &set[way]);
+		__u64 id = with_runtime(s, id_by_shape(s, &set[way]));
 
 		if (was_sent(id))
 			return id;

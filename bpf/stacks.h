@@ -154,6 +154,7 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 		else
 			size += add_copy(s, task, is_other);
 	}
+	size = is_other ? add_sleeper(s, task, size) : add_runtime_frames(s, size);
 	record->id = id;
 	record->frame_count = walk->frame_count;
 	record->result = walk->result;
@@ -174,6 +175,7 @@ GLOBAL __u64 send_own_walk(struct scratch *s, __u64 id)
 /* After walk_begin(). Sends the frames under a one-use id. */
 INLINE __u64 stack_for_once(struct scratch *s, __u64 once_id)
 {
+	read_runtime_stack(s);
 	if (settings.walk == WALK_WITH_RULES && (WALKS_32_BIT || !s->walk.is_32_bit))
 		walk_stack(s);
 	return send_own_walk(s, once_id);
@@ -198,6 +200,7 @@ GLOBAL __u64 walk_for_call(struct scratch *s, struct memo *memo)
 		if (walk->result == WALKED_TO_MISS)
 			return send_own_walk(s, STACK_ID_ONCE_CALL);
 		id = stack_id(walk->values, walk->offsets_hash, walk->shape.uses_fp ? leaf_fp : 0);
+		id = with_runtime(s, id);
 		memo_store(s, memo);
 	}
 	if (was_sent(id))
@@ -221,6 +224,7 @@ INLINE __u64 stack_for_call(struct scratch *s, struct task_struct *task, struct 
 	walk_begin(&s->walk, task, regs);
 	/* The tracepoint's registers are a call's, even where sigreturn has said otherwise. */
 	s->walk.is_exact = s->walk.leaf_is_exact = false;
+	read_runtime_stack(s);
 
 	__u64 id = memo && settings.walk == WALK_WITH_RULES ? memo_find(s, memo) : 0;
 

@@ -4,24 +4,11 @@
 
 #include "bpf/kernel_read.h"
 
-#include "bpf/abi.h"
+#include "bpf/compiler.h"
+#include "bpf/runtime_abi.h"
 
-/* Verified once for each program, whatever its callers. Its pointers must be checked for NULL. */
-#define GLOBAL __noinline
-#define INLINE static __always_inline
 #define EEXIST 17
 #define ENOSYS 38
-
-/* `value & mask`, in a way that the compiler cannot drop before the verifier has seen it. */
-#define bounded(value, mask)                       \
-	({                                         \
-		__u64 bounded_ = (value);          \
-		asm volatile("" : "+r"(bounded_)); \
-		bounded_ &(mask);                  \
-	})
-
-/* A bpf_loop() callback's result, from a GLOBAL function's. The verifier must see it is 0 or 1. */
-#define stop_if(condition) bounded(!!(condition), 1)
 
 const volatile struct settings settings;
 struct shared shared __attribute__((aligned(64)));
@@ -82,11 +69,13 @@ struct scratch {
 	__u32 unsignalled_bytes, pieces_sent;
 	__u64 used_bytes; /* of `record` */
 	__u64 root_dentry, root_mount;
+	__u64 space_seed;
 	struct walk walk;
 	struct space spaces[SPACES];
 	/* The stack under a walk, or a file's record while a call's is being built. */
 	__u8 window[WINDOW_BYTES];
 	__u8 record[MAX_RECORD_BYTES];
+	struct runtime_walk runtime;
 	__u64 shadow[COPY_PIECES][PIECE_BYTES / 8];
 	bool is_shadowed[COPY_PIECES]
 		__attribute__((aligned(8))); /* the recorder has the same piece */
@@ -145,6 +134,7 @@ INLINE struct scratch *scratch_at(__u32 index, __u32 cpu, const struct traced_ta
 		s->pid = traced->pid;
 		s->tid = traced->tid;
 		s->cpu = cpu;
+		s->space_seed = traced->space_seed;
 	}
 	return s;
 }

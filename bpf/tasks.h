@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/calls.h"
+#include "bpf/runtimes.h"
 
 INLINE void describe_task(struct task_record *record, enum record_type type,
 			  struct task_struct *task, const struct traced_task *traced)
@@ -125,6 +126,7 @@ int on_fork(__u64 *args)
 
 	if (!traced || !identify(child, traced))
 		return 0;
+	inherit_runtime(forker->pid, traced->pid);
 	traced->first_exit = EXIT_OF_PARENTS_CLONE;
 	traced->is_away = true;
 	traced->candidate_id = candidate_id_of(child);

@@ -18,7 +18,7 @@ $(BUILD)/generated/tracer.skel.h: $(BUILD)/bpf/tracer.bpf.o
 $(call objects_of,src/record/programs.c): $(BUILD)/generated/tracer.skel.h
 
 lint: $(BUILD)/tidy/bpf.ok
-$(BUILD)/tidy/bpf.ok: $(wildcard bpf/* vmlinux/*) .clang-tidy
+$(BUILD)/tidy/bpf.ok: $(wildcard bpf/* bpf/readers/* vmlinux/*) .clang-tidy
 	@mkdir -p $(@D)
 	clang-tidy --quiet bpf/tracer.bpf.c -- $(BPF_FLAGS) -O2 -g
 	@touch $@

@@ -13,7 +13,8 @@ from pathlib import Path
 BASE = ["src/base", "include/callboard/error.h"]
 MODEL = [*BASE, "src/syscalls", "src/model"]
 FORMATS = ["src/formats", "src/formats/optick", "src/formats/perf", "src/formats/xray"]
-RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/record", "bpf/abi.h"]
+RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/runtimes", "src/record",
+          "bpf/abi.h", "bpf/runtime_abi.h"]
 RENDER = [*MODEL, "src/analysis", "src/render"]
 API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/export", "src/api", "include"]
 MAY_INCLUDE = {
@@ -26,6 +27,7 @@ MAY_INCLUDE = {
     "src/binary": MODEL,
     "src/unwind": [*MODEL, "src/binary"],
     "src/scope": BASE,
+    "src/runtimes": [*MODEL, "src/binary", "src/unwind", "bpf"],
     **{folder: [*MODEL, "src/formats"] for folder in FORMATS},
     "src/formats/xray": [*MODEL, "src/formats", "src/binary/demangle.h"],
     "src/record": [*RECORD, "libbpf", "src/formats/perf/container/task_records.h"],

@@ -14,6 +14,7 @@
 #include "base/user.h"
 #include "binary/build_id.h"
 #include "binary/safe_open.h"
+#include "model/languages.h"
 
 #define MAX_QUEUED 64
 #define MAX_FILE_BYTES GIB
@@ -87,9 +88,11 @@ static void save(struct cache_writer *writer, const struct job *job)
 	char path[PATH_MAX];
 	char draft[PATH_MAX + 8];
 	struct stat existing;
+	bool is_growing = language_of_module(binary_path(job->binary));
 
 	if (size > MAX_FILE_BYTES || writer->copied_bytes + size > MAX_TOTAL_BYTES ||
-	    !entry_path(id, id_size, job->kind, path) || stat(path, &existing) == 0)
+	    !entry_path(id, id_size, job->kind, path) ||
+	    (stat(path, &existing) == 0 && (!is_growing || (uint64_t)existing.st_size >= size)))
 		return;
 	make_folders(path);
 	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
@@ -98,7 +101,7 @@ static void save(struct cache_writer *writer, const struct job *job)
 
 	if (fd < 0)
 		return;
-	writer->copied_bytes += size;
+	writer->copied_bytes += is_growing ? 0 : size;
 	if (!copy_bytes(job->binary, fd) || rename(draft, path) < 0)
 		unlink(draft);
 }

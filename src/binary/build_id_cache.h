@@ -16,6 +16,7 @@ void cache_writer_destroy(struct cache_writer *writer);
 
 /*
  * Copies a file that has a build id, unless it is there already or too large. It waits only when
- * many are queued. A failure is dropped: recordings hold their names themselves.
+ * many are queued. A failure is dropped: recordings hold their names themselves. The symbols of
+ * a language's module only grow, so a larger file of those replaces a smaller one.
  */
 void cache_writer_add(struct cache_writer *writer, struct binary *binary, const char *kind);

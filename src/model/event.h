@@ -19,6 +19,7 @@
 #define KERNEL_PID UINT32_MAX /* the pid of the kernel's own mappings */
 
 struct binary;
+struct source_frames;
 struct stack;
 struct thread;
 
@@ -199,7 +200,8 @@ struct mmap_event {
 	uint64_t size;
 	uint64_t file_offset;
 	struct module_id module;
-	struct binary *binary; /* the opened file, from a live source; else NULL */
+	struct binary *binary;		     /* the opened file, from a live source; else NULL */
+	struct source_frames *source_frames; /* the same for the module of a language */
 };
 
 /* One function at an address. */

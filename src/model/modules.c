@@ -46,6 +46,7 @@ struct module *modules_find(struct intern *modules, const struct module_id *id)
 		module->id.build_id = key.build_id;
 		module->id.inode = key.inode;
 		module->is_anonymous = module_id_is_anonymous(&module->id);
+		module->language = language_of_module(module->id.path);
 	}
 	return module;
 }

@@ -3,11 +3,13 @@
 
 #include "base/intern.h"
 #include "model/event.h"
+#include "model/languages.h"
 
 struct module {
 	struct module_id id;
 	bool is_kernel;
-	bool is_anonymous; /* JIT code: an address means something in one process only */
+	bool is_anonymous;	/* JIT code: an address means something in one process only */
+	enum language language; /* whose frames it stands for, if any */
 };
 
 /* The one module for an id, made on first use. NULL when out of memory. */

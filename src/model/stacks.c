@@ -31,6 +31,8 @@ static enum code_kind kind_of(const struct module *module)
 {
 	if (!module)
 		return CODE_NATIVE;
+	if (module->language)
+		return CODE_INTERPRETED;
 	return module->is_kernel ? CODE_KERNEL : module->is_anonymous ? CODE_JIT : CODE_NATIVE;
 }
 

@@ -78,6 +78,7 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.cgroup_controller = scope->tree.controller,
 		.page_shift = __builtin_ctz(getpagesize()),
 		.cpu_count = cpus,
+		.runtimes = options->unwind == UNWIND_NONE ? 0 : ~0ULL,
 	};
 	size_rings(settings, options->buffer_bytes);
 	plans_fill(settings, options);
@@ -264,6 +265,30 @@ void programs_deinit(struct programs *programs)
 void programs_set_phase(struct programs *programs, enum phase phase)
 {
 	__atomic_store_n(&programs->shared->phase, phase, __ATOMIC_SEQ_CST);
+}
+
+static void set_layout(void *context, uint32_t pid, const struct runtime_layout *layout)
+{
+	struct programs *programs = context;
+	int map = bpf_map__fd(programs->skeleton->maps.runtimes);
+
+	if (!layout)
+		bpf_map_delete_elem(map, &pid);
+	else if (bpf_map_update_elem(map, &pid, layout, BPF_ANY) == 0 &&
+		 !programs->shared->has_runtimes)
+		__atomic_store_n(&programs->shared->has_runtimes, true, __ATOMIC_RELAXED);
+}
+
+static void forget_sent(void *context, uint64_t id)
+{
+	struct programs *programs = context;
+
+	__atomic_store_n(&programs->shared->sent[id % SENT_SLOTS], 0, __ATOMIC_RELAXED);
+}
+
+struct runtimes_kernel programs_for_runtimes(struct programs *programs)
+{
+	return (struct runtimes_kernel){ programs, set_layout, forget_sent };
 }
 
 int programs_new_roots_fd(const struct programs *programs)

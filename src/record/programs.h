@@ -3,6 +3,7 @@
 
 #include "record/options.h"
 #include "record/ring.h"
+#include "runtimes/runtimes.h"
 
 #define DEFAULT_SAMPLE_HZ 999
 #define MAX_SAMPLE_HZ 20000
@@ -34,6 +35,8 @@ int programs_arm(struct programs *programs, int pidfd, struct cb_error *err);
 /* While waiting for a cgroup: the verdict on one. */
 void programs_accept_cgroup(struct programs *programs, uint64_t id);
 void programs_reject_cgroup(struct programs *programs, uint64_t id);
+
+struct runtimes_kernel programs_for_runtimes(struct programs *programs);
 
 /* A ring with the id of each traced thread that may have changed its root folder. */
 int programs_new_roots_fd(const struct programs *programs);

@@ -3,6 +3,7 @@
 #include "record/procfs.h"
 #include "record/root_catcher.h"
 #include "record/teacher.h"
+#include "runtimes/runtimes.h"
 
 /* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
 #define END_GRACE_NS NS_PER_S
@@ -30,6 +31,7 @@ struct tracker {
 	struct processes processes;
 	struct unwinder *unwinder;
 	struct teacher teacher;
+	struct runtimes *runtimes;
 	struct root_catcher *catcher;
 	struct map threads;  /* by the tid in their records */
 	struct map members;  /* by pid */
@@ -37,6 +39,13 @@ struct tracker {
 };
 
 DEFINE_SCOPED(tracker, struct tracker *, tracker_destroy)
+
+static int emit(void *context, const struct event *event, struct cb_error *err)
+{
+	struct tracker *tracker = context;
+
+	return queue_add_event(tracker->queue, event) ? 0 : error_no_memory(err);
+}
 
 int tracker_create(struct programs *programs, struct scope *scope, struct queue *queue,
 		   struct tracker **out, struct cb_error *err)
@@ -53,6 +62,8 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
 	tracker->teacher.shared = programs->shared;
 	tracker->teacher.unwinder = tracker->unwinder;
+	TRY(runtimes_create(programs_for_runtimes(programs), (struct sink){ emit, tracker },
+			    &tracker->runtimes, err));
 	*out = move(tracker);
 	return 0;
 }
@@ -62,6 +73,7 @@ void tracker_destroy(struct tracker *tracker)
 	if (!tracker)
 		return;
 	root_catcher_destroy(tracker->catcher);
+	runtimes_destroy(tracker->runtimes);
 	teacher_deinit(&tracker->teacher);
 	unwinder_destroy(tracker->unwinder);
 	processes_deinit(&tracker->processes);
@@ -78,11 +90,6 @@ size_t tracker_thread_count(const struct tracker *tracker)
 uint64_t tracker_missed_binaries(const struct tracker *tracker)
 {
 	return tracker->unwinder->binaries.missed;
-}
-
-static int emit(struct tracker *tracker, const struct event *event, struct cb_error *err)
-{
-	return queue_add_event(tracker->queue, event) ? 0 : error_no_memory(err);
 }
 
 static struct event event_of(enum event_kind kind, const struct record_header *record,
@@ -115,6 +122,8 @@ static int take_mapping(void *context, const struct event *given, struct cb_erro
 	if (is_member)
 		TRY(binaries_open(&tracker->unwinder->binaries, &event, err));
 	TRY(processes_apply(&tracker->processes, &event, err));
+	if (is_member)
+		TRY(runtimes_take_event(tracker->runtimes, &event, err));
 	return is_member ? emit(tracker, &event, err) : 0;
 }
 
@@ -181,8 +190,10 @@ static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_r
 	struct member *member = map_get(&tracker->members, thread->pid);
 	bool is_last = --member->thread_count == 0;
 
-	if (is_last)
+	if (is_last) {
 		free(map_remove(&tracker->members, thread->pid));
+		runtimes_forget(tracker->runtimes, thread->pid);
+	}
 	if (is_last && task && task->header.flags & RECORD_PROCESS_ENDS) {
 		event.kind = EVENT_STATUS;
 		event.status.wait_status = task->wait_status;
@@ -237,6 +248,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	else
 		event.comm.name = task->comm;
 	TRY(processes_apply(&tracker->processes, &event, err));
+	TRY(runtimes_take_event(tracker->runtimes, &event, err));
 
 	struct queued_event *queued = queue_add_event(tracker->queue, &event);
 
@@ -271,6 +283,7 @@ static int begin_program(struct tracker *tracker, struct member *member, const s
 	thread->tid = comm->pid;
 	thread->ended_ns = 0;
 	member->has_new_program = true;
+	runtimes_forget(tracker->runtimes, comm->pid);
 	return 0;
 }
 
@@ -372,6 +385,7 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 		      struct cb_error *err)
 {
 	struct member *member = map_get(&tracker->members, thread->pid);
+	const struct runtime_frame *runtime_frames = runtime_frames_of(stack, size);
 	union finished_stack finished;
 
 	if (member->is_stale) {
@@ -383,8 +397,10 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 				   processes_find(&tracker->processes, thread->pid), stack,
 				   &finished, err));
 		stack = &finished.record;
-		size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
 	}
+	TRY(runtimes_merge(tracker->runtimes, processes_find(&tracker->processes, thread->pid),
+			   &stack, runtime_frames, time_ns, err));
+	size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
 	return pass_on(tracker, thread, &stack->header, size, time_ns, err);
 }
 
@@ -421,6 +437,8 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 		return 0;
 	if (record->type == RECORD_STACK)
 		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);
+	if (record->type == RECORD_CODE)
+		return runtimes_take_code(tracker->runtimes, (const void *)record, size, err);
 	if (record->type == RECORD_NEW_ROOT) {
 		note_root(tracker, task);
 		return 0;
@@ -443,6 +461,7 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	}
 	vec_for_each(tid, &ended)
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
+	runtimes_tick(tracker->runtimes);
 	binaries_expire(&tracker->unwinder->binaries, &tracker->processes, time_ns);
 	root_catcher_deliver(tracker->catcher, tracker->unwinder->binaries.locator);
 	return 0;

@@ -3,6 +3,7 @@
 #include "resolve/names/elf.h"
 #include "resolve/names/jit.h"
 #include "resolve/names/kernel.h"
+#include "resolve/names/languages.h"
 #include "unwind/walk.h"
 
 struct namer {
@@ -14,6 +15,7 @@ struct namer {
 	struct file_names *files;
 	struct kernel_names kernel;
 	struct jit_names jits;
+	struct language_names languages;
 	struct unwinder *unwinder; /* made for the first snapshot */
 	uint64_t frames[MAX_USER_FRAMES];
 };
@@ -31,6 +33,7 @@ int namer_create(const struct namer_options *options, const struct stream_info *
 	namer->processes = processes;
 	namer->found = found;
 	namer->needs_kernel_mappings = options->is_live;
+	namer->languages.saves_symbols = options->save_binaries;
 	namer->jits.next = &namer->found;
 	TRY(file_names_create(options, &namer->files, err));
 	*out = move(namer);
@@ -41,6 +44,7 @@ void namer_destroy(struct namer *namer)
 {
 	if (!namer)
 		return;
+	language_names_deinit(&namer->languages);
 	jit_names_deinit(&namer->jits);
 	kernel_names_deinit(&namer->kernel);
 	file_names_destroy(namer->files);
@@ -122,6 +126,11 @@ int namer_name(struct namer *namer, const struct wanted_frame *frame, struct cb_
 {
 	const struct module *module = frame->mapping->module;
 
+	if (module->language) {
+		const struct source_location *found = language_names_find(&namer->languages, frame);
+
+		return send_locations(namer, frame, found, found != NULL, err);
+	}
 	if (module->is_anonymous)
 		return namer->options.is_live ? jit_names_frame(&namer->jits, frame, err) : 0;
 	/* A binary that is at hand knows more, and replaces this name. */
@@ -170,6 +179,7 @@ static int follow_mmap(struct namer *namer, const struct event *event, struct cb
 
 	if (!module)
 		return error_no_memory(err);
+	language_names_add(&namer->languages, module, event->mmap.source_frames);
 	if (module->is_anonymous)
 		return jit_names_watch(&namer->jits, event, err);
 	return event->mmap.binary ? file_names_add(namer->files, module, event->mmap.binary, err)
@@ -198,6 +208,7 @@ int namer_follow(struct namer *namer, const struct event *event, struct cb_error
 		return follow_mmap(namer, event, err);
 	if (event->kind != EVENT_TICK)
 		return ends_program(namer, event) ? jit_names_finish(&namer->jits, event, err) : 0;
+	language_names_tick(&namer->languages, event->time_ns);
 	file_names_expire(namer->files, namer->processes, event->time_ns);
 	return jit_names_poll(&namer->jits, event, err);
 }

@@ -1,0 +1,103 @@
+/*
+ * What the support for one language runtime provides, and what it may use. All of it runs on the
+ * thread that tracks processes. Whatever is read from a process or its files is untrusted.
+ */
+#pragma once
+
+#include "bpf/runtime_abi.h"
+#include "model/languages.h"
+#include "model/processes.h"
+#include "runtimes/exports.h"
+
+struct runtimes;
+
+/* A traced process in which a runtime was found. */
+struct runtime_process {
+	struct runtimes *runtimes;
+	const struct runtime *runtime;
+	uint32_t pid;
+	/* The kernel has a copy while `is_ready`, and a forked child starts with one. */
+	struct runtime_layout layout;
+	bool is_ready;
+	void *state; /* the runtime's own; NULL in a forked child */
+	/* The rest belongs to runtimes.c. */
+	struct map codes;
+	uint64_t code_bytes;
+	int memory_fd;
+	bool has_module; /* the stream knows that it maps its language's module */
+};
+
+/* The data of a code record. */
+struct runtime_code {
+	uint32_t bytes;
+	uint64_t data[];
+};
+
+/* A stack whose native frames are all known. Both lists start at the leaf. */
+struct unmerged_stack {
+	uint32_t tid;
+	const struct process *mappings;
+	const uint64_t *native;
+	uint32_t native_count;
+	bool leaf_is_exact;
+	bool is_whole;
+	const struct runtime_frame *frames;
+	uint32_t frame_count;
+};
+
+/* The stack as it will be recorded. */
+struct merged_stack {
+	bool is_cut;	  /* frames are missing, so it counts as incomplete */
+	bool lacks_names; /* for now: the kernel is to send this stack again */
+	/* The rest belongs to runtimes.c. */
+	struct source_frames *source_frames;
+	uint64_t *frames;
+	uint32_t count;
+	bool awaits_exact_leaf;
+	bool has_source;
+};
+
+struct runtime {
+	enum runtime_kind kind;
+	enum language language;
+	const char *marker; /* a symbol that the file which holds the runtime exports */
+	/*
+	 * The process has mapped that file, and `bias` turns the file's addresses into its own.
+	 * Sets `layout.words`, and `is_ready` if they are complete. False for an unknown version.
+	 */
+	bool (*attach)(struct runtime_process *process, const struct exports *exports,
+		       uint64_t bias);
+	/* Optional. Until `is_ready`, it is called at each tick and before each stack. */
+	void (*complete)(struct runtime_process *process);
+	/* Optional. Does its reader's work for a thread that sleeps, and returns the count. */
+	uint32_t (*read_sleeper)(struct runtime_process *process, uint64_t thread_pointer,
+				 struct runtime_frame frames[MAX_RUNTIME_FRAMES]);
+	/*
+	 * Adds all the native frames to `out`, and each source frame just before the native one
+	 * that runs it. Reports hide that native frame, and the others of its file.
+	 */
+	void (*merge)(struct runtime_process *process, const struct unmerged_stack *in,
+		      struct merged_stack *out);
+	/* Optional. Frees `state`, which may be NULL. */
+	void (*detach)(struct runtime_process *process);
+};
+
+extern const struct runtime python_runtime;
+
+/* Gives the kernel a layout that has changed since it became ready. */
+void process_publish_layout(const struct runtime_process *process);
+
+/* Copies the process's memory without stopping it. False unless all the bytes are there. */
+bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size);
+
+/* The code record that a frame names. If that is NULL, the kernel will send it again. */
+const struct runtime_code *process_code(struct runtime_process *process, uint64_t code_id);
+
+/* Adds or replaces a code record, which may end the life of all others. NULL when out of memory. */
+const struct runtime_code *process_keep_code(struct runtime_process *process, uint64_t code_id,
+					     const void *data, size_t bytes);
+
+void merged_add_native(struct merged_stack *stack, uint64_t address);
+
+/* Adds a frame of the runtime's language. Its strings are copied. `line` is 0 if unknown. */
+void merged_add_source(struct merged_stack *stack, const struct source_location *location);

@@ -1,0 +1,375 @@
+#include "runtimes/runtimes.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "base/numbers.h"
+#include "model/source_frames.h"
+#include "runtimes/runtime.h"
+
+#define MAX_CODE_BYTES (32 * MIB) /* of all processes; beyond it, they are sent anew */
+#define MAX_PLAIN_FILES 65536
+
+static const struct runtime *const all_runtimes[] = { &python_runtime };
+
+struct runtimes {
+	struct runtimes_kernel kernel;
+	struct sink stream;
+	struct map processes;	/* struct runtime_process by pid */
+	struct map plain_files; /* a set of those that hold no runtime */
+	struct source_frames *source_frames[LANGUAGES];
+	uint64_t code_bytes;
+	struct runtime_frame sleeper_frames[MAX_RUNTIME_FRAMES];
+	union {
+		struct stack_record record;
+		uint8_t room[sizeof(struct stack_record) + MAX_USER_FRAMES * sizeof(uint64_t)];
+	} merged;
+};
+
+int runtimes_create(struct runtimes_kernel kernel, struct sink stream, struct runtimes **out,
+		    struct cb_error *err)
+{
+	if (!(*out = calloc(1, sizeof(**out))))
+		return error_no_memory(err);
+	(*out)->kernel = kernel;
+	(*out)->stream = stream;
+	return 0;
+}
+
+static void forget_codes(struct runtime_process *process)
+{
+	process->runtimes->code_bytes -= process->code_bytes;
+	process->code_bytes = 0;
+	map_deinit(&process->codes, free);
+}
+
+static void process_destroy(void *value)
+{
+	struct runtime_process *process = value;
+
+	if (process->runtime->detach)
+		process->runtime->detach(process);
+	forget_codes(process);
+	cleanup_fd(&process->memory_fd);
+	free(process);
+}
+
+void runtimes_destroy(struct runtimes *runtimes)
+{
+	if (!runtimes)
+		return;
+	map_deinit(&runtimes->processes, process_destroy);
+	map_deinit(&runtimes->plain_files, NULL);
+	for (size_t i = 0; i < LANGUAGES; i++)
+		source_frames_unref(runtimes->source_frames[i]);
+	free(runtimes);
+}
+
+/* ---- Processes ---- */
+
+void process_publish_layout(const struct runtime_process *process)
+{
+	const struct runtimes_kernel *kernel = &process->runtimes->kernel;
+
+	if (process->is_ready)
+		kernel->set_layout(kernel->context, process->pid, &process->layout);
+}
+
+static void complete_layout(struct runtime_process *process)
+{
+	if (process->is_ready || !process->runtime->complete)
+		return;
+	process->runtime->complete(process);
+	process_publish_layout(process);
+}
+
+void runtimes_tick(struct runtimes *runtimes)
+{
+	map_for_each(slot, &runtimes->processes)
+		complete_layout(slot->value);
+}
+
+void runtimes_forget(struct runtimes *runtimes, uint32_t pid)
+{
+	struct runtime_process *process = map_remove(&runtimes->processes, pid);
+
+	if (!process)
+		return;
+	runtimes->kernel.set_layout(runtimes->kernel.context, pid, NULL);
+	process_destroy(process);
+}
+
+static struct runtime_process *add_process(struct runtimes *runtimes, uint32_t pid,
+					   const struct runtime *runtime)
+{
+	struct source_frames **frames = &runtimes->source_frames[runtime->language];
+
+	if (!*frames && !(*frames = source_frames_create(runtime->language)))
+		return NULL;
+
+	struct runtime_process *process =
+		map_add_zeroed(&runtimes->processes, pid, sizeof(*process));
+
+	if (process)
+		*process = (struct runtime_process){ .runtimes = runtimes,
+						     .runtime = runtime,
+						     .pid = pid,
+						     .layout.kind = runtime->kind,
+						     .memory_fd = -1 };
+	return process;
+}
+
+static int take_fork(struct runtimes *runtimes, const struct event *event, struct cb_error *err)
+{
+	const struct runtime_process *parent =
+		map_get(&runtimes->processes, event->fork.parent_pid);
+
+	if (!parent || event->pid == parent->pid)
+		return 0;
+	runtimes_forget(runtimes, event->pid);
+
+	struct runtime_process *child = add_process(runtimes, event->pid, parent->runtime);
+
+	if (!child)
+		return error_no_memory(err);
+	child->layout = parent->layout;
+	child->is_ready = parent->is_ready;
+	process_publish_layout(child);
+	return 0;
+}
+
+static const struct runtime *runtime_in(const struct exports *exports)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++)
+		if (exports_find(exports, all_runtimes[i]->marker, NULL))
+			return all_runtimes[i];
+	return NULL;
+}
+
+static uint64_t file_key(const struct module_id *id)
+{
+	return hash_add(hash_add(hash_bytes(id->path, strlen(id->path)), id->inode),
+			hash_bytes(id->build_id.bytes, id->build_id.size));
+}
+
+/* What to add to the file's addresses. Its segments need not start on a page, as mappings do. */
+static bool find_bias(const struct exports *exports, const struct mmap_event *mmap, uint64_t *bias)
+{
+	const Elf64_Shdr *text = sections_find(&exports->sections, ".text");
+
+	if (!text || text->sh_offset - mmap->file_offset >= mmap->size)
+		return false;
+	*bias = mmap->start + (text->sh_offset - mmap->file_offset) - text->sh_addr;
+	return true;
+}
+
+/* A process that holds two runtimes shows the frames of the one that it mapped first. */
+static int take_mapping(struct runtimes *runtimes, const struct event *event, struct cb_error *err)
+{
+	const struct mmap_event *mmap = &event->mmap;
+	uint64_t key = file_key(&mmap->module);
+	scoped(exports) struct exports exports = {};
+	uint64_t bias;
+
+	if (!mmap->binary || map_get(&runtimes->processes, event->pid) ||
+	    map_get(&runtimes->plain_files, key))
+		return 0;
+	exports_init(&exports, mmap->binary);
+
+	const struct runtime *runtime = runtime_in(&exports);
+
+	if (!runtime) {
+		if (runtimes->plain_files.count == MAX_PLAIN_FILES)
+			map_deinit(&runtimes->plain_files, NULL);
+		return map_put(&runtimes->plain_files, key, runtimes) ? 0 : error_no_memory(err);
+	}
+	if (!find_bias(&exports, mmap, &bias))
+		return 0;
+
+	struct runtime_process *process = add_process(runtimes, event->pid, runtime);
+
+	if (!process)
+		return error_no_memory(err);
+	if (runtime->attach(process, &exports, bias))
+		process_publish_layout(process);
+	else
+		runtimes_forget(runtimes, event->pid);
+	return 0;
+}
+
+int runtimes_take_event(struct runtimes *runtimes, const struct event *event, struct cb_error *err)
+{
+	if (event->kind == EVENT_FORK)
+		return take_fork(runtimes, event, err);
+	return event->kind == EVENT_MMAP ? take_mapping(runtimes, event, err) : 0;
+}
+
+/* The descriptor goes on naming the address space that it was opened for, whoever gets the pid. */
+bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size)
+{
+	char path[32];
+
+	if (process->memory_fd < 0) {
+		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/mem", process->pid);
+		process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+	}
+	return address <= INT64_MAX &&
+	       pread(process->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+/* ---- Code records ---- */
+
+const struct runtime_code *process_keep_code(struct runtime_process *process, uint64_t code_id,
+					     const void *data, size_t bytes)
+{
+	struct runtimes *runtimes = process->runtimes;
+	struct runtime_code *code = malloc(sizeof(*code) + bytes);
+
+	if (runtimes->code_bytes > MAX_CODE_BYTES)
+		map_for_each(slot, &runtimes->processes)
+			forget_codes(slot->value);
+	free(map_remove(&process->codes, code_id));
+	if (!code || !map_put(&process->codes, code_id, code)) {
+		free(code);
+		return NULL;
+	}
+	code->bytes = bytes;
+	memcpy(code->data, data, bytes);
+	process->code_bytes += sizeof(*code) + bytes;
+	runtimes->code_bytes += sizeof(*code) + bytes;
+	return code;
+}
+
+const struct runtime_code *process_code(struct runtime_process *process, uint64_t code_id)
+{
+	const struct runtimes_kernel *kernel = &process->runtimes->kernel;
+	const struct runtime_code *code = map_get(&process->codes, code_id);
+
+	if (!code)
+		kernel->forget_sent(kernel->context, code_id);
+	return code;
+}
+
+int runtimes_take_code(struct runtimes *runtimes, const struct code_record *record, uint32_t size,
+		       struct cb_error *err)
+{
+	struct runtime_process *process = map_get(&runtimes->processes, record->header.pid);
+
+	if (process && !process_keep_code(process, record->id, record->data,
+					  size - offsetof(struct code_record, data)))
+		return error_no_memory(err);
+	return 0;
+}
+
+/* ---- Stacks ---- */
+
+static void add_address(struct merged_stack *stack, uint64_t address)
+{
+	if (address && stack->count < MAX_USER_FRAMES)
+		stack->frames[stack->count++] = address;
+	else
+		stack->is_cut = true;
+}
+
+void merged_add_native(struct merged_stack *stack, uint64_t address)
+{
+	/* Only the first address of a chain can be exact. Any other is named by the one before it.
+	 */
+	add_address(stack, address + (stack->awaits_exact_leaf && stack->count));
+	stack->awaits_exact_leaf = false;
+}
+
+void merged_add_source(struct merged_stack *stack, const struct source_location *location)
+{
+	add_address(stack, source_frames_add(stack->source_frames, location));
+	stack->has_source = true;
+}
+
+/* Whether the thread is still in the sleep that began with its `switches`th voluntary switch. */
+static bool still_sleeps(uint32_t tid, uint64_t switches)
+{
+	char path[32], line[128], wanted[64];
+	bool is_asleep = false;
+
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/status", tid);
+	snprintf(wanted, sizeof(wanted), "voluntary_ctxt_switches:\t%" PRIu64 "\n", switches);
+
+	scoped(file) FILE *status = fopen(path, "re");
+
+	while (status && fgets(line, sizeof(line), status)) {
+		if (strncmp(line, "State:\t", 7) == 0)
+			is_asleep = line[7] != 'R';
+		if (strcmp(line, wanted) == 0)
+			return is_asleep;
+	}
+	return false;
+}
+
+static void read_sleeper(struct runtime_process *process, struct unmerged_stack *stack)
+{
+	struct runtime_frame sleeper = stack->frames[0];
+	struct runtime_frame *frames = process->runtimes->sleeper_frames;
+
+	stack->frames = frames;
+	stack->frame_count = process->is_ready && process->runtime->read_sleeper
+				     ? process->runtime->read_sleeper(process, sleeper.code, frames)
+				     : 0;
+	if (stack->frame_count && !still_sleeps(stack->tid, sleeper.extra))
+		stack->frame_count = 0;
+}
+
+static int announce_module(struct runtime_process *process, struct source_frames *frames,
+			   uint64_t time_ns, struct cb_error *err)
+{
+	struct event event = { .kind = EVENT_MMAP,
+			       .pid = process->pid,
+			       .tid = process->pid,
+			       .time_ns = time_ns,
+			       .mmap = source_frames_mapping(frames) };
+
+	process->has_module = true;
+	return sink_write(&process->runtimes->stream, &event, err);
+}
+
+int runtimes_merge(struct runtimes *runtimes, const struct process *mappings,
+		   const struct stack_record **stack, const struct runtime_frame *frames,
+		   uint64_t time_ns, struct cb_error *err)
+{
+	const struct stack_record *native = *stack;
+	struct runtime_process *process = map_get(&runtimes->processes, native->header.pid);
+	struct stack_record *record = &runtimes->merged.record;
+
+	if (!process || native->result == WALKED_NOTHING)
+		return 0;
+
+	struct unmerged_stack in = { .tid = native->header.tid,
+				     .mappings = mappings,
+				     .native = (const uint64_t *)native->frames,
+				     .native_count = native->frame_count,
+				     .leaf_is_exact = native->leaf_is_exact,
+				     .is_whole = native->result == WALKED_WHOLE,
+				     .frames = frames,
+				     .frame_count = native->runtime_frame_count };
+	struct merged_stack out = {
+		.source_frames = runtimes->source_frames[process->runtime->language],
+		.frames = (uint64_t *)record->frames,
+		.awaits_exact_leaf = native->leaf_is_exact,
+	};
+
+	complete_layout(process);
+	if (native->is_of_sleeper)
+		read_sleeper(process, &in);
+	process->runtime->merge(process, &in, &out);
+	*record = *native;
+	record->frame_count = out.count;
+	if (out.is_cut && in.is_whole)
+		record->result = WALKED_PART;
+	/* So that a later call gets another try. */
+	if (out.lacks_names && native->id & ID_IS_HASH)
+		runtimes->kernel.forget_sent(runtimes->kernel.context, native->id);
+	*stack = record;
+	if (out.has_source && !process->has_module)
+		return announce_module(process, out.source_frames, time_ns, err);
+	return 0;
+}
