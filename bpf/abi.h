@@ -160,6 +160,8 @@ struct waker_note {
 };
 ASSERT_SIZE(waker_note, 24);
 
+#define GO_NOT_FOUND 1
+
 struct traced_task {
 	__u8 mode; /* enum task_mode */
 	__u8 first_exit;
@@ -169,6 +171,7 @@ struct traced_task {
 	__u32 tid;
 	__u32 generation_slot;
 	__u64 space_seed;
+	__u64 go_g0; /* Go's record of its system stack; GO_NOT_FOUND; or 0 before the first look */
 	__u64 woken_ns;
 	struct current_call call;
 	__u64 candidate_id; /* its cgroup, if it joined while that was only a candidate */
@@ -176,7 +179,7 @@ struct traced_task {
 	__u64 run_queue; /* its cgroup's, while it waits for a CPU */
 	__u64 throttled_before_ns;
 };
-ASSERT_SIZE(traced_task, 200);
+ASSERT_SIZE(traced_task, 208);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 
@@ -188,7 +191,17 @@ enum walk_rule_kind {
 	WALK_END,
 	WALK_STOP, /* nothing says how to go on */
 	WALK_ASK,  /* the recorder must finish it, from the leaf's registers */
+	/* These move sp to another stack, and then act as WALK_FROM_SP. See enum stack_switch. */
+	WALK_SWITCH_TO_SLOT,
+	WALK_SWITCH_TO_FP,
+	WALK_SWITCH_TO_GOROUTINE,
+	WALK_SWITCH_TO_SYSTEM,
+	WALK_SWITCH_TO_GROWER,
+	WALK_SWITCH_NEVER,
 };
+
+/* For a switch, the bits of cfa_offset above these hold the offset of its slot. */
+#define SWITCH_CFA_BITS 16
 
 union walk_rule {
 	__u64 bits;
@@ -370,9 +383,10 @@ struct enter_record {
 	struct record_header header;
 	__u64 start_ns;
 	__u64 stack_id;
+	__u64 goroutine;
 	__u64 args[PLAN_ARGS];
 };
-ASSERT_SIZE(enter_record, 88);
+ASSERT_SIZE(enter_record, 96);
 
 /* Items follow. */
 struct exit_record {
@@ -439,6 +453,7 @@ enum walk_result {
 	WALKED_PART,
 	WALKED_NO_ROOM, /* a part, because the ring had no room for a copy */
 	WALKED_TO_MISS, /* a struct stack_copy follows the frames */
+	WALKED_MEMORY, /* no stack: only one more struct stack_copy for the miss that follows */
 };
 
 struct stack_record {
@@ -458,6 +473,15 @@ ASSERT_SIZE(stack_record, 40);
 #define PIECE_BYTES 512
 #define COPY_PIECES (STACK_COPY_BYTES / PIECE_BYTES)
 
+#define LONG_STACK_COPIES 16 /* beyond the first, of one stack */
+
+/* Where a Go thread's stacks go on. See struct go_position, whose fields these are. */
+struct go_stacks {
+	__u64 sp, pc, link;
+	__u64 system_sp;
+	__u64 is_in_scheduler;
+};
+
 /*
  * Where the walk stopped. That frame is not among the record's.
  *
@@ -469,6 +493,9 @@ struct stack_copy {
 	__u64 pc;
 	__u64 sp;
 	__u64 fp;
+	__u64 link; /* 0 unless it holds the return address */
+	struct go_stacks go;
+	__u64 copies_before; /* how many WALKED_MEMORY records have been sent for this miss */
 	__u64 file_key; /* with file_offset, what the kernel looked the rule up by; or 0 */
 	__u64 file_offset;
 	__u64 address;			     /* of the first piece; a multiple of PIECE_BYTES */
@@ -481,7 +508,7 @@ struct stack_copy {
 	__u8 is_32_bit;
 	__u64 pieces[][PIECE_BYTES / 8];
 };
-ASSERT_SIZE(stack_copy, 344);
+ASSERT_SIZE(stack_copy, 400);
 
 struct socket_ends {
 	__u8 local[16];

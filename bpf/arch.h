@@ -15,10 +15,13 @@
 #define SIGNAL_SP 160
 #define SIGNAL_FP 120
 #define SIGNAL_LINK 0
+#define SIGNAL_STACK 16 /* the address of the alternate stack */
+#define G_IN_TLS (-8) /* where a Go program keeps its g, from the thread pointer */
 
 #define regs_pc(regs) ((regs)->ip)
 #define regs_fp(regs) ((regs)->bp)
 #define regs_link(regs) 0
+#define regs_g(regs) ((regs)->r14)
 #define regs_syscall(regs) ((__s32)(regs)->orig_ax)
 #define thread_pointer(task) ((task)->thread.fsbase)
 #define strip_signature(address) (address)
@@ -80,10 +83,13 @@ INLINE void read_args(struct pt_regs *regs, bool is_compat, __u64 *args)
 #define SIGNAL_SP SIGNAL_REGISTER(31)
 #define SIGNAL_FP SIGNAL_REGISTER(29)
 #define SIGNAL_LINK SIGNAL_REGISTER(30)
+#define SIGNAL_STACK 144
+#define G_IN_TLS 16
 
 #define regs_pc(r) ((r)->pc)
 #define regs_fp(r) ((r)->regs[29])
 #define regs_link(r) ((r)->regs[30])
+#define regs_g(r) ((r)->regs[28])
 #define regs_syscall(r) ((r)->syscallno)
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #define strip_signature(address) ((address) & ((1ULL << 48) - 1))
@@ -120,6 +126,14 @@ INLINE void read_args(struct pt_regs *regs, bool is_compat, __u64 *args)
 }
 
 #endif
+
+/* Reads the current task's memory, or another's from a program that may sleep. */
+INLINE long read_user(void *to, __u64 size, __u64 from, struct task_struct *other)
+{
+	if (other)
+		return bpf_copy_from_user_task(to, size, (void *)from, other, 0);
+	return bpf_probe_read_user(to, size, (void *)from);
+}
 
 INLINE struct pt_regs *user_regs(struct task_struct *task)
 {

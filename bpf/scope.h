@@ -55,6 +55,7 @@ INLINE bool identify(struct task_struct *task, struct traced_task *traced)
 		return false;
 	traced->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	traced->tid = visible_id((__u64)BPF_CORE_READ(task, thread_pid));
+	traced->go_g0 = 0;
 	traced->generation_slot = mix(mm, 0) % GENERATION_SLOTS;
 	traced->space_seed =
 		mix(mix(mix(mm, task->tgid), task->self_exec_id), task->group_leader->start_time);

@@ -51,6 +51,7 @@ struct lanes {
 struct walk {
 	__u64 space_id;
 	__u64 leaf_sp;
+	__u64 goroutine;
 	__u64 pc, sp, fp, link;
 	__u64 fp_slot; /* where fp was loaded from */
 	__u64 window_address;
@@ -58,9 +59,13 @@ struct walk {
 	__u64 offsets_hash;
 	struct range range; /* that of the last frame */
 	__u64 missed_file_key, missed_offset;
+	struct go_stacks go;
+	__u64 goroutine_low, goroutine_high; /* the bounds of its stack */
 	__u32 frame_count;
 	__u8 result, rule_kind;
 	bool is_exact, leaf_is_exact, is_32_bit, fp_is_folded, fits_shape;
+	bool has_link; /* `link` holds the return address of the frame at pc */
+	bool has_switched;
 	struct shape shape;
 };
 
@@ -70,7 +75,12 @@ struct scratch {
 	__u64 used_bytes; /* of `record` */
 	__u64 root_dentry, root_mount;
 	__u64 space_seed;
+	__u64 go_g0;
 	struct walk walk;
+	__u64 g[21]; /* the start of one of Go's records: see go.h */
+	__u64 copies_sent; /* for the current miss */
+	__u64 uncopied_sp; /* where another copy should start, or 0 */
+	__u64 long_copies_paid_ns;
 	struct space spaces[SPACES];
 	/* The stack under a walk, or a file's record while a call's is being built. */
 	__u8 window[WINDOW_BYTES];
@@ -135,6 +145,7 @@ INLINE struct scratch *scratch_at(__u32 index, __u32 cpu, const struct traced_ta
 		s->tid = traced->tid;
 		s->cpu = cpu;
 		s->space_seed = traced->space_seed;
+		s->go_g0 = traced->go_g0;
 	}
 	return s;
 }

@@ -2,7 +2,7 @@
 /* Walks the current task's user stack with the rules that the recorder has taught. */
 #pragma once
 
-#include "bpf/arch.h"
+#include "bpf/go.h"
 #include "bpf/ranges.h"
 
 #define NO_WINDOW 1 /* no chunk has this address */
@@ -17,6 +17,9 @@ INLINE void walk_begin(struct walk *walk, struct task_struct *task, struct pt_re
 	walk->link = regs_link(regs);
 	walk->is_32_bit = runs_32_bit_code(task, regs);
 	walk->is_exact = walk->leaf_is_exact = regs_syscall(regs) < 0;
+	walk->goroutine = 0;
+	walk->has_link = true;
+	walk->has_switched = false;
 	walk->frame_count = 0;
 	walk->missed_file_key = 0;
 	walk->rule_kind = WALK_ASK;
@@ -144,7 +147,7 @@ GLOBAL int cross_signal_frame(struct scratch *s)
 		walk->link = load(s, frame + SIGNAL_LINK);
 	walk->sp = load(s, frame + SIGNAL_SP);
 	walk->pc = load(s, frame + SIGNAL_PC);
-	walk->is_exact = true;
+	walk->is_exact = walk->has_link = true;
 	return GO_ON;
 }
 
@@ -156,7 +159,7 @@ GLOBAL int cross_frame(struct scratch *s, __u64 rule_bits)
 	union walk_rule rule = { .bits = rule_bits };
 	struct walk *walk = &s->walk;
 	__u64 cfa = (rule.kind == WALK_FROM_FP ? use_fp(walk) : walk->sp) + rule.cfa_offset;
-	bool has_link = HAS_LINK_REGISTER && (walk->frame_count == 1 || walk->is_exact);
+	bool has_link = HAS_LINK_REGISTER && walk->has_link;
 
 	if (rule.return_offset ? cfa <= walk->sp : !has_link) {
 		walk->result = WALKED_PART;
@@ -167,7 +170,59 @@ GLOBAL int cross_frame(struct scratch *s, __u64 rule_bits)
 	walk->pc = strip_signature(rule.return_offset ? load(s, cfa + rule.return_offset)
 						      : walk->link);
 	walk->sp = cfa;
-	walk->is_exact = false;
+	walk->is_exact = walk->has_link = false;
+	return GO_ON;
+}
+
+/* Crosses a frame whose caller is on another stack. switch_stack() in walk.c does the same. */
+GLOBAL int cross_to_other_stack(struct scratch *s, __u64 rule_bits)
+{
+	if (!s)
+		return STOP;
+
+	union walk_rule rule = { .bits = rule_bits };
+	struct walk *walk = &s->walk;
+	struct go_stacks *go = &walk->go;
+	__u64 slot_offset = rule.cfa_offset >> SWITCH_CFA_BITS;
+	__u32 kind = rule.kind;
+	__u64 sp = go->sp;
+
+	rule.kind = WALK_FROM_SP;
+	rule.cfa_offset &= (1 << SWITCH_CFA_BITS) - 1;
+	if (kind == WALK_SWITCH_NEVER) {
+		go->is_in_scheduler = true;
+		return cross_frame(s, rule.bits);
+	}
+	if (kind == WALK_SWITCH_TO_GROWER && go->is_in_scheduler) {
+		walk->result = WALKED_WHOLE;
+		return STOP;
+	}
+	if (kind == WALK_SWITCH_TO_SLOT) {
+		sp = load(s, walk->sp + slot_offset);
+	} else if (kind == WALK_SWITCH_TO_FP) {
+		sp = use_fp(walk);
+	} else {
+		/* The memo cannot see what the runtime's records say. */
+		walk->fits_shape = false;
+		go->sp = 0;
+	}
+	if (kind == WALK_SWITCH_TO_SYSTEM) {
+		go->sp = walk->sp + rule.cfa_offset;
+		sp = go->system_sp;
+		go->system_sp = stack_word(s, sp + slot_offset);
+	}
+	if (!sp) {
+		walk->result = WALKED_PART;
+		return STOP;
+	}
+	walk->has_switched = true;
+	walk->sp = sp;
+	if (kind != WALK_SWITCH_TO_GROWER)
+		return cross_frame(s, rule.bits);
+	walk->pc = go->pc;
+	walk->link = go->link;
+	walk->has_link = true;
+	walk->values = fold(walk->values, mix(go->pc, go->link));
 	return GO_ON;
 }
 
@@ -184,7 +239,8 @@ GLOBAL int walk_step(struct scratch *s)
 
 	walk->missed_file_key = 0;
 	walk->rule_kind = WALK_ASK;
-	if (count >= WALK_MAX_FRAMES || !walk->pc) {
+	/* A signal may have interrupted a call through a null pointer: the recorder will know. */
+	if (count >= WALK_MAX_FRAMES || (!walk->pc && !(count && walk->is_exact))) {
 		walk->result = WALKED_PART;
 		return STOP;
 	}
@@ -204,6 +260,8 @@ GLOBAL int walk_step(struct scratch *s)
 		walk->result = rule.kind == WALK_END ? WALKED_WHOLE : WALKED_PART;
 		return STOP;
 	}
+	if (rule.kind >= WALK_SWITCH_TO_SLOT)
+		return cross_to_other_stack(s, rule.bits);
 	return rule.kind == WALK_SIGNAL ? cross_signal_frame(s) : cross_frame(s, rule.bits);
 }
 

@@ -123,6 +123,7 @@ struct task_struct {
 	int exit_code, pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	unsigned long sas_ss_sp, sas_ss_size;
 	unsigned long nvcsw;
 	__u64 start_time, self_exec_id;
 	char comm[16];

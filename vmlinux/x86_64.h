@@ -7,7 +7,7 @@
 #define USER32_CS 0x23
 
 struct pt_regs {
-	unsigned long bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, sp;
+	unsigned long r14, bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, sp;
 	__u16 cs;
 } KERNEL_TYPE;
 

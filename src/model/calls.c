@@ -100,6 +100,7 @@ int calls_enter(struct correlator *c, struct thread_track *thread, const struct 
 		TRY(calls_abandon(c, thread, CALL_EXIT_LOST, enter->start_ns, err));
 	}
 	thread->call = (struct call){ .syscall = enter->syscall,
+				      .goroutine = enter->goroutine,
 				      .flags = enter->flags,
 				      .cpu = event->cpu,
 				      .start_ns = enter->start_ns,

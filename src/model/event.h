@@ -51,6 +51,13 @@ struct chain {
 
 #define SNAPSHOT_REGISTERS 33
 
+struct stack_part {
+	struct stack_part *next;
+	uint64_t address;
+	uint64_t size;
+	uint8_t bytes[];
+};
+
 /* A thread's registers and a copy of its stack, still to be unwound. */
 struct snapshot {
 	enum abi abi;
@@ -60,6 +67,7 @@ struct snapshot {
 	uint64_t stack_address;
 	const uint8_t *stack;
 	uint64_t stack_bytes;
+	const struct stack_part *more; /* further copies, of this stack or of others; or NULL */
 };
 
 /* The call that a thread was in when it was sampled or left the CPU. */
@@ -83,6 +91,7 @@ struct enter_event {
 	struct syscall_id syscall;
 	uint64_t args[SYSCALL_ARGS];
 	uint64_t start_ns; /* before time_ns for an entry that was learnt late */
+	uint64_t goroutine; /* Go's own id of the caller; 0 if there is none */
 	uint32_t flags;
 	struct details details;
 };

@@ -157,6 +157,7 @@ static bool decode_enter(struct decoder *decoder, struct thread *thread,
 	known_hold(&thread->call_stack, stack);
 	event->enter.syscall = record_syscall(&record->header);
 	event->enter.start_ns = record->start_ns;
+	event->enter.goroutine = record->goroutine;
 	event->enter.flags = (flags & RECORD_BEFORE_ATTACH ? ENTER_BEFORE_ATTACH : 0) |
 			     (flags & RECORD_SEEN_AT_EXIT ? ENTER_SEEN_AT_EXIT : 0);
 	memcpy(event->enter.args, record->args, sizeof(record->args));

@@ -7,9 +7,19 @@ _Static_assert(WALK_MAX_FRAMES == MAX_USER_FRAMES, "one limit on a stack's depth
 
 #define MAX_CFA_OFFSET ((1 << 28) - 1)
 
+static const uint8_t switch_kinds[] = {
+	[SWITCH_TO_SLOT] = WALK_SWITCH_TO_SLOT,
+	[SWITCH_TO_FP] = WALK_SWITCH_TO_FP,
+	[SWITCH_TO_GOROUTINE] = WALK_SWITCH_TO_GOROUTINE,
+	[SWITCH_TO_SYSTEM] = WALK_SWITCH_TO_SYSTEM,
+	[SWITCH_TO_GROWER] = WALK_SWITCH_TO_GROWER,
+	[SWITCH_NEVER] = WALK_SWITCH_NEVER,
+};
+
 static union walk_rule to_walk_rule(const struct machine *machine, const struct frame_rule *rule)
 {
 	bool from_sp = rule->cfa_register == machine->sp;
+	uint32_t slot = rule->slot_offset;
 
 	if (rule->kind == FRAME_END)
 		return (union walk_rule){ .kind = WALK_END };
@@ -19,10 +29,12 @@ static union walk_rule to_walk_rule(const struct machine *machine, const struct 
 		return (union walk_rule){ .kind = WALK_SIGNAL };
 	if (rule->kind != FRAME_PLAIN || rule->is_signal ||
 	    (!from_sp && rule->cfa_register != machine->preserved[0]) || rule->cfa_offset < 0 ||
-	    rule->cfa_offset > MAX_CFA_OFFSET)
+	    rule->cfa_offset > MAX_CFA_OFFSET ||
+	    (rule->stack_switch &&
+	     (rule->cfa_offset >> SWITCH_CFA_BITS || slot > MAX_CFA_OFFSET >> SWITCH_CFA_BITS)))
 		return (union walk_rule){ .kind = WALK_ASK };
-	return (union walk_rule){ .kind = from_sp ? WALK_FROM_SP : WALK_FROM_FP,
-				  .cfa_offset = rule->cfa_offset,
+	return (union walk_rule){ .kind = rule->stack_switch ? switch_kinds[rule->stack_switch] : from_sp ? WALK_FROM_SP : WALK_FROM_FP,
+				  .cfa_offset = slot << SWITCH_CFA_BITS | rule->cfa_offset,
 				  .return_offset = rule->return_offset,
 				  .fp_offset = rule->saved_at[0] };
 }
@@ -96,27 +108,69 @@ static void set_leaf_registers(struct snapshot *snapshot, const struct stack_cop
 		frame_set(snapshot, number, copy->leaf_registers[words[number]] & mask);
 }
 
+/* What we keep for one of the kernel's scratch areas. */
+struct shadow {
+	uint8_t bytes[STACK_COPY_BYTES]; /* see struct stack_copy */
+	struct stack_part *parts;	 /* that have come ahead of their miss */
+	uint64_t part_count;
+};
+
+static void drop_parts(struct shadow *shadow)
+{
+	while (shadow->parts) {
+		scoped(free) struct stack_part *part = shadow->parts;
+
+		shadow->parts = part->next;
+	}
+	shadow->part_count = 0;
+}
+
 void teacher_deinit(struct teacher *teacher)
 {
+	map_for_each(slot, &teacher->shadows)
+		drop_parts(slot->value);
 	map_deinit(&teacher->shadows, free);
 }
 
-static bool assemble_stack(struct teacher *teacher, const struct stack_copy *copy)
+/* Puts a copy together in `stack`, from its pieces and the shadow. NULL when out of memory. */
+static struct shadow *assemble_stack(struct teacher *teacher, const struct stack_copy *copy,
+				     uint8_t *stack)
 {
-	uint8_t *shadow = map_get(&teacher->shadows, copy->shadow);
+	struct shadow *shadow =
+		map_get(&teacher->shadows, copy->shadow)
+			?: map_add_zeroed(&teacher->shadows, copy->shadow, sizeof(*shadow));
 	size_t sent = 0;
 
-	if (!shadow &&
-	    !(shadow = map_add_zeroed(&teacher->shadows, copy->shadow, STACK_COPY_BYTES)))
-		return false;
+	if (!shadow)
+		return NULL;
+	/* The miss that these were meant for found no room in the ring. */
+	if (copy->copies_before != shadow->part_count)
+		drop_parts(shadow);
 	for (size_t i = 0; i < copy->piece_count; i++) {
-		uint8_t *piece = shadow + (copy->address + i * PIECE_BYTES) % STACK_COPY_BYTES;
+		uint8_t *piece =
+			shadow->bytes + (copy->address + i * PIECE_BYTES) % STACK_COPY_BYTES;
 
 		if (copy->sent_pieces[i / 64] >> i % 64 & 1)
 			memcpy(piece, copy->pieces[sent++], PIECE_BYTES);
-		memcpy(teacher->stack + i * PIECE_BYTES, piece, PIECE_BYTES);
+		memcpy(stack + i * PIECE_BYTES, piece, PIECE_BYTES);
 	}
-	return true;
+	return shadow;
+}
+
+int teacher_keep_memory(struct teacher *teacher, const struct stack_record *record,
+			struct cb_error *err)
+{
+	const struct stack_copy *copy = (const void *)&record->frames[record->frame_count];
+	size_t size = copy->piece_count * PIECE_BYTES;
+	scoped(free) struct stack_part *part = malloc(sizeof(*part) + size);
+	struct shadow *shadow = part ? assemble_stack(teacher, copy, part->bytes) : NULL;
+
+	if (!shadow)
+		return error_no_memory(err);
+	*part = (struct stack_part){ shadow->parts, copy->address, size };
+	shadow->parts = move(part);
+	shadow->part_count++;
+	return 0;
 }
 
 int teacher_finish(struct teacher *teacher, const struct process *process,
@@ -135,8 +189,12 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 		.stack_bytes = copy->piece_count * PIECE_BYTES,
 	};
 
-	if (!assemble_stack(teacher, copy))
+	struct shadow *shadow = assemble_stack(teacher, copy, teacher->stack);
+
+	if (!shadow)
 		return error_no_memory(err);
+	snapshot.more = shadow->parts;
+	walk.go = (struct go_position){ copy->go.sp, copy->go.pc, copy->go.link, copy->go.system_sp, copy->go.is_in_scheduler };
 	learn_file_key(teacher->unwinder, process, copy);
 	if (copy->starts_at_leaf) {
 		set_leaf_registers(&snapshot, copy);
@@ -146,6 +204,8 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 		snapshot.pc = copy->pc;
 		frame_set(&snapshot, machine->sp, copy->sp);
 		frame_set(&snapshot, machine->preserved[0], copy->fp);
+		if (machine->has_link_register && copy->link)
+			frame_set(&snapshot, machine->return_column, copy->link);
 		walk.frame_count = miss->frame_count;
 		memcpy(walk.frames, miss->frames, miss->frame_count * sizeof(*walk.frames));
 	}
@@ -153,6 +213,7 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 	enum stack_state state = walk_snapshot(
 		&walk, &snapshot, copy->starts_at_leaf ? miss->leaf_is_exact : copy->is_exact);
 
+	drop_parts(shadow);
 	out->record = *miss;
 	out->record.frame_count = walk.frame_count;
 	out->record.result = state == STACK_COMPLETE ? WALKED_WHOLE : WALKED_PART;

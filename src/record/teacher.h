@@ -13,11 +13,15 @@ union finished_stack {
 struct teacher {
 	struct shared *shared;
 	struct unwinder *unwinder;
-	struct map shadows; /* see struct stack_copy */
+	struct map shadows; /* by the index of their scratch area */
 	uint8_t stack[STACK_COPY_BYTES];
 };
 
 void teacher_deinit(struct teacher *teacher);
+
+/* Takes each record that is WALKED_MEMORY, in order. It goes no further. */
+int teacher_keep_memory(struct teacher *teacher, const struct stack_record *record,
+			struct cb_error *err);
 
 /*
  * Takes each record that is WALKED_TO_MISS, in order. `process` has the mappings of that moment,

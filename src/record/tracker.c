@@ -392,6 +392,8 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 		member->is_stale = false;
 		TRY(read_mappings(tracker, thread->pid, thread->tid, time_ns, err));
 	}
+	if (stack->result == WALKED_MEMORY)
+		return teacher_keep_memory(&tracker->teacher, stack, err);
 	if (stack->result == WALKED_TO_MISS) {
 		TRY(teacher_finish(&tracker->teacher,
 				   processes_find(&tracker->processes, thread->pid), stack,

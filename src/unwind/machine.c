@@ -42,14 +42,24 @@ const struct machine *machine_for(enum abi abi)
 	return abi > ABI_UNKNOWN && abi < ABI_COUNT ? &machines[abi] : NULL;
 }
 
-bool frame_load(const struct snapshot *frame, uint64_t address, uint64_t *value)
+static bool load_from(const uint8_t *bytes, uint64_t count, uint64_t offset, size_t size,
+		      uint64_t *value)
 {
-	uint64_t offset = address - frame->stack_address;
-	size_t size = machines[frame->abi].word_bytes;
-
-	if (offset >= frame->stack_bytes || size > frame->stack_bytes - offset)
+	if (offset >= count || size > count - offset)
 		return false;
 	*value = 0;
-	memcpy(value, frame->stack + offset, size);
+	memcpy(value, bytes + offset, size);
 	return true;
+}
+
+bool frame_load(const struct snapshot *frame, uint64_t address, uint64_t *value)
+{
+	size_t size = machines[frame->abi].word_bytes;
+
+	if (load_from(frame->stack, frame->stack_bytes, address - frame->stack_address, size, value))
+		return true;
+	for (const struct stack_part *part = frame->more; part; part = part->next)
+		if (load_from(part->bytes, part->size, address - part->address, size, value))
+			return true;
+	return false;
 }

@@ -41,5 +41,5 @@ static inline void frame_set(struct snapshot *frame, unsigned int number, uint64
 	frame->known_registers |= 1ULL << number;
 }
 
-/* Reads a word of the stack. False outside the copy. */
+/* Reads a word of the stack. False outside the copies. */
 bool frame_load(const struct snapshot *frame, uint64_t address, uint64_t *value);

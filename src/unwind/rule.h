@@ -12,8 +12,22 @@ enum frame_kind {
 	FRAME_STOP,	   /* the caller cannot be found */
 };
 
+/* Where a FRAME_PLAIN frame that has moved to another stack left its sp. Its rule starts there. */
+enum stack_switch {
+	SWITCH_NONE,
+	SWITCH_TO_SLOT, /* in the word at sp + slot_offset */
+	SWITCH_TO_FP,	/* in the frame pointer */
+	/* The rest are Go's, and use struct go_position. */
+	SWITCH_TO_GOROUTINE,
+	SWITCH_TO_SYSTEM, /* a callback from C, which saves the former system_sp in its slot */
+	SWITCH_TO_GROWER, /* morestack: the function that called it is in the goroutine's record */
+	SWITCH_NEVER,	  /* the scheduler, which has left the goroutine for good */
+};
+
 struct frame_rule {
 	uint8_t kind;	  /* enum frame_kind */
+	uint8_t stack_switch; /* enum stack_switch */
+	uint16_t slot_offset;
 	bool is_signal;	  /* the caller was interrupted and made no call */
 	bool is_inferred; /* from the code, not from a table: the walk checks it */
 	uint8_t cfa_register;

@@ -160,36 +160,58 @@ static bool sp_is_cfa(const struct location *sp)
 		sp->ops[1].atom == DW_OP_stack_value);
 }
 
+/* False unless the CFA is a register plus an offset, or a word of the stack plus one, as in OCaml. */
+static bool condense_cfa(Dwarf_Frame *row, const struct machine *machine, struct frame_rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(row, &ops, &count))
+		return false;
+	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < SNAPSHOT_REGISTERS &&
+	    ops->number2 <= INT32_MAX) {
+		rule->cfa_register = ops->number;
+		rule->cfa_offset = ops->number2;
+		return true;
+	}
+	if (count != 3 || ops[0].atom != DW_OP_breg0 + machine->sp || ops[0].number > UINT16_MAX ||
+	    ops[1].atom != DW_OP_deref || ops[2].atom != DW_OP_plus_uconst ||
+	    ops[2].number > INT32_MAX)
+		return false;
+	rule->stack_switch = SWITCH_TO_SLOT;
+	rule->slot_offset = ops[0].number;
+	rule->cfa_register = machine->sp;
+	rule->cfa_offset = ops[2].number;
+	return true;
+}
+
 static struct frame_rule condense(Dwarf_Frame *row, const struct machine *machine)
 {
-	struct frame_rule rule = { .kind = FRAME_COMPLEX };
-	int return_column = dwarf_frame_info(row, NULL, NULL, &rule.is_signal);
+	struct frame_rule complex = { .kind = FRAME_COMPLEX };
+	int return_column = dwarf_frame_info(row, NULL, NULL, &complex.is_signal);
+	struct frame_rule rule = { .kind = FRAME_PLAIN };
 	struct location where;
-	Dwarf_Op *cfa;
-	size_t count;
 
 	locate(row, return_column, &where);
 	if (where.kind == UNDEFINED)
 		return (struct frame_rule){ .kind = FRAME_END };
-	if (rule.is_signal || where.kind == ELSEWHERE || return_column != machine->return_column)
-		return rule;
+	if (where.kind == ELSEWHERE || return_column != machine->return_column ||
+	    !condense_cfa(row, machine, &rule))
+		return complex;
+	/* OCaml marks a switch as a signal frame, only so that gdb lets the stack go backwards. */
+	if (complex.is_signal && !rule.stack_switch)
+		return complex;
 	rule.return_offset = where.offset;
-	if (dwarf_frame_cfa(row, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx ||
-	    cfa->number >= SNAPSHOT_REGISTERS || cfa->number2 > INT32_MAX)
-		return rule;
-	rule.cfa_register = cfa->number;
-	rule.cfa_offset = cfa->number2;
 	locate(row, machine->sp, &where);
 	if (!sp_is_cfa(&where))
-		return rule;
+		return complex;
 	/* libdw calls some registers undefined that the ABI preserves, so that means unchanged. */
 	for (size_t i = 0; i < machine->preserved_count; i++) {
 		locate(row, machine->preserved[i], &where);
 		if (where.kind == ELSEWHERE)
-			return rule;
+			return complex;
 		rule.saved_at[i] = where.offset;
 	}
-	rule.kind = FRAME_PLAIN;
 	return rule;
 }
 
@@ -203,6 +225,25 @@ static bool is_trampoline(const struct tables *tables, const struct machine *mac
 	return size && pc_offset >= size &&
 	       binary_read(tables->binary, pc_offset - size, code, 2 * size) &&
 	       memmem(code, 2 * size, machine->trampoline, size);
+}
+
+/*
+ * A handler returns to the very start of a 32-bit trampoline, so the byte before it has no entry,
+ * or another's. Gives the offset whose entry describes the frame.
+ */
+static uint64_t skip_to_i386_trampoline(const struct tables *tables, const struct machine *machine,
+					uint64_t offset)
+{
+	uint8_t code[8];
+
+	if (machine != machine_for(ABI_I386) ||
+	    !binary_read(tables->binary, offset + 1, code, sizeof(code)))
+		return offset;
+	/* pop %eax; mov $119,%eax; int $0x80. And the same with rt_sigreturn, without the pop. */
+	if (!memcmp(code, "\x58\xb8\x77\0\0\0\xcd\x80", 8) ||
+	    !memcmp(code, "\xb8\xad\0\0\0\xcd\x80", 7))
+		return offset + 1;
+	return offset;
 }
 
 static bool follows_x86_syscall(const struct tables *tables, uint64_t pc_offset)
@@ -275,7 +316,7 @@ struct frame_rule tables_rule(struct tables *tables, const struct machine *machi
 	if (go_rule(tables->go, tables->binary, machine, offset, is_exact, &rule))
 		return rule;
 
-	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
+	scoped(free) Dwarf_Frame *row = find_row(tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 
 	tables->bytes += BYTES_PER_LOOKUP;
 	/* glibc's clone ends its entry just before the syscall, as it is untrue for the child. */
@@ -293,7 +334,7 @@ static bool is_preserved(const struct machine *machine, int number)
 	       (machine->has_link_register && number == machine->return_column);
 }
 
-bool tables_cross(struct tables *tables, uint64_t offset, const struct snapshot *frame,
+bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact, const struct snapshot *frame,
 		  struct snapshot *caller)
 {
 	const struct machine *machine = machine_for(frame->abi);
@@ -302,7 +343,7 @@ bool tables_cross(struct tables *tables, uint64_t offset, const struct snapshot 
 	if (go_rule(tables->go, tables->binary, machine, offset, false, &rule))
 		return go_cross(frame, caller);
 
-	scoped(free) Dwarf_Frame *row = find_row(tables, offset);
+	scoped(free) Dwarf_Frame *row = find_row(tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 	uint64_t cfa, value;
 	Dwarf_Op *ops;
 	size_t count;

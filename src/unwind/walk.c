@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #define X86_CALL_BYTES 7 /* the longest that compilers emit */
+#define NULL_PAGE_BYTES 4096
 #define MAX_STARTER_FRAME_BYTES 64
 
 /* The frame that the walk is at. */
@@ -215,19 +216,85 @@ static struct frame_rule find_rule(struct walk *walk, const struct position *at)
 	return rule;
 }
 
+/* Moves the frame's sp to its caller's stack. cross_to_other_stack() in BPF does the same. */
+static bool switch_stack(struct go_position *go, struct position *at, const struct frame_rule *rule)
+{
+	uint64_t sp, other = 0;
+
+	if (!frame_get(&at->frame, at->machine->sp, &sp))
+		return false;
+	switch (rule->stack_switch) {
+	case SWITCH_TO_SLOT:
+		frame_load(&at->frame, sp + rule->slot_offset, &other);
+		break;
+	case SWITCH_TO_FP:
+		frame_get(&at->frame, at->machine->preserved[0], &other);
+		break;
+	case SWITCH_TO_SYSTEM:
+		go->sp = sp + rule->cfa_offset;
+		other = go->system_sp;
+		go->system_sp = 0;
+		frame_load(&at->frame, other + rule->slot_offset, &go->system_sp);
+		break;
+	case SWITCH_NEVER:
+		go->is_in_scheduler = true;
+		return true;
+	default:
+		other = go->sp;
+		go->sp = 0;
+	}
+	frame_set(&at->frame, at->machine->sp, other);
+	return other;
+}
+
+/* The function that needs a larger stack has not made its frame yet. */
+static bool resume_grower(const struct go_position *go, const struct position *at,
+			  struct snapshot *caller)
+{
+	frame_set(caller, at->machine->sp, at->frame.registers[at->machine->sp]);
+	if (at->machine->has_link_register)
+		frame_set(caller, at->machine->return_column, go->link);
+	caller->pc = go->pc;
+	return true;
+}
+
+/* A call through a null pointer faults at its target, with its return address still in place. */
+static bool cross_null_call(struct walk *walk, struct position *at)
+{
+	const struct machine *machine = at->machine;
+	int16_t pushed = machine->has_link_register ? 0 : machine->word_bytes;
+	struct frame_rule rule = { .kind = FRAME_PLAIN,
+				   .cfa_register = machine->sp,
+				   .cfa_offset = pushed,
+				   .return_offset = -pushed };
+	struct snapshot caller = blank_caller(&at->frame);
+
+	if (!at->is_exact || !walk->frame_count || at->frame.pc >= NULL_PAGE_BYTES ||
+	    !cross_plain(at, &rule, &caller))
+		return false;
+	caller.pc &= machine->address_mask;
+	at->frame = caller;
+	at->is_exact = false;
+	return inspect_return(walk, at, caller.pc).call != NO_CALL;
+}
+
 static bool cross(struct walk *walk, struct position *at, const struct frame_rule *rule)
 {
 	struct snapshot caller = blank_caller(&at->frame);
 	bool crossed = false;
 
-	if (rule->kind == FRAME_PLAIN) {
+	if (rule->stack_switch && !switch_stack(&walk->go, at, rule))
+		return false;
+	if (rule->stack_switch == SWITCH_TO_GROWER) {
+		crossed = resume_grower(&walk->go, at, &caller);
+	} else if (rule->kind == FRAME_PLAIN) {
 		crossed = cross_plain(at, rule, &caller);
 	} else if (rule->kind == FRAME_SIGNAL) {
 		crossed = cross_signal(at, &caller);
 	} else if (rule->kind == FRAME_COMPLEX) {
 		struct tables *tables = unwinder_tables(walk->unwinder, at->file);
 
-		crossed = tables && tables_cross(tables, at->offset, &at->frame, &caller);
+		crossed = tables && tables_cross(tables, at->offset, at->is_exact, &at->frame, &caller);
 	}
 	caller.pc &= at->machine->address_mask;
 	at->frame = caller;
@@ -245,6 +312,8 @@ enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapsho
 		uint64_t address = at.frame.pc - !at.is_exact;
 
 		at.mapping = at.machine ? process_mapping(walk->process, address) : NULL;
+		if (!at.mapping && at.machine && cross_null_call(walk, &at))
+			continue;
 		if (!at.mapping) {
 			/* Only the leaf is known to be a frame even outside any code. */
 			if (!walk->frame_count && at.frame.pc)
@@ -258,7 +327,8 @@ enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapsho
 		bool is_shifted = walk->frame_count && (at.is_exact || rule.is_signal);
 
 		walk->frames[walk->frame_count++] = at.frame.pc + is_shifted;
-		if (rule.kind == FRAME_END)
+		/* A preempted goroutine enters the scheduler through morestack. */
+		if (rule.kind == FRAME_END || (rule.stack_switch == SWITCH_TO_GROWER && walk->go.is_in_scheduler))
 			return STACK_COMPLETE;
 		if (!cross(walk, &at, &rule))
 			break;

@@ -3,6 +3,15 @@
 
 #include "unwind/unwinder.h"
 
+/* What Go's runtime has noted of a thread's two stacks. All zeroes if nothing is known. */
+struct go_position {
+	uint64_t sp; /* where the goroutine's stack goes on; 0 once the walk is on it */
+	uint64_t pc;
+	uint64_t link;
+	uint64_t system_sp; /* where the system stack goes on, above a callback from C */
+	bool is_in_scheduler;
+};
+
 struct walk {
 	struct unwinder *unwinder;
 	const struct process *process; /* may be NULL */
@@ -10,6 +19,7 @@ struct walk {
 	void (*used)(void *context, const struct unwind_file *file, const struct machine *machine,
 		     uint64_t offset, bool is_exact, const struct frame_rule *rule);
 	void *context;
+	struct go_position go;
 	/* The walk appends to these, as struct chain describes them. */
 	uint64_t *frames;
 	uint32_t frame_count;

@@ -89,9 +89,13 @@ static struct call_link link_of(struct raw_link raw, enum abi abi)
 /* Those that decode an event with a chain return its `stack` field. */
 static inline uint8_t take_enter(struct raw *raw, enum abi abi, struct event *out)
 {
-	struct raw_enter fields;
+	struct raw_enter fields = {};
 
-	take_fixed(raw, &fields, sizeof(fields));
+	take_fixed(raw, &fields, offsetof(struct raw_enter, goroutine));
+	/* The fixed fields end where the details start. */
+	if ((fields.details.size ? fields.details.offset : raw->part.size) >= sizeof(fields))
+		take_fixed(raw, &fields, sizeof(fields));
+	out->enter.goroutine = fields.goroutine;
 	out->kind = EVENT_ENTER;
 	out->enter.syscall = (struct syscall_id){ abi, fields.id };
 	memcpy(out->enter.args, fields.args, sizeof(fields.args));

@@ -207,6 +207,7 @@ static uint8_t *encode_enter(uint8_t *out, const struct event *event, enum abi a
 		.details = put_details(&draft, enter->details),
 		.flags = enter->flags,
 		.stack = stack_field(&event->chain),
+		.goroutine = enter->goroutine,
 	};
 
 	memcpy(raw.args, enter->args, sizeof(raw.args));

@@ -28,6 +28,7 @@ static const struct field enter_fields[] = {
 	UNSIGNED(raw_enter, details, "__data_loc char[] details"),
 	UNSIGNED(raw_enter, flags, "u32 flags"),
 	UNSIGNED(raw_enter, stack, "u8 stack"),
+	UNSIGNED(raw_enter, goroutine, "u64 goroutine"),
 	{},
 };
 

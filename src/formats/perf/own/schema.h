@@ -84,6 +84,7 @@ struct PACKED raw_enter {
 	struct data_loc details;
 	uint32_t flags;
 	uint8_t stack;
+	uint64_t goroutine; /* early recordings end before it */
 };
 
 struct PACKED raw_exit {
