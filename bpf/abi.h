@@ -453,7 +453,7 @@ enum walk_result {
 	WALKED_PART,
 	WALKED_NO_ROOM, /* a part, because the ring had no room for a copy */
 	WALKED_TO_MISS, /* a struct stack_copy follows the frames */
-	WALKED_MEMORY, /* no stack: only one more struct stack_copy for the miss that follows */
+	WALKED_MEMORY,	/* no stack: only one more struct stack_copy for the miss that follows */
 };
 
 struct stack_record {
@@ -496,7 +496,7 @@ struct stack_copy {
 	__u64 link; /* 0 unless it holds the return address */
 	struct go_stacks go;
 	__u64 copies_before; /* how many WALKED_MEMORY records have been sent for this miss */
-	__u64 file_key; /* with file_offset, what the kernel looked the rule up by; or 0 */
+	__u64 file_key;	     /* with file_offset, what the kernel looked the rule up by; or 0 */
 	__u64 file_offset;
 	__u64 address;			     /* of the first piece; a multiple of PIECE_BYTES */
 	__u64 leaf_registers[PT_REGS_WORDS]; /* the start of struct pt_regs */

@@ -16,7 +16,7 @@
 #define SIGNAL_FP 120
 #define SIGNAL_LINK 0
 #define SIGNAL_STACK 16 /* the address of the alternate stack */
-#define G_IN_TLS (-8) /* where a Go program keeps its g, from the thread pointer */
+#define G_IN_TLS (-8)	/* where a Go program keeps its g, from the thread pointer */
 
 #define regs_pc(regs) ((regs)->ip)
 #define regs_fp(regs) ((regs)->bp)

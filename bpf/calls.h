@@ -62,7 +62,8 @@ INLINE void begin_entry(struct scratch *s, const struct current_call *call, __u6
 	record->header.number = call->number;
 	record->header.flags = call->flags;
 	record->stack_id = stack_id;
-	record->goroutine = stack_id == STACK_ID_NONE || stack_id == STACK_ID_GONE ? 0 : s->walk.goroutine;
+	record->goroutine =
+		stack_id == STACK_ID_NONE || stack_id == STACK_ID_GONE ? 0 : s->walk.goroutine;
 	__builtin_memcpy(record->args, call->args, sizeof(record->args));
 	s->used_bytes = sizeof(*record);
 }

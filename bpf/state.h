@@ -77,7 +77,7 @@ struct scratch {
 	__u64 space_seed;
 	__u64 go_g0;
 	struct walk walk;
-	__u64 g[21]; /* the start of one of Go's records: see go.h */
+	__u64 g[21];	   /* the start of one of Go's records: see go.h */
 	__u64 copies_sent; /* for the current miss */
 	__u64 uncopied_sp; /* where another copy should start, or 0 */
 	__u64 long_copies_paid_ns;

@@ -23,8 +23,8 @@ struct call {
 	struct syscall_id syscall;
 	uint64_t args[SYSCALL_ARGS];
 	uint64_t goroutine; /* Go's own id of the caller; 0 if there is none */
-	uint32_t flags;	  /* enum enter_flags */
-	bool lacks_entry; /* another tool saw only the exit: no arguments, stack or duration */
+	uint32_t flags;	    /* enum enter_flags */
+	bool lacks_entry;   /* another tool saw only the exit: no arguments, stack or duration */
 	enum call_ending ending;
 	uint32_t cpu;
 	uint64_t start_ns;

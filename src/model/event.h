@@ -90,7 +90,7 @@ enum enter_flags {
 struct enter_event {
 	struct syscall_id syscall;
 	uint64_t args[SYSCALL_ARGS];
-	uint64_t start_ns; /* before time_ns for an entry that was learnt late */
+	uint64_t start_ns;  /* before time_ns for an entry that was learnt late */
 	uint64_t goroutine; /* Go's own id of the caller; 0 if there is none */
 	uint32_t flags;
 	struct details details;

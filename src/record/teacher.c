@@ -33,7 +33,9 @@ static union walk_rule to_walk_rule(const struct machine *machine, const struct 
 	    (rule->stack_switch &&
 	     (rule->cfa_offset >> SWITCH_CFA_BITS || slot > MAX_CFA_OFFSET >> SWITCH_CFA_BITS)))
 		return (union walk_rule){ .kind = WALK_ASK };
-	return (union walk_rule){ .kind = rule->stack_switch ? switch_kinds[rule->stack_switch] : from_sp ? WALK_FROM_SP : WALK_FROM_FP,
+	return (union walk_rule){ .kind = rule->stack_switch ? switch_kinds[rule->stack_switch]
+					  : from_sp	     ? WALK_FROM_SP
+							     : WALK_FROM_FP,
 				  .cfa_offset = slot << SWITCH_CFA_BITS | rule->cfa_offset,
 				  .return_offset = rule->return_offset,
 				  .fp_offset = rule->saved_at[0] };
@@ -194,7 +196,8 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 	if (!shadow)
 		return error_no_memory(err);
 	snapshot.more = shadow->parts;
-	walk.go = (struct go_position){ copy->go.sp, copy->go.pc, copy->go.link, copy->go.system_sp, copy->go.is_in_scheduler };
+	walk.go = (struct go_position){ copy->go.sp, copy->go.pc, copy->go.link, copy->go.system_sp,
+					copy->go.is_in_scheduler };
 	learn_file_key(teacher->unwinder, process, copy);
 	if (copy->starts_at_leaf) {
 		set_leaf_registers(&snapshot, copy);

@@ -100,6 +100,8 @@ int trace_print_json(struct trace *trace, const struct call *call, struct cb_err
 	print_word(out, "{\"pid\":");
 	print_unsigned(out, call->thread->process->pid);
 	print_number_member(out, "tid", true, call->thread->tid);
+	if (call->goroutine)
+		print_number_member(out, "goroutine", true, call->goroutine);
 	print_text_member(out, "comm", call->thread->comm);
 	print_text_member(out, "syscall", syscall_name(call->syscall).text);
 	ok &= print_args(trace, call);

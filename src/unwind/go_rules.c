@@ -142,10 +142,9 @@ static struct frame_rule c_caller_rule(const struct site *site)
 			 (frame_bytes > 0 && site->frame_bytes > frame_bytes);
 
 	/* At both ends of the function sp is in place, and the frame pointer may not be. */
-	if (!has_moved ||
-	    (site->is_exact &&
-	     (site->into_bytes < PROLOGUE_BYTES || site->frame_bytes < frame_bytes ||
-	      frame_bytes_at(site, site->into_bytes + EPILOGUE_BYTES) < frame_bytes)))
+	if (!has_moved || (site->is_exact &&
+			   (site->into_bytes < PROLOGUE_BYTES || site->frame_bytes < frame_bytes ||
+			    frame_bytes_at(site, site->into_bytes + EPILOGUE_BYTES) < frame_bytes)))
 		return plain_rule(site);
 	if (site->machine->has_link_register) {
 		if (frame_bytes <= 0 || frame_bytes > INT16_MAX - 8)
@@ -262,9 +261,11 @@ static struct frame_rule rule_for(const struct site *site, enum role role)
 bool go_rule(const struct go_table *table, const struct binary *binary,
 	     const struct machine *machine, uint64_t offset, bool is_exact, struct frame_rule *rule)
 {
-	struct site site = {
-		.table = table, .binary = binary, .machine = machine, .offset = offset, .is_exact = is_exact
-	};
+	struct site site = { .table = table,
+			     .binary = binary,
+			     .machine = machine,
+			     .offset = offset,
+			     .is_exact = is_exact };
 	uint64_t address;
 
 	if (!table || !binary_address(binary, offset, &address) ||

@@ -56,7 +56,8 @@ bool frame_load(const struct snapshot *frame, uint64_t address, uint64_t *value)
 {
 	size_t size = machines[frame->abi].word_bytes;
 
-	if (load_from(frame->stack, frame->stack_bytes, address - frame->stack_address, size, value))
+	if (load_from(frame->stack, frame->stack_bytes, address - frame->stack_address, size,
+		      value))
 		return true;
 	for (const struct stack_part *part = frame->more; part; part = part->next)
 		if (load_from(part->bytes, part->size, address - part->address, size, value))

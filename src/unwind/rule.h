@@ -25,7 +25,7 @@ enum stack_switch {
 };
 
 struct frame_rule {
-	uint8_t kind;	  /* enum frame_kind */
+	uint8_t kind;	      /* enum frame_kind */
 	uint8_t stack_switch; /* enum stack_switch */
 	uint16_t slot_offset;
 	bool is_signal;	  /* the caller was interrupted and made no call */

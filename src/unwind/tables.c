@@ -160,7 +160,8 @@ static bool sp_is_cfa(const struct location *sp)
 		sp->ops[1].atom == DW_OP_stack_value);
 }
 
-/* False unless the CFA is a register plus an offset, or a word of the stack plus one, as in OCaml. */
+/* False unless the CFA is a register plus an offset, or a word of the stack plus one, as in OCaml.
+ */
 static bool condense_cfa(Dwarf_Frame *row, const struct machine *machine, struct frame_rule *rule)
 {
 	Dwarf_Op *ops;
@@ -316,7 +317,8 @@ struct frame_rule tables_rule(struct tables *tables, const struct machine *machi
 	if (go_rule(tables->go, tables->binary, machine, offset, is_exact, &rule))
 		return rule;
 
-	scoped(free) Dwarf_Frame *row = find_row(tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
+	scoped(free) Dwarf_Frame *row = find_row(
+		tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 
 	tables->bytes += BYTES_PER_LOOKUP;
 	/* glibc's clone ends its entry just before the syscall, as it is untrue for the child. */
@@ -334,8 +336,8 @@ static bool is_preserved(const struct machine *machine, int number)
 	       (machine->has_link_register && number == machine->return_column);
 }
 
-bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact, const struct snapshot *frame,
-		  struct snapshot *caller)
+bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact,
+		  const struct snapshot *frame, struct snapshot *caller)
 {
 	const struct machine *machine = machine_for(frame->abi);
 	struct frame_rule rule;
@@ -343,7 +345,8 @@ bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact, const s
 	if (go_rule(tables->go, tables->binary, machine, offset, false, &rule))
 		return go_cross(frame, caller);
 
-	scoped(free) Dwarf_Frame *row = find_row(tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
+	scoped(free) Dwarf_Frame *row = find_row(
+		tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 	uint64_t cfa, value;
 	Dwarf_Op *ops;
 	size_t count;

@@ -21,5 +21,5 @@ struct frame_rule tables_rule(struct tables *tables, const struct machine *machi
 			      bool is_exact);
 
 /* Moves across a FRAME_COMPLEX frame. `caller` starts with the stack and with no registers. */
-bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact, const struct snapshot *frame,
-		  struct snapshot *caller);
+bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact,
+		  const struct snapshot *frame, struct snapshot *caller);

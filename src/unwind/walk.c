@@ -294,7 +294,8 @@ static bool cross(struct walk *walk, struct position *at, const struct frame_rul
 	} else if (rule->kind == FRAME_COMPLEX) {
 		struct tables *tables = unwinder_tables(walk->unwinder, at->file);
 
-		crossed = tables && tables_cross(tables, at->offset, at->is_exact, &at->frame, &caller);
+		crossed = tables &&
+			  tables_cross(tables, at->offset, at->is_exact, &at->frame, &caller);
 	}
 	caller.pc &= at->machine->address_mask;
 	at->frame = caller;
@@ -328,7 +329,8 @@ enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapsho
 
 		walk->frames[walk->frame_count++] = at.frame.pc + is_shifted;
 		/* A preempted goroutine enters the scheduler through morestack. */
-		if (rule.kind == FRAME_END || (rule.stack_switch == SWITCH_TO_GROWER && walk->go.is_in_scheduler))
+		if (rule.kind == FRAME_END ||
+		    (rule.stack_switch == SWITCH_TO_GROWER && walk->go.is_in_scheduler))
 			return STACK_COMPLETE;
 		if (!cross(walk, &at, &rule))
 			break;

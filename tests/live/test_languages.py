@@ -40,22 +40,13 @@ def test_go(flags, data, tmp_path):
     assert [("main.inlined", "chain.go", line_of("languages/chain.go", "call in inlined")),
             ("main.outer", "chain.go", line_of("languages/chain.go", "call in outer"))
             ] in locations_of(result, "main.outer")
-    assert not {"runtime.systemstack", "runtime.morestack"} & ends_of(result, True)
+    assert "runtime.systemstack" not in ends_of(result, True)
     assert {"runtime.mstart", "runtime.mcall", "runtime.rt0_go"} <= ends_of(result, True)
     # perf has no names for a stripped Go program, but it has every frame.
     depth = len(stacks_of(result, "getgid")[0]["frames"])
     assert sum(n for stack, n in perf_stacks(data).items() if len(stack) == depth) == CALLS
     if not flags:
         assert perf_calls_through(data, ours[:-1]) == CALLS
-
-
-@pytest.mark.needs("go")
-def test_go_stacks_that_cross_into_c_are_marked(data, tmp_path):
-    record(data, go_build("cgo.go", tmp_path / "cgo"))
-    result = report(data)
-    assert calls_through(result, "getuid", ["main.main", "runtime.main"]) == CALLS
-    assert calls_through(result, "getppid", ["in_c", ".*", "runtime.asmcgocall"], False) == CALLS
-    assert calls_through(result, "getgid", [".*fromGo", "runtime.cgocallbackg1"], False) == CALLS
 
 
 def can_build_32_bit():

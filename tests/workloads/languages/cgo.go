@@ -2,32 +2,59 @@
 package main
 
 /*
+#cgo CFLAGS: -O0
+#include <pthread.h>
 #include <unistd.h>
 
-void fromGo(void);
+void fromGo(int depth);
+void fromThread(void);
 
-static __attribute__((noinline)) int in_c(void)
+static int in_c(void)
 {
 	return getppid() + 1;
 }
 
-static int call_both(void)
+static int call_both(int depth)
 {
-	fromGo();
+	fromGo(depth);
 	return in_c() + 1;
+}
+
+static void *c_thread(void *unused)
+{
+	fromThread();
+	return NULL;
+}
+
+static void run_thread(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, c_thread, NULL);
+	pthread_join(thread, NULL);
 }
 */
 import "C"
 import "syscall"
 
 //export fromGo
-func fromGo() {
-	syscall.Getgid()
+func fromGo(depth C.int) {
+	if depth > 0 {
+		C.call_both(depth - 1)
+	} else {
+		syscall.Getgid()
+	}
+}
+
+//export fromThread
+func fromThread() {
+	syscall.Getegid()
 }
 
 func main() {
 	for i := 0; i < 50; i++ {
-		C.call_both()
+		C.call_both(1)
 		syscall.Getuid()
+		C.run_thread()
 	}
 }
