@@ -28,6 +28,7 @@ static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
 enum target_kind {
 	TARGET_ARMED,
 	TARGET_LISTED,
+	TARGET_DESCENDANTS, /* the listed processes, and all beneath them */
 	TARGET_CGROUP,
 	TARGET_ALL
 };
@@ -87,10 +88,10 @@ struct settings {
 	__u32 page_shift;
 	__u32 ring_count;
 	__u32 ring_bytes;
-	__u32 wake_bytes; /* what one program writes on one CPU before it wakes the recorder */
-	__u32 cpu_count;
-	__u64 runtimes;		      /* a bit for each enum runtime_kind whose reader is loaded */
-	__u32 hardirq_mask;	      /* in the preempt count */
+	__u32 wake_bytes;   /* what one program writes on one CPU before it wakes the recorder */
+	__u32 cpu_count;    /* one more than the highest CPU online at the start */
+	__u64 runtimes;	    /* a bit for each enum runtime_kind whose reader is loaded */
+	__u32 hardirq_mask; /* in the preempt count */
 	__s32 preempt_count_distance; /* from a CPU's run queue; 0 if unknown */
 	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
 	__u32 padding;
@@ -133,9 +134,9 @@ struct current_call {
 	__u64 file_ids[PLAN_ARGS];
 	__s32 number;
 	__u8 state;
-	__u8 flags;	  /* enum record_flags */
-	__u8 unread_args; /* a bit for each whose memory was not present at entry */
-	__u8 padding;
+	__u8 flags;	     /* enum record_flags */
+	__u8 unread_args;    /* a bit for each whose memory was not present at entry */
+	__u8 is_unconfirmed; /* found while attaching: the task may be in a later call by now */
 	struct plan plan;
 };
 

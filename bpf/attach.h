@@ -15,6 +15,33 @@ INLINE struct scratch *iterator_scratch(const struct traced_task *traced)
 			  traced);
 }
 
+#define MAX_ANCESTORS 1024
+
+struct ancestor_search {
+	struct task_struct *task;
+	bool is_found;
+};
+
+static long visit_parent(__u32 index, struct ancestor_search *search)
+{
+	struct task_struct *child = search->task;
+	struct task_struct *parent = BPF_CORE_READ(child, real_parent, group_leader);
+	__u32 pid = visible_id((__u64)BPF_CORE_READ(parent, thread_pid));
+	__u64 key = TARGET_PROCESS(pid);
+
+	search->task = parent;
+	search->is_found = bpf_map_lookup_elem(&targets, &key);
+	return stop_if(search->is_found || !pid || pid == settings.own_pid);
+}
+
+INLINE bool has_listed_ancestor(struct task_struct *task)
+{
+	struct ancestor_search search = { task };
+
+	bpf_loop(MAX_ANCESTORS, visit_parent, &search, 0);
+	return search.is_found;
+}
+
 INLINE enum task_mode wanted_mode(struct task_struct *task, const struct traced_task *traced)
 {
 	if (scope_is_open())
@@ -26,7 +53,10 @@ INLINE enum task_mode wanted_mode(struct task_struct *task, const struct traced_
 	key = TARGET_PROCESS(traced->pid);
 	if (!mode)
 		mode = bpf_map_lookup_elem(&targets, &key);
-	return mode ? *mode : TASK_OFF;
+	if (mode)
+		return *mode;
+	return settings.target == TARGET_DESCENDANTS && has_listed_ancestor(task) ? TASK_TRACED
+										  : TASK_OFF;
 }
 
 struct fetching {
@@ -45,6 +75,11 @@ static long fetch_next(__u32 index, struct fetching *fetching)
 }
 
 /* `switches` is the task's count from before its registers were read. */
+INLINE bool has_run_since(struct task_struct *task, __u64 switches)
+{
+	return !task->__state || task->nvcsw != switches;
+}
+
 static __noinline bool send_others_entry(struct scratch *s, struct current_call *call,
 					 struct task_struct *task, __u64 switches)
 {
@@ -52,7 +87,7 @@ static __noinline bool send_others_entry(struct scratch *s, struct current_call 
 	__u64 stack = stack_of_other(s, task, STACK_ID_ONCE_CALL);
 
 	/* If it has run meanwhile, the copy may mix two stacks. */
-	if (stack != STACK_ID_NONE && (task->nvcsw != switches || !task->__state))
+	if (stack != STACK_ID_NONE && has_run_since(task, switches))
 		stack = STACK_ID_GONE;
 	begin_entry(s, call, stack);
 	bpf_loop(PLAN_ARGS, fetch_next, &fetching, 0);
@@ -60,11 +95,11 @@ static __noinline bool send_others_entry(struct scratch *s, struct current_call 
 }
 
 /* Records a task that is off the CPU and not runnable as if it had just become so. */
-INLINE void adopt_sleeper(struct scratch *s, struct task_struct *task, struct traced_task *traced)
+INLINE void adopt_sleeper(struct scratch *s, struct task_struct *task, struct traced_task *traced,
+			  __u64 switches)
 {
 	struct current_call *call = &traced->call;
 	struct pt_regs *regs = user_regs(task);
-	__u64 switches = task->nvcsw;
 	__u32 task_state = task->__state;
 	__u64 stack = STACK_ID_NONE;
 
@@ -109,12 +144,32 @@ INLINE void adopt(struct task_struct *task)
 
 	if (!s || adopted.mode == TASK_OFF)
 		return;
-	if (adopted.mode == TASK_TRACED) {
+	if (adopted.mode == TASK_TRACED)
 		announce(RECORD_JOIN, task, &adopted);
-		adopt_sleeper(s, task, &adopted);
+
+	__u64 switches = task->nvcsw;
+
+	if (adopted.mode == TASK_TRACED)
+		adopt_sleeper(s, task, &adopted, switches);
+	/* In an open scope, the task may have woken and joined by itself meanwhile. */
+	if (find_traced(task)) {
+		abandon_call(&adopted.call);
+		return;
 	}
-	if (!bpf_task_storage_get(&traced_tasks, task, &adopted, BPF_LOCAL_STORAGE_GET_F_CREATE))
+	/*
+	 * The task's hooks do nothing until it has its storage. If it ran before that, it may have
+	 * ended the call and begun another of the same syscall, whose exit must not be paired with
+	 * our entry. So the call counts as lost unless the task still sleeps afterwards.
+	 */
+	adopted.call.is_unconfirmed = true;
+
+	struct traced_task *traced =
+		bpf_task_storage_get(&traced_tasks, task, &adopted, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!traced)
 		count_dropped(DROPPED_THREADS);
+	else if (!has_run_since(task, switches))
+		traced->call.is_unconfirmed = false;
 }
 
 SEC("iter.s/task")

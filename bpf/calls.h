@@ -41,6 +41,7 @@ INLINE bool begin_call(struct traced_task *traced, struct task_struct *task, str
 	call->number = number;
 	call->flags = flags | (is_compat ? RECORD_COMPAT : 0);
 	call->unread_args = 0;
+	call->is_unconfirmed = false;
 	read_args(regs, is_compat, call->args);
 	return traced->mode == TASK_TRACED && !(call->plan.flags & PLAN_DROPPED);
 }

@@ -18,5 +18,8 @@
 		bounded_ &(mask);                  \
 	})
 
+/* Keeps the compiler from merging a test of `value` with a loop's bound, which hides that bound. */
+#define opaque(value) bounded(value, ~0ULL)
+
 /* A bpf_loop() callback's result, from a GLOBAL function's. The verifier must see it is 0 or 1. */
 #define stop_if(condition) bounded(!!(condition), 1)

@@ -25,6 +25,8 @@ struct bpf_rb_root {
 	__u64 opaque[2];
 };
 
+#define is_linux_6_3() bpf_core_type_exists(struct bpf_rb_root) /* or later */
+
 /* Any type that starts with a 64-bit number would do. */
 struct __kernel_timespec {
 	long long tv_sec;
@@ -32,7 +34,7 @@ struct __kernel_timespec {
 
 static __always_inline long read_kernel(void *to, __u32 size, const void *from)
 {
-	if (size > sizeof(__u64) || !bpf_core_type_exists(struct bpf_rb_root))
+	if (size > sizeof(__u64) || !is_linux_6_3())
 		return bpf_probe_read_kernel(to, size, from);
 
 	struct __kernel_timespec *typed =

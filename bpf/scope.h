@@ -37,7 +37,7 @@ GLOBAL __u32 visible_id(__u64 pid_address)
 	__u32 levels = BPF_CORE_READ(pid, level);
 	void *numbers = (void *)pid + bpf_core_field_offset(pid->numbers);
 
-	for (__u32 level = 0; level < MAX_PID_LEVELS && level <= levels; level++) {
+	for (__u32 level = 0; level < MAX_PID_LEVELS && level <= opaque(levels); level++) {
 		struct upid *upid = numbers + level * bpf_core_type_size(struct upid);
 
 		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)

@@ -119,10 +119,41 @@ enum first_exit {
 	EXIT_OF_EARLIER_CALL
 };
 
-/* Tasks outside the scope have no storage, and pay only for this test. */
+/* Lookups that failed although the task is traced. Each is a hook that did not do its work. */
+__u64 refused_lookups;
+
+#define MAX_STORAGE_MAPS 8
+
+/* The task may have storage only for another program's map, such as a second callboard's. */
+GLOBAL int count_refused_lookup(__u64 storage_address)
+{
+	struct hlist_node *node =
+		BPF_CORE_READ((struct bpf_local_storage *)storage_address, list.first);
+
+	for (int i = 0; i < MAX_STORAGE_MAPS && node; i++, node = BPF_CORE_READ(node, next)) {
+		struct bpf_local_storage_elem *element = NULL;
+
+		element = (void *)node - bpf_core_field_offset(element->snode);
+		if (BPF_CORE_READ(element, sdata.smap) == (void *)&traced_tasks)
+			__sync_fetch_and_add(&refused_lookups, 1);
+	}
+	return 0;
+}
+
+/*
+ * Tasks outside the scope have no storage, and pay only for this test. Linux 6.1 refuses a lookup
+ * while another is in progress on the same CPU, as when our timer interrupts one.
+ */
 INLINE struct traced_task *find_traced(struct task_struct *task)
 {
-	return task->bpf_storage ? bpf_task_storage_get(&traced_tasks, task, 0, 0) : NULL;
+	if (!task->bpf_storage)
+		return NULL;
+
+	struct traced_task *traced = bpf_task_storage_get(&traced_tasks, task, 0, 0);
+
+	if (!traced && !is_linux_6_3())
+		count_refused_lookup((__u64)task->bpf_storage);
+	return traced;
 }
 
 INLINE bool is_recording(void)
@@ -154,5 +185,13 @@ INLINE struct scratch *scratch_for(enum scratch_user user, const struct traced_t
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 
+	/* A CPU that came online after the start has no scratch areas. */
+	if (cpu >= settings.cpu_count) {
+		count_dropped(user == SCRATCH_ENTER    ? DROPPED_CALLS
+			      : user == SCRATCH_EXIT   ? DROPPED_EXITS
+			      : user == SCRATCH_SWITCH ? DROPPED_SWITCHES
+						       : DROPPED_TASK_EVENTS);
+		return NULL;
+	}
 	return scratch_at(cpu * SCRATCHES_PER_CPU + user, cpu, traced);
 }

@@ -35,6 +35,9 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 *--cgroup=PATH*
 	A cgroup and all below it
 
+*--children*
+	With -p, also the descendants that already run
+
 *--container=NAME|ID*
 	A container of Docker, podman, containerd, CRI-O or runc
 
@@ -66,6 +69,9 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 
 *--no-off-cpu*
 	Do not record when threads leave the CPU
+
+*--patched-kernel*
+	Take timer samples although this kernel's version is one that they can lock up
 
 *--summary*
 	Record only counts, errors and times by process, stack and syscall: cheaper, and the file does not grow with the calls

@@ -35,6 +35,9 @@ A line starts with the seconds from the first call to this one's start, and the 
 *--cgroup=PATH*
 	A cgroup and all below it
 
+*--children*
+	With -p, also the descendants that already run
+
 *--container=NAME|ID*
 	A container of Docker, podman, containerd, CRI-O or runc
 

@@ -12,6 +12,8 @@ spec:
       labels: {app: callboard}
     spec:
       hostPID: true
+      # Also on tainted nodes, such as the control plane's and those with GPUs.
+      tolerations: [{operator: Exists}]
       automountServiceAccountToken: false
       containers:
         - name: callboard

@@ -114,6 +114,27 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 } KERNEL_TYPE;
 
+struct hlist_node {
+	struct hlist_node *next;
+} KERNEL_TYPE;
+
+struct hlist_head {
+	struct hlist_node *first;
+} KERNEL_TYPE;
+
+struct bpf_local_storage {
+	struct hlist_head list;
+} KERNEL_TYPE;
+
+struct bpf_local_storage_data {
+	struct bpf_local_storage_map *smap;
+} KERNEL_TYPE;
+
+struct bpf_local_storage_elem {
+	struct hlist_node snode;
+	struct bpf_local_storage_data sdata;
+} KERNEL_TYPE;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
@@ -121,7 +142,7 @@ struct task_struct {
 	struct sched_entity se;
 	unsigned int in_iowait : 1;
 	int exit_code, pid, tgid;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
 	unsigned long sas_ss_sp, sas_ss_size;
 	unsigned long nvcsw;

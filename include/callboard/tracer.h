@@ -45,6 +45,8 @@ struct cb_tracer_options {
 	bool waits;	    /* the cgroup, container, pod or unit need not exist yet */
 	bool with_switches; /* for cb_call_blocked_ns(), and stacks of threads that leave the CPU */
 	bool without_stacks;
+	bool with_children;  /* for CB_SCOPE_PROCESSES: also the descendants that already run */
+	bool patched_kernel; /* sample although this kernel's version is one that can lock up */
 };
 
 /* Later versions may add kinds. */

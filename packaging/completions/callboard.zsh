@@ -24,6 +24,7 @@ record) flags=(
 	'*-a[Every process but callboard itself]'
 	'*--all[Every process but callboard itself]'
 	'*--cgroup=[A cgroup and all below it]:PATH:_files'
+	'*--children[With -p, also the descendants that already run]'
 	'*--container=[A container of Docker, podman, containerd, CRI-O or runc]:NAME|ID: '
 	'*--pod=[A Kubernetes pod on this node]:NS/NAME: '
 	'*-p+[Running processes, with their threads and later children]:PID,...:_pids'
@@ -37,6 +38,7 @@ record) flags=(
 	'*-F+[Timer samples a second on each CPU (999); 0 takes none]:HZ: '
 	'*--freq=[Timer samples a second on each CPU (999); 0 takes none]:HZ: '
 	'*--no-off-cpu[Do not record when threads leave the CPU]'
+	'*--patched-kernel[Take timer samples although this kernel'\''s version is one that they can lock up]'
 	'*--summary[Record only counts, errors and times by process, stack and syscall\: cheaper, and the file does not grow with the calls]'
 	'*--unwind=[Where user stacks are walked\: kernel (the default), user (every stack is copied out) or none]:MODE:(kernel user none)'
 	'*--user=[Run the command as this user]:NAME\[\:GROUP\]:_users'
@@ -61,6 +63,7 @@ trace) flags=(
 	'*-a[Every process but callboard itself]'
 	'*--all[Every process but callboard itself]'
 	'*--cgroup=[A cgroup and all below it]:PATH:_files'
+	'*--children[With -p, also the descendants that already run]'
 	'*--container=[A container of Docker, podman, containerd, CRI-O or runc]:NAME|ID: '
 	'*--pod=[A Kubernetes pod on this node]:NS/NAME: '
 	'*-p+[Running processes, with their threads and later children]:PID,...:_pids'
@@ -132,6 +135,7 @@ repair) flags=(
 	'*--output=[Write FILE, and keep an existing one as FILE.old]:FILE:_files'
 ) ;;
 check) flags=(
+	'*--patched-kernel[Take timer samples although this kernel'\''s version is one that they can lock up]'
 ) ;;
 esac
 # end of what `make manual` writes

@@ -54,10 +54,12 @@ int cb_tracer_open(const struct cb_tracer_options *given, struct cb_tracer **out
 	struct record_options options = {
 		.command = wanted.scope == CB_SCOPE_COMMAND ? wanted.command : NULL,
 		.user = wanted.user,
-		.scope = { (enum scope_kind)wanted.scope, wanted.target, wanted.waits },
+		.scope = { (enum scope_kind)wanted.scope, wanted.target, wanted.waits,
+			   wanted.with_children },
 		.unwind = wanted.without_stacks ? UNWIND_NONE : UNWIND_KERNEL,
 		.sample_hz = wanted.sample_hz,
 		.no_samples = !wanted.sample_hz,
+		.assumes_patched_kernel = wanted.patched_kernel,
 		.no_switches = !wanted.with_switches,
 		.buffer_bytes = wanted.buffer_bytes,
 		.duration_ns = wanted.duration_ns,

@@ -1,15 +1,14 @@
 #include "cli/live.h"
 
-#include <signal.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/numbers.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/signals.h"
 #include "render/losses.h"
-
-/* After a signal, a command has this long to end with its last calls recorded. */
-#define GRACE_NS (2 * NS_PER_S)
 
 static void print_totals(const struct tally *tally)
 {
@@ -37,44 +36,6 @@ static void print_losses(const struct tally *tally)
 	}
 }
 
-/* ---- Signals ---- */
-
-static struct cb_tracer *volatile running;
-static volatile sig_atomic_t command_pid;
-static volatile sig_atomic_t caught_signal;
-
-/* A terminal signals the command itself. What is sent to us alone is meant for it too. */
-static void on_signal(int number, siginfo_t *info, void *context)
-{
-	int saved_errno = errno;
-
-	if (command_pid && info->si_code != SI_KERNEL)
-		kill(command_pid, number);
-	if (running)
-		cb_tracer_stop(running, command_pid && !caught_signal ? GRACE_NS : 0);
-	caught_signal = number;
-	errno = saved_errno;
-}
-
-/* The command has been forked by now, and keeps the dispositions that we started with. */
-static void catch_signals(struct cb_tracer *tracer)
-{
-	struct sigaction action = { .sa_sigaction = on_signal,
-				    .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	running = tracer;
-	command_pid = cb_tracer_pid(tracer);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-}
-
-/* ---- The run ---- */
-
 static bool is_clean_end(int rc)
 {
 	return rc >= 0 || rc == -EPIPE || rc == -ECANCELED;
@@ -84,25 +45,39 @@ static int exit_status_of(struct cb_tracer *tracer, const char *name, bool is_qu
 {
 	int status = cb_tracer_wait(tracer, false);
 
-	if (status == -EAGAIN && caught_signal) {
-		cli_say("%s (pid %d) is still running", name, command_pid);
-		return 128 + caught_signal;
+	if (status == -EAGAIN && signals_caught() && !signals_command_needs_terminal()) {
+		cli_say("%s (pid %d) is still running", name, cb_tracer_pid(tracer));
+		return 128 + signals_caught();
 	}
 	if (status == -EAGAIN) {
 		if (!is_quiet)
-			cli_say("tracing has ended; waiting for %s (pid %d)", name, command_pid);
+			cli_say("tracing has ended; waiting for %s (pid %d)", name,
+				cb_tracer_pid(tracer));
 		status = cb_tracer_wait(tracer, true);
 	}
-	command_pid = 0;
 	if (status < 0)
 		return EXIT_OWN_FAILURE;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+static bool is_recording(const char *path)
+{
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char magic[8];
+
+	return fd >= 0 && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       !memcmp(magic, "PERFILE2", sizeof(magic));
+}
+
 static int fail(const struct live_args *args, int rc, bool is_commands_fault,
 		const struct cb_error *err)
 {
-	cli_fail(err);
+	if (is_commands_fault && is_recording(*args->options.command))
+		cli_say("%s is a recording, not a command: give it with -i to `callboard trace` or "
+			"`callboard report`",
+			*args->options.command);
+	else
+		cli_fail(err);
 	if (is_commands_fault)
 		return rc == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	return args->options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
@@ -114,37 +89,63 @@ static void greet(void *greeting)
 	cli_say("%s; Ctrl-C ends it", (const char *)greeting);
 }
 
-int live_run(struct live_args *args, const struct live_job *job)
+static void mention_children(const struct scope_request *scope)
 {
-	scoped(tracer) struct cb_tracer *tracer = NULL;
+	size_t count = scope->kind == SCOPE_PROCESSES && !scope->with_children
+			       ? threads_count_children(scope)
+			       : 0;
+
+	if (count)
+		cli_say("%zu %s already running and not traced; --children adds %s", count,
+			count == 1 ? "child is" : "children are", count == 1 ? "it" : "them");
+}
+
+static int run(struct live_args *args, const struct live_job *job, struct cb_tracer *tracer)
+{
+	const struct stream_info *info = tracer_info(tracer);
+	const struct tally *tally = tracer_tally(tracer);
 	char *const *command = args->options.command;
 	struct cb_error err, finish_err;
 	char greeting[1024];
-	bool is_commands_fault;
-	int rc = tracer_open(&args->options, &tracer, &is_commands_fault, &err);
-
-	if (rc < 0)
-		return fail(args, rc, is_commands_fault, &err);
-
-	const struct stream_info *info = tracer_info(tracer);
-	const struct tally *tally = tracer_tally(tracer);
 
 	snprintf(greeting, sizeof(greeting), "%s %s", info->saw_start ? "waiting for" : "recording",
 		 info->scope);
 	if (!command)
 		cb_tracer_on_attached(tracer, greet, greeting);
-	catch_signals(tracer);
-	rc = job->run(job->context, tracer, &err);
-	running = NULL;
+	mention_children(&args->options.scope);
+
+	int rc = job->run(job->context, tracer, &err);
+
 	if (job->prints_totals && tally->first_ns && rc != -EPIPE)
 		print_totals(tally);
 	print_losses(tally);
 
 	int finish_rc = job->finish ? job->finish(job->context, &finish_err) : 0;
 
+	signals_end_run();
 	if (!is_clean_end(rc))
 		return fail(args, rc, tally->command_failed, &err);
 	if (!is_clean_end(finish_rc))
 		return fail(args, finish_rc, false, &finish_err);
 	return command ? exit_status_of(tracer, *command, rc == -EPIPE) : EXIT_SUCCESS;
+}
+
+int live_run(struct live_args *args, const struct live_job *job)
+{
+	struct cb_tracer *tracer = NULL;
+	struct cb_error err;
+	bool is_commands_fault;
+	int rc = tracer_open(&args->options, &tracer, &is_commands_fault, &err);
+
+	if (rc == 0)
+		rc = signals_start(tracer, &err);
+
+	int status = rc < 0 ? fail(args, rc, is_commands_fault, &err) : run(args, job, tracer);
+
+	/* Closing may be stuck too, so signals are taken until it is done. */
+	cb_tracer_close(tracer);
+	if (rc == 0)
+		signals_stop();
+	free(args->id_list);
+	return status;
 }

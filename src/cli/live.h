@@ -5,9 +5,15 @@
 
 #include "api/tracer.h"
 
+/* `check` takes this flag of `record` too. */
+#define KEY_PATCHED_KERNEL 0x3ff
+#define PATCHED_KERNEL_HELP \
+	"Take timer samples although this kernel's version is one that they can lock up"
+
 struct live_args {
 	struct record_options options; /* the command fills in the filter and the summary */
 	bool has_scope;		       /* a command or a scope flag was given */
+	char *id_list; /* the scope's value, if that came as several words; live_run() frees it */
 };
 
 /* A child parser whose input is a zeroed struct live_args. It takes the command too, so parse

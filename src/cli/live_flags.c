@@ -1,6 +1,6 @@
 /* The flags of struct live_args. */
 
-#include <strings.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/units.h"
@@ -14,6 +14,7 @@ enum {
 	KEY_POD,
 	KEY_UNIT,
 	KEY_WAIT,
+	KEY_CHILDREN,
 	KEY_USER,
 	KEY_DURATION,
 	KEY_BUFFER_SIZE,
@@ -23,6 +24,7 @@ enum {
 static const struct argp_option flags[] = {
 	{ 0, 0, 0, 0, "What to trace, unless a command is given:", 1 },
 	{ "pid", 'p', "PID,...", 0, "Running processes, with their threads and later children" },
+	{ "children", KEY_CHILDREN, 0, 0, "With -p, also the descendants that already run" },
 	{ "tid", 't', "TID,...", 0,
 	  "Running threads, with the threads and children that they start" },
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup and all below it" },
@@ -101,12 +103,52 @@ static int parse_run_time(const char *text, uint64_t *ns, struct cb_error *err)
 	return *ns ? 0 : error_set(err, -EINVAL, "--duration must be more than 0");
 }
 
+/* `-p $(pidof x)` gives several words. */
+static int add_id(struct live_args *args, const char *word, struct cb_error *err)
+{
+	char *list;
+
+	if (asprintf(&list, "%s,%s", args->options.scope.value, word) < 0)
+		return error_no_memory(err);
+	free(args->id_list);
+	args->options.scope.value = args->id_list = list;
+	return 0;
+}
+
+/* As with perf, `SCOPE -- sleep 5` traces the scope for that long. */
+static int take_sleep(const char *time, uint64_t *ns, struct cb_error *err)
+{
+	char with_unit[64];
+
+	snprintf(with_unit, sizeof(with_unit), "%s%s", time,
+		 time[strspn(time, "0123456789.")] ? "" : "s");
+	return parse_run_time(with_unit, ns, err);
+}
+
+static int take_words(struct live_args *args, struct argp_state *state, struct cb_error *err)
+{
+	struct record_options *options = &args->options;
+	char **words = &state->argv[state->next - 1];
+	bool has_ids =
+		options->scope.kind == SCOPE_PROCESSES || options->scope.kind == SCOPE_THREADS;
+
+	if (has_ids && **words && !words[0][strspn(*words, "0123456789,")])
+		return add_id(args, *words, err);
+	state->next = state->argc;
+	if (args->has_scope && !strcmp(basename(*words), "sleep") && words[1] && !words[2])
+		return take_sleep(words[1], &options->duration_ns, err);
+	options->command = words;
+	return set_scope(args, SCOPE_COMMAND, NULL, err);
+}
+
 static int check_together(const struct record_options *options, struct cb_error *err)
 {
 	enum scope_kind kind = options->scope.kind;
 
 	if (options->user && !options->command)
 		return error_set(err, -EINVAL, "--user applies only to a command");
+	if (options->scope.with_children && kind != SCOPE_PROCESSES)
+		return error_set(err, -EINVAL, "--children applies only to -p");
 	if (options->scope.wait && (kind < SCOPE_CGROUP || kind == SCOPE_ALL))
 		return error_set(err, -EINVAL,
 				 "--wait applies only to --cgroup, --container, --pod and --unit");
@@ -126,6 +168,9 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 	case KEY_WAIT:
 		options->scope.wait = true;
 		return 0;
+	case KEY_CHILDREN:
+		options->scope.with_children = true;
+		return 0;
 	case KEY_USER:
 		options->user = text;
 		return 0;
@@ -136,9 +181,7 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 	case KEY_UNWIND:
 		return parse_unwind(text, &options->unwind, err);
 	case ARGP_KEY_ARG:
-		options->command = &state->argv[state->next - 1];
-		state->next = state->argc;
-		return set_scope(args, SCOPE_COMMAND, NULL, err);
+		return take_words(args, state, err);
 	case ARGP_KEY_END:
 		return check_together(options, err);
 	default:

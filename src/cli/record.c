@@ -16,6 +16,7 @@ struct record_args {
 
 enum {
 	KEY_SUMMARY = 0x400,
+	KEY_CALL_GRAPH,
 	KEY_NO_OFF_CPU
 };
 
@@ -26,6 +27,10 @@ static const struct argp_option flags[] = {
 	  "Record only counts, errors and times by process, stack and syscall: cheaper, and the "
 	  "file "
 	  "does not grow with the calls" },
+	{ "patched-kernel", KEY_PATCHED_KERNEL, 0, 0, PATCHED_KERNEL_HELP },
+	/* What perf needs these for is always done. */
+	{ 0, 'g', 0, OPTION_HIDDEN },
+	{ "call-graph", KEY_CALL_GRAPH, "MODE", OPTION_HIDDEN },
 	{},
 };
 
@@ -50,6 +55,12 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_NO_OFF_CPU:
 		options->no_switches = true;
+		return 0;
+	case KEY_PATCHED_KERNEL:
+		options->assumes_patched_kernel = true;
+		return 0;
+	case 'g':
+	case KEY_CALL_GRAPH:
 		return 0;
 	case KEY_SUMMARY:
 		options->summary = true;

@@ -27,6 +27,7 @@ static const struct argp_option flags[] = {
 	{ "output", 'o', "FILE", 0,
 	  "Write the lines to FILE, apart from the command's own output" },
 	{ "stacks", 'k', 0, 0, "Show each call's stack, leaf first" },
+	{ 0, 'g', 0, OPTION_ALIAS | OPTION_HIDDEN },
 	{ "json", KEY_JSON, 0, 0, "One JSON object a line for each call, with its stack" },
 	/* What strace needs these for is always done. */
 	{ 0, 'f', 0, OPTION_HIDDEN },
@@ -59,6 +60,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case 'o':
 		args->output_path = strcmp(text, "-") ? text : NULL;
 		return 0;
+	case 'g':
 	case 'k':
 		args->trace.options.with_stacks = true;
 		return 0;

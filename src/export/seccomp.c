@@ -57,6 +57,7 @@ struct seccomp {
 	struct intern syscalls;		     /* by name */
 	uint32_t abis[PHASES];		     /* a bit for each */
 	uint64_t unnamed_calls;
+	uint64_t skipped_hooks;
 	struct call_tree tree;
 	struct tree_path path;
 };
@@ -222,6 +223,17 @@ static bool is_always_allowed(const char *name)
 }
 
 /*
+ * A refused call passes no entry hook. But neither does one for which the kernel skipped our
+ * program. If that has happened, only the errors that runtimes' filters give count as refusals.
+ */
+static uint32_t refusal_of(const struct seccomp *seccomp, const struct use *use)
+{
+	if (!use || (seccomp->skipped_hooks && use->refusal != EPERM && use->refusal != ENOSYS))
+		return 0;
+	return use->refusal;
+}
+
+/*
  * A call that the recorded container was refused stays refused, with the same errno: the C library
  * falls back from clone3 only after ENOSYS. Without --why the allowed names share the first rule.
  */
@@ -230,7 +242,7 @@ static bool add_rule(struct seccomp *seccomp, json_t *rules, const struct syscal
 {
 	const char *name = intern_key(uses);
 	const struct use *use = first_use(uses, from);
-	uint32_t refusal = use && !is_always_allowed(name) ? use->refusal : 0;
+	uint32_t refusal = is_always_allowed(name) ? 0 : refusal_of(seccomp, use);
 
 	if (!use && !is_always_allowed(name))
 		return true;
@@ -288,6 +300,11 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	struct seccomp *seccomp = state;
 
 	TRY(check_whole(seccomp, job, err));
+	seccomp->skipped_hooks = correlator_totals(job->correlator)->lost[LOST_SKIPPED_HOOKS];
+	if (seccomp->skipped_hooks)
+		job->say("warning: the kernel skipped %" PRIu64 " hooks, so a rare call may be "
+			 "missing or seem refused; compare with the profile of a second recording",
+			 seccomp->skipped_hooks);
 
 	enum phase from = choose_phase(seccomp, job);
 	json_auto_t *profile = json_pack("{sssoso}", "defaultAction", "SCMP_ACT_ERRNO",

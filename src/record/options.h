@@ -21,7 +21,8 @@ struct record_options {
 	bool no_samples;
 	bool no_switches;
 	bool summary;
-	uint64_t buffer_bytes; /* over all rings */
+	bool assumes_patched_kernel; /* see kernel_version_has_usercopy_deadlock() */
+	uint64_t buffer_bytes;	     /* over all rings */
 	uint64_t duration_ns;
 };
 

@@ -1,10 +1,14 @@
 #include "record/programs.h"
 
 #include <bpf/bpf.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include "base/scoped.h"
+#include "record/kernel.h"
+#include "record/loading.h"
 #include "record/perf_events.h"
 #include "record/plans.h"
 #include "record/preempt_count.h"
@@ -22,7 +26,7 @@ static uint64_t floor_power_of_two(uint64_t value)
 /* A ring has one lock, so CPUs share one only where their own would be small. */
 static void size_rings(struct settings *settings, uint64_t total_bytes)
 {
-	uint64_t cpus = settings->cpu_count;
+	uint64_t cpus = get_nprocs();
 
 	if (!total_bytes)
 		total_bytes = cpus > 4 ? 32 * MIB : 16 * MIB;
@@ -40,6 +44,7 @@ static enum target_kind target_of(const struct scope *scope)
 	case SCOPE_COMMAND:
 		return TARGET_ARMED;
 	case SCOPE_PROCESSES:
+		return scope->request.with_children ? TARGET_DESCENDANTS : TARGET_LISTED;
 	case SCOPE_THREADS:
 		return TARGET_LISTED;
 	case SCOPE_ALL:
@@ -47,6 +52,20 @@ static enum target_kind target_of(const struct scope *scope)
 	default:
 		return TARGET_CGROUP;
 	}
+}
+
+/* A virtual machine may have room for 128 CPUs and run on 2. The list reads "0-3,8-11". */
+static int highest_online_cpu(void)
+{
+	char list[4096];
+
+	kernel_read_line("/sys/devices/system/cpu/online", list, sizeof(list));
+
+	const char *last = list + strlen(list);
+
+	while (last > list && last[-1] != '-' && last[-1] != ',')
+		last--;
+	return *last ? (int)strtol(last, NULL, 10) : -ENOENT;
 }
 
 static int fill_settings(struct settings *settings, const struct record_options *options,
@@ -57,11 +76,11 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		[UNWIND_USER] = WALK_COPY_ALL,
 		[UNWIND_NONE] = WALK_NEVER,
 	};
-	int cpus = libbpf_num_possible_cpus();
+	int last_cpu = highest_online_cpu();
 	struct stat pid_namespace;
 
-	if (cpus < 0)
-		return error_system(err, cpus, "count the CPUs (is /sys mounted?)");
+	if (last_cpu < 0)
+		return error_system(err, last_cpu, "count the CPUs (is /sys mounted?)");
 	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
 		return error_errno(err, "find our pid namespace (is /proc mounted?)");
 	*settings = (struct settings){
@@ -77,7 +96,7 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.cgroup_hierarchy = scope->tree.hierarchy,
 		.cgroup_controller = scope->tree.controller,
 		.page_shift = __builtin_ctz(getpagesize()),
-		.cpu_count = cpus,
+		.cpu_count = last_cpu + 1,
 		.runtimes = options->unwind == UNWIND_NONE ? 0 : ~0ULL,
 	};
 	size_rings(settings, options->buffer_bytes);
@@ -108,8 +127,12 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 								      settings->summary ||
 								      settings->slower_than_ns);
 
-	int rc = tracer__load(skeleton);
+	int rc = load_without_modules(skeleton->skeleton, err);
+	const char *missing = rc < 0 ? kernel_missing_feature() : NULL;
 
+	if (missing)
+		return error_set(err, -ENOTSUP, "this kernel lacks %s: boot Linux 6.1 or later",
+				 missing);
 	if (rc < 0)
 		return error_set(
 			err, rc,
@@ -183,23 +206,15 @@ static int count_on_cpu(struct programs *programs, struct bpf_program *program, 
 	struct perf_event_attr attr = {
 		.config = counter,
 		.sample_period = period,
-		.disabled = true,
 		.exclude_idle = true,
 	};
 	scoped(fd) int fd = perf_event_on_cpu(&attr, cpu, err);
 
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
-	if (!vec_reserve(&programs->timers, 1))
-		return error_no_memory(err);
-
-	struct bpf_link *link = bpf_program__attach_perf_event(program, fd);
-
-	if (!link)
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) < 0)
 		return error_errno(err, "attach to a counter of CPU %d", cpu);
-	programs->timers.items[programs->timers.count++] = link;
-	(void)move_fd(fd);
-	return 0;
+	return hooks_add(&programs->hooks, move_fd(fd), err);
 }
 
 static int start_counters(struct programs *programs, struct cb_error *err)
@@ -217,6 +232,27 @@ static int start_counters(struct programs *programs, struct cb_error *err)
 					 PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, cpu, err));
 	}
 	return 0;
+}
+
+/* The task iterator is no hook: it runs only when we read it, also after the others have gone. */
+static int attach(struct programs *programs, struct cb_error *err)
+{
+	struct tracer *skeleton = programs->skeleton;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, skeleton->obj) {
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
+			continue;
+
+		int fd = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+
+		if (fd < 0)
+			return error_errno(err, "attach to %s", bpf_program__section_name(program));
+		TRY(hooks_add(&programs->hooks, fd, err));
+		bpf_program__set_autoattach(program, false);
+	}
+	return tracer__attach(skeleton) < 0 ? error_errno(err, "attach the task iterator") : 0;
 }
 
 static int print_debug(enum libbpf_print_level level, const char *format, va_list args)
@@ -241,23 +277,21 @@ int programs_init(struct programs *programs, const struct record_options *option
 	TRY(list_targets(programs, scope, err));
 	if (options->summary)
 		TRY(map_sums(programs, err));
-	if (tracer__attach(skeleton) < 0)
-		return error_errno(err, "attach the BPF programs");
+	TRY(attach(programs, err));
 	if (!options->no_samples)
 		programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
-	return start_counters(programs, err);
+	TRY(start_counters(programs, err));
+	return hooks_isolate(&programs->hooks, err);
 }
 
 void programs_deinit(struct programs *programs)
 {
-	vec_for_each(link, &programs->timers)
-		bpf_link__destroy(*link);
+	hooks_deinit(&programs->hooks);
 	if (programs->sums)
 		munmap(programs->sums, SUMS_BYTES);
 	tracer__destroy(programs->skeleton);
 	vec_for_each(ring, &programs->rings)
 		ring_deinit(ring);
-	vec_deinit(&programs->timers);
 	vec_deinit(&programs->rings);
 	*programs = (struct programs){};
 }
@@ -265,6 +299,8 @@ void programs_deinit(struct programs *programs)
 void programs_set_phase(struct programs *programs, enum phase phase)
 {
 	__atomic_store_n(&programs->shared->phase, phase, __ATOMIC_SEQ_CST);
+	if (phase == PHASE_ENDED)
+		hooks_detach(&programs->hooks);
 }
 
 static void set_layout(void *context, uint32_t pid, const struct runtime_layout *layout)
@@ -340,7 +376,8 @@ int programs_open_iterator(struct programs *programs, struct cb_error *err)
 uint64_t programs_skipped(const struct programs *programs)
 {
 	struct bpf_program *program;
-	uint64_t skipped = 0;
+	uint64_t skipped =
+		__atomic_load_n(&programs->skeleton->bss->refused_lookups, __ATOMIC_RELAXED);
 
 	bpf_object__for_each_program(program, programs->skeleton->obj) {
 		struct bpf_prog_info info = {};

@@ -1,6 +1,7 @@
 /* The BPF programs, their maps and their rings. Nothing is pinned: they die with us. */
 #pragma once
 
+#include "record/hooks.h"
 #include "record/options.h"
 #include "record/ring.h"
 #include "runtimes/runtimes.h"
@@ -11,14 +12,13 @@
 #define MAX_BUFFER_BYTES (2 * GIB)
 
 struct tracer;
-struct bpf_link;
 
 struct programs {
 	struct tracer *skeleton;
 	struct shared *shared;
 	struct sum_slot *sums; /* SUM_SETS * SUM_WAYS of them with --summary, else NULL */
 	VEC(struct ring) rings;
-	VEC(struct bpf_link *) timers;
+	struct hooks hooks;
 	uint32_t sample_hz;
 };
 
@@ -27,6 +27,7 @@ int programs_init(struct programs *programs, const struct record_options *option
 		  const struct scope *scope, struct cb_error *err);
 void programs_deinit(struct programs *programs);
 
+/* PHASE_ENDED also detaches the hooks. For any thread; it never blocks. */
 void programs_set_phase(struct programs *programs, enum phase phase);
 
 /* Has a process traced from its next exec on. */
@@ -44,5 +45,5 @@ int programs_new_roots_fd(const struct programs *programs);
 /* A descriptor on which each byte that is read runs the task iterator for one task. */
 int programs_open_iterator(struct programs *programs, struct cb_error *err);
 
-/* How often the kernel has skipped a program because it was already running on that CPU. */
+/* How often the kernel has skipped a program, or refused it a traced task's storage. */
 uint64_t programs_skipped(const struct programs *programs);

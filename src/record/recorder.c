@@ -111,7 +111,7 @@ int recorder_create(const struct record_options *options, struct recorder **out,
 		*is_commands_fault = rc == -ENOENT || rc == -ENOEXEC;
 		TRY(rc);
 	}
-	TRY(requirements_check(err));
+	TRY(requirements_check(options, err));
 	TRY(load(recorder, err));
 	*out = move(recorder);
 	return 0;

@@ -1,7 +1,6 @@
 #include "record/requirements.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sched.h>
@@ -11,6 +10,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "record/kernel.h"
 #include "record/programs.h"
 #include "scope/cgroups.h"
 
@@ -25,16 +25,6 @@ static void find(struct finding *finding, enum verdict verdict, const char *form
 	va_start(args, format);
 	vsnprintf(finding->text, sizeof(finding->text), format, args);
 	va_end(args);
-}
-
-/* "" if the file cannot be read. */
-static void read_first_line(const char *path, char *line, size_t size)
-{
-	scoped(file) FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(line, size, file))
-		*line = '\0';
-	line[strcspn(line, "\n")] = '\0';
 }
 
 static bool has_capability(int capability)
@@ -66,44 +56,34 @@ static void probe_privileges(struct finding *finding)
 		find(finding, VERDICT_OK, "%s", geteuid() ? "enough capabilities" : "root");
 }
 
-/* Distributions backport, so an older kernel is asked for each feature. */
-static const char *first_missing_feature(void)
-{
-	static const struct {
-		enum bpf_func_id helper;
-		const char *name;
-	} features[] = {
-		{ BPF_FUNC_ringbuf_output, "BPF ring buffers" },
-		{ BPF_FUNC_task_storage_get, "BPF task storage" },
-		{ BPF_FUNC_task_pt_regs, "bpf_task_pt_regs" },
-		{ BPF_FUNC_loop, "bpf_loop" },
-	};
-
-	for (size_t i = 0; may_trace() && i < ARRAY_SIZE(features); i++)
-		if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, features[i].helper, NULL))
-			return features[i].name;
-	return NULL;
-}
-
 static void probe_kernel(struct finding *finding)
 {
+	const char *missing = access(KERNEL_BTF, R_OK) ? NULL : kernel_missing_feature();
 	struct utsname system;
 
 	uname(&system);
-	if (strverscmp(system.release, "6.1") >= 0) {
-		find(finding, VERDICT_OK, "Linux %s on %s", system.release, system.machine);
-		return;
-	}
-
-	const char *missing = first_missing_feature();
-
 	if (missing)
 		find(finding, VERDICT_MISSING, "Linux %s lacks %s: boot 6.1 or later",
 		     system.release, missing);
 	else
-		find(finding, VERDICT_LIMITED,
-		     "Linux %s is untested: if the programs do not load, boot 6.1 or later",
-		     system.release);
+		find(finding, VERDICT_OK, "Linux %s on %s", system.release, system.machine);
+}
+
+static void probe_timer(struct finding *finding)
+{
+	struct kernel_version version = kernel_running_version();
+
+	if (!kernel_version_has_usercopy_deadlock(&version) || !kernel_has_hardened_usercopy())
+		find(finding, VERDICT_OK, "safe on this kernel");
+	else if (finding->options->no_samples || finding->options->assumes_patched_kernel)
+		find(finding, VERDICT_OK, "Linux %s is taken to be patched", version.text);
+	else
+		find(finding, VERDICT_MISSING,
+		     "timer samples can lock up Linux %s, which has hardened usercopy: boot "
+		     "6.1.36, "
+		     "6.3.10 or later, take none with -F 0, or give --patched-kernel if it has the "
+		     "fix of copy_from_user_nofault()",
+		     version.text);
 }
 
 static void probe_btf(struct finding *finding)
@@ -135,7 +115,7 @@ static void probe_clock(struct finding *finding)
 	long long seconds = 0, nanoseconds = 0;
 	char line[128];
 
-	read_first_line("/proc/self/timens_offsets", line, sizeof(line));
+	kernel_read_line("/proc/self/timens_offsets", line, sizeof(line));
 	if (sscanf(line, "monotonic %lld %lld", &seconds, &nanoseconds) == 2 &&
 	    (seconds || nanoseconds))
 		find(finding, VERDICT_MISSING,
@@ -148,7 +128,7 @@ static void probe_lockdown(struct finding *finding)
 {
 	char modes[128];
 
-	read_first_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	kernel_read_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
 	if (strstr(modes, "[confidentiality]"))
 		find(finding, VERDICT_MISSING,
 		     "lockdown keeps BPF from reading the kernel: boot with lockdown=integrity");
@@ -188,7 +168,7 @@ static void probe_perf_events(struct finding *finding)
 					.disabled = 1 };
 	char level[16];
 
-	read_first_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
+	kernel_read_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
 
 	scoped(fd) int event =
 		syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
@@ -247,13 +227,12 @@ static void probe_cgroups(struct finding *finding)
 static void probe_programs(struct finding *finding)
 {
 	const struct scope nobody = { .kind = SCOPE_PROCESSES, .tree.controller = -1 };
-	const struct record_options defaults = {};
 	struct programs programs = {};
 	struct cb_error err;
 
-	if (requirements_check(&err) < 0)
+	if (requirements_check(finding->options, &err) < 0)
 		find(finding, VERDICT_MISSING, "not tried, for what is missing above");
-	else if (programs_init(&programs, &defaults, &nobody, &err) < 0)
+	else if (programs_init(&programs, finding->options, &nobody, &err) < 0)
 		find(finding, VERDICT_MISSING, "%s", err.message);
 	else
 		find(finding, VERDICT_OK, "loaded and attached");
@@ -264,16 +243,17 @@ static void probe_programs(struct finding *finding)
 static const struct {
 	const char *subject;
 	void (*probe)(struct finding *finding);
-	bool precedes_recording;
+	bool precedes_recording; /* the others are slow, or only limit a recording */
 } requirements[] = {
 	{ "privileges", probe_privileges, true },
-	{ "kernel", probe_kernel, true },
+	{ "kernel", probe_kernel, false },
 	{ "BTF", probe_btf, true },
 	{ "/proc", probe_proc, true },
 	{ "clock", probe_clock, true },
 	{ "lockdown", probe_lockdown, true },
 	{ "BPF", probe_bpf, true },
 	{ "perf events", probe_perf_events, true },
+	{ "timer samples", probe_timer, true },
 	{ "kernel symbols", probe_kernel_symbols, false },
 	{ "cgroups", probe_cgroups, false },
 	{ "programs", probe_programs, false },
@@ -284,20 +264,21 @@ size_t requirements_count(void)
 	return ARRAY_SIZE(requirements);
 }
 
-void requirements_probe(size_t index, struct finding *out)
+void requirements_probe(size_t index, const struct record_options *options, struct finding *out)
 {
+	out->options = options;
 	out->subject = requirements[index].subject;
 	requirements[index].probe(out);
 }
 
-int requirements_check(struct cb_error *err)
+int requirements_check(const struct record_options *options, struct cb_error *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(requirements); i++) {
 		struct finding finding;
 
 		if (!requirements[i].precedes_recording)
 			continue;
-		requirements_probe(i, &finding);
+		requirements_probe(i, options, &finding);
 		if (finding.verdict == VERDICT_MISSING)
 			return error_set(err, may_trace() ? -ENOTSUP : -EPERM, "%s", finding.text);
 	}

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "base/error.h"
+#include "record/options.h"
 
 enum verdict {
 	VERDICT_OK,
@@ -12,13 +12,14 @@ enum verdict {
 };
 
 struct finding {
+	const struct record_options *options; /* of the recording that it is about */
 	const char *subject;
 	enum verdict verdict;
 	char text[512]; /* what was found and, unless all is well, the way out */
 };
 
 size_t requirements_count(void);
-void requirements_probe(size_t index, struct finding *out);
+void requirements_probe(size_t index, const struct record_options *options, struct finding *out);
 
 /* Fails with the first thing that is missing. Takes about a millisecond. */
-int requirements_check(struct cb_error *err);
+int requirements_check(const struct record_options *options, struct cb_error *err);

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "formats/perf/container/task_records.h"
+#include "record/kernel.h"
 #include "record/perf_events.h"
 
 #define TRAILER_BYTES 16 /* PERF_SAMPLE_TID and PERF_SAMPLE_TIME */
@@ -19,7 +20,7 @@ static int open_buffer(struct sideband *sideband, int cpu, struct cb_error *err)
 		.sample_id_all = true,
 		.mmap = true,
 		.mmap2 = true,
-		.build_id = true,
+		.build_id = sideband->has_build_ids,
 		.comm = true,
 		.comm_exec = true,
 		.task = true,
@@ -50,7 +51,8 @@ int sideband_init(struct sideband *sideband, struct cb_error *err)
 	int cpus = get_nprocs_conf();
 
 	/* Both are within what kernel.perf_event_mlock_kb allows each CPU by default. */
-	sideband->data_bytes = cpus > 32 ? 64 * KIB : 256 * KIB;
+	sideband->data_bytes = get_nprocs() > 32 ? 64 * KIB : 256 * KIB;
+	sideband->has_build_ids = kernel_keeps_build_ids_apart();
 	for (int cpu = 0; cpu < cpus; cpu++)
 		TRY(open_buffer(sideband, cpu, err));
 	return 0;
@@ -104,6 +106,11 @@ static int read_buffer(struct sideband *sideband, struct perf_event_mmap_page *p
 			return error_no_memory(err);
 		memcpy(record, data + start, before_wrap);
 		memcpy(record + before_wrap, data, size - before_wrap);
+		/* Another profiler's event can leave this flag on our records. */
+		struct perf_event_header *header = (void *)record;
+
+		if (header->type == PERF_RECORD_MMAP2 && !sideband->has_build_ids)
+			header->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
 		if (sideband_parse(cursor_over(record, size, 0, false), &note.event)) {
 			note.record = move(record);
 			sideband->notes.items[sideband->notes.count++] = note;

@@ -23,6 +23,7 @@ struct sideband_note {
 struct sideband {
 	VEC(struct sideband_buffer) buffers;
 	size_t data_bytes;
+	bool has_build_ids;
 	VEC(struct sideband_note) notes; /* in time order from `next` on */
 	size_t next;
 	uint64_t serials;

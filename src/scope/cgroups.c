@@ -9,6 +9,8 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 
+#define LAST_RANK 100
+
 DEFINE_SCOPED(mount_table, FILE *, endmntent)
 
 /* A v1 mount names its controllers, and /proc/self/cgroup gives their hierarchy's number. */
@@ -71,8 +73,16 @@ static bool describe_mount(const struct mntent *entry, struct cgroup_mount *moun
 					.device = top.st_dev,
 					.top_id = top.st_ino };
 	snprintf(mount->path, sizeof(mount->path), "%s", entry->mnt_dir);
-	if (is_v2)
+	if (is_v2) {
+		/*
+		 * Runtimes use v2 only beneath its usual place. On a v1 host, Cilium and Calico
+		 * mount one elsewhere, in which every process stays at the top.
+		 */
+		if (top.st_nlink <= 2 &&
+		    strncmp(mount->path, CGROUP_HOME, strlen(CGROUP_HOME)) != 0)
+			mount->rank = LAST_RANK;
 		return true;
+	}
 	mount->rank = rank_v1(entry);
 	mount->tree.hierarchy = find_hierarchy(entry);
 	mount->tree.controller = find_controller(mount->tree.hierarchy);
@@ -85,7 +95,8 @@ static bool add_mount(struct cgroup_mounts *mounts, const struct cgroup_mount *m
 		if (known->device != mount->device)
 			continue;
 		/* A cgroup is older than all beneath it, so this keeps the widest view. */
-		if (mount->top_id < known->top_id)
+		if (mount->top_id < known->top_id ||
+		    (mount->top_id == known->top_id && mount->rank < known->rank))
 			*known = *mount;
 		return true;
 	}
@@ -119,7 +130,7 @@ static bool add_cgroup(struct cgroups *cgroups, struct cgroup cgroup, const stru
 {
 	cgroup.id = status->st_ino;
 	cgroup.device = status->st_dev;
-	cgroup.owner = status->st_uid;
+	cgroup.owner = cgroup.owner ?: status->st_uid;
 	if (cgroup.path && vec_push(&cgroups->list, cgroup))
 		return true;
 	free(cgroup.path);
@@ -134,7 +145,9 @@ static bool add_children(struct cgroups *cgroups, size_t parent, uint64_t max_id
 	const struct dirent *entry;
 
 	while (folder && (entry = readdir(folder))) {
-		struct cgroup child = { .depth = above.depth + 1, .parent = parent };
+		struct cgroup child = { .depth = above.depth + 1,
+					.parent = parent,
+					.owner = above.owner };
 		struct stat status;
 
 		if (entry->d_type != DT_DIR || entry->d_ino > max_id ||

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#define CGROUP_HOME "/sys/fs/cgroup"
+
 /* What lets a container see the others. With cgroup v1 the namespace alone is not enough. */
 #define HOST_CGROUPS_FLAGS "--cgroupns=host -v /sys/fs/cgroup:/sys/fs/cgroup:ro"
 
@@ -41,7 +43,7 @@ static inline void cleanup_cgroup_mounts(struct cgroup_mounts *mounts)
 struct cgroup {
 	uint64_t id;
 	dev_t device;
-	uid_t owner;
+	uid_t owner;	/* the user to whom it, or a cgroup above it, was delegated; else 0 */
 	uint32_t depth; /* 0 for the mount itself */
 	size_t parent;	/* an index into the same list; the first is its own parent */
 	char *path;

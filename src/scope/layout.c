@@ -100,19 +100,25 @@ bool layout_pod(const char *path, struct pod_uid *uid)
 	return rest && !strcmp(rest, ".slice");
 }
 
-bool layout_is_unit(const char *path, const char *unit)
+bool layout_has_unit_type(const char *unit)
 {
 	static const char *const types[] = { ".service", ".scope", ".slice",
 					     ".socket",	 ".mount", ".swap" };
+	const char *type = strrchr(unit, '.');
+
+	for (size_t i = 0; type && i < ARRAY_SIZE(types); i++)
+		if (!strcmp(type, types[i]))
+			return true;
+	return false;
+}
+
+bool layout_is_unit(const char *path, const char *unit)
+{
 	const char *name = basename(path);
 	/* systemd puts an underscore before a name that could be taken for a kernel's file. */
 	const char *rest = after(name + (*name == '_'), unit);
-	const char *type = strrchr(unit, '.');
 
-	for (size_t i = 0; rest && type && i < ARRAY_SIZE(types); i++)
-		if (!strcmp(type, types[i]))
-			return !*rest;
-	return rest && !strcmp(rest, ".service");
+	return rest && !strcmp(rest, layout_has_unit_type(unit) ? "" : ".service");
 }
 
 /* Kubernetes allows no underscore in a name. */

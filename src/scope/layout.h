@@ -37,6 +37,7 @@ bool layout_pod(const char *path, struct pod_uid *uid);
 
 /* The same for a systemd unit's. A name without a type is a service, as for systemctl. */
 bool layout_is_unit(const char *path, const char *unit);
+bool layout_has_unit_type(const char *unit);
 
 /* From POD_NAMESPACE_CONTAINER-ID.log in /var/log/containers to NAMESPACE/POD/CONTAINER. */
 bool layout_container_log(const char *file, char name[NAME_BYTES], struct container_id *id);

@@ -18,4 +18,5 @@ struct scope_request {
 	enum scope_kind kind; /* any but SCOPE_COMMAND */
 	const char *value;    /* the flag's argument as typed */
 	bool wait;	      /* a cgroup, container, pod or unit need not exist yet */
+	bool with_children;   /* of processes: also the descendants that already run */
 };

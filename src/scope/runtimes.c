@@ -11,6 +11,7 @@
 #include "scope/client.h"
 #include "scope/user.h"
 
+#define USERS_RUN "/run/user/" /* and a uid */
 #define MAX_STATE_BYTES (64 * MIB)
 
 enum source {
@@ -22,8 +23,12 @@ enum source {
 	SOURCE_POD_LOGS,
 };
 
-/* Keyed by a container's id, a pod's UID or, for runc, a cgroup_key(). */
+/*
+ * Keyed by a container's id, a pod's UID or, for runc, a cgroup_key(). A user can write anything in
+ * their own runtime's files, so those names are kept apart, and count only for their own cgroups.
+ */
 struct name {
+	uid_t author;
 	enum runtime runtime;
 	char text[NAME_BYTES];
 };
@@ -34,7 +39,7 @@ static const struct {
 	enum runtime runtime;
 } runc_roots[] = {
 	{ "/run/runc", RUNTIME_RUNC },
-	{ "/run/user/*/runc", RUNTIME_RUNC },
+	{ USERS_RUN "[0-9]*/runc", RUNTIME_RUNC },
 	{ "/run/containerd/runc/*", RUNTIME_CONTAINERD },
 };
 
@@ -57,23 +62,42 @@ static bool is_first_use(struct runtimes *runtimes, enum source source)
 	return is_first;
 }
 
+struct name_key {
+	char text[16 + CONTAINER_ID_CHARS + 1];
+};
+
+static struct name_key name_key(uid_t author, const char *id)
+{
+	struct name_key key;
+
+	snprintf(key.text, sizeof(key.text), "%u/%s", author, id);
+	return key;
+}
+
 /* Without memory, a container goes by its id. */
-static void remember(struct runtimes *runtimes, const char *key, enum runtime runtime,
+static void remember(struct runtimes *runtimes, uid_t author, const char *id, enum runtime runtime,
 		     const char *text)
 {
+	if (!id || !text)
+		return;
 	runtimes->names.value_size = sizeof(struct name);
 
-	struct name *name = key && text ? intern(&runtimes->names, key, strlen(key), NULL) : NULL;
+	struct name_key key = name_key(author, id);
+	struct name *name = intern(&runtimes->names, key.text, strlen(key.text), NULL);
 
 	if (name) {
-		name->runtime = runtime;
+		*name = (struct name){ author, runtime };
 		snprintf(name->text, sizeof(name->text), "%s", text);
 	}
 }
 
-static const struct name *recall(const struct runtimes *runtimes, const char *key)
+/* Root's name for it, or else that of its cgroup's owner. */
+static const struct name *recall(const struct runtimes *runtimes, uid_t owner, const char *id)
 {
-	return intern_find(&runtimes->names, key, strlen(key));
+	struct name_key roots = name_key(0, id), owners = name_key(owner, id);
+
+	return intern_find(&runtimes->names, roots.text, strlen(roots.text))
+		       ?: intern_find(&runtimes->names, owners.text, strlen(owners.text));
 }
 
 /* A rootless runtime's files belong to its user: only a regular file of a sane size is read. */
@@ -108,7 +132,7 @@ static void ask_client(struct runtimes *runtimes, enum runtime runtime)
 		/* Docker also lists the aliases of links, as OTHER/ALIAS. */
 		while ((name = strsep(&line, ",")))
 			if (!strchr(name, '/'))
-				remember(runtimes, id, runtime, name);
+				remember(runtimes, 0, id, runtime, name);
 	}
 }
 
@@ -122,13 +146,14 @@ static void find_in_docker(struct runtimes *runtimes, const char *id)
 		json_auto_t *config = load_state(path);
 		const char *name = json_string_value(json_object_get(config, "Name"));
 
-		remember(runtimes, id, RUNTIME_DOCKER, name ? basename(name) : NULL);
+		remember(runtimes, 0, id, RUNTIME_DOCKER, name ? basename(name) : NULL);
 	}
-	if (!recall(runtimes, id) && is_first_use(runtimes, SOURCE_DOCKER))
+	if (!recall(runtimes, 0, id) && is_first_use(runtimes, SOURCE_DOCKER))
 		ask_client(runtimes, RUNTIME_DOCKER);
 }
 
-static void read_podman_store(struct runtimes *runtimes, const char *home, const char *store)
+static void read_podman_store(struct runtimes *runtimes, uid_t author, const char *home,
+			      const char *store)
 {
 	scoped(glob) glob_t paths = {};
 	char pattern[PATH_MAX];
@@ -143,7 +168,8 @@ static void read_podman_store(struct runtimes *runtimes, const char *home, const
 			const json_t *container = json_array_get(containers, j);
 			const json_t *name = json_array_get(json_object_get(container, "names"), 0);
 
-			remember(runtimes, json_string_value(json_object_get(container, "id")),
+			remember(runtimes, author,
+				 json_string_value(json_object_get(container, "id")),
 				 RUNTIME_PODMAN, json_string_value(name));
 		}
 	}
@@ -159,7 +185,7 @@ static void read_rootless_podman_store(struct runtimes *runtimes, uid_t owner)
 	snprintf(uid, sizeof(uid), "%u", owner);
 	if (user_resolve(uid, &user, &ignored) < 0)
 		return;
-	read_podman_store(runtimes, user.home, ".local/share/containers");
+	read_podman_store(runtimes, owner, user.home, ".local/share/containers");
 	user_deinit(&user);
 }
 
@@ -169,8 +195,8 @@ static void find_in_podman(struct runtimes *runtimes, const char *id, uid_t owne
 		read_rootless_podman_store(runtimes, owner);
 	else if (!getenv("CONTAINERS_STORAGE_CONF") && !getenv("CONTAINER_HOST") &&
 		 is_first_use(runtimes, SOURCE_PODMAN_STORE))
-		read_podman_store(runtimes, "/var/lib", "containers");
-	if (!recall(runtimes, id) && is_first_use(runtimes, SOURCE_PODMAN))
+		read_podman_store(runtimes, 0, "/var/lib", "containers");
+	if (!recall(runtimes, owner, id) && is_first_use(runtimes, SOURCE_PODMAN))
 		ask_client(runtimes, RUNTIME_PODMAN);
 }
 
@@ -189,9 +215,9 @@ static void read_kubelet_logs(struct runtimes *runtimes, enum source source)
 		struct pod_uid uid;
 
 		if (of_pods && layout_pod_log(entry->d_name, name, &uid))
-			remember(runtimes, uid.text, RUNTIME_UNKNOWN, name);
+			remember(runtimes, 0, uid.text, RUNTIME_UNKNOWN, name);
 		if (!of_pods && layout_container_log(entry->d_name, name, &id))
-			remember(runtimes, id.text, RUNTIME_UNKNOWN, name);
+			remember(runtimes, 0, id.text, RUNTIME_UNKNOWN, name);
 	}
 }
 
@@ -209,14 +235,17 @@ static void read_runc_state(struct runtimes *runtimes, const char *path, enum ru
 	const char *name = json_string_value(json_object_get(state, "id"));
 	const char *controller;
 	const json_t *folder;
+	uid_t author = strncmp(path, USERS_RUN, strlen(USERS_RUN))
+			       ? 0
+			       : strtoul(path + strlen(USERS_RUN), NULL, 10);
 
 	json_object_foreach(json_object_get(state, "cgroup_paths"), controller, folder)
 	{
 		struct stat status;
 
 		if (json_is_string(folder) && stat(json_string_value(folder), &status) == 0)
-			remember(runtimes, cgroup_key(status.st_dev, status.st_ino).text, runtime,
-				 name);
+			remember(runtimes, author, cgroup_key(status.st_dev, status.st_ino).text,
+				 runtime, name);
 	}
 }
 
@@ -233,7 +262,7 @@ static const struct name *find_in_runc(struct runtimes *runtimes, const struct c
 		for (size_t j = 0; j < paths.gl_pathc; j++)
 			read_runc_state(runtimes, paths.gl_pathv[j], runc_roots[i].runtime);
 	}
-	return recall(runtimes, cgroup_key(cgroup->device, cgroup->id).text);
+	return recall(runtimes, cgroup->owner, cgroup_key(cgroup->device, cgroup->id).text);
 }
 
 bool runtimes_is_starting(const char *name)
@@ -261,13 +290,13 @@ static const struct name *find_by_id(struct runtimes *runtimes, const struct cgr
 	const char *id = container->id.text;
 
 	read_kubelet_logs(runtimes, SOURCE_CONTAINER_LOGS);
-	if (recall(runtimes, id))
-		return recall(runtimes, id);
+	if (recall(runtimes, 0, id))
+		return recall(runtimes, 0, id);
 	if (container->runtime == RUNTIME_PODMAN)
 		find_in_podman(runtimes, id, cgroup->owner);
 	if (container->runtime == RUNTIME_DOCKER || container->runtime == RUNTIME_UNKNOWN)
 		find_in_docker(runtimes, id);
-	return recall(runtimes, id);
+	return recall(runtimes, cgroup->owner, id);
 }
 
 bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
@@ -285,6 +314,7 @@ bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
 		out->id = (struct container_id){};
 	if (name && name->runtime != RUNTIME_UNKNOWN)
 		out->runtime = name->runtime;
+	out->is_named_by_user = name && name->author;
 	snprintf(out->name, sizeof(out->name), "%s", name ? name->text : "");
 	return has_id || name;
 }
@@ -296,7 +326,7 @@ bool runtimes_identify_pod(struct runtimes *runtimes, const struct cgroups *cgro
 		return false;
 	read_kubelet_logs(runtimes, SOURCE_POD_LOGS);
 
-	const struct name *known = recall(runtimes, uid->text);
+	const struct name *known = recall(runtimes, 0, uid->text);
 
 	snprintf(name, NAME_BYTES, "%s", known ? known->text : "");
 	if (known)
@@ -310,7 +340,7 @@ bool runtimes_identify_pod(struct runtimes *runtimes, const struct cgroups *cgro
 		if (cgroups_parent(cgroups, child) != cgroup ||
 		    !layout_container(child->path, &runtime, &id))
 			continue;
-		known = recall(runtimes, id.text);
+		known = recall(runtimes, 0, id.text);
 
 		const char *last_slash = known ? strrchr(known->text, '/') : NULL;
 

@@ -14,6 +14,7 @@ struct container {
 	enum runtime runtime;
 	struct container_id id; /* "" where the name is the only id, as with runc */
 	char name[NAME_BYTES];	/* "" if unknown; NAMESPACE/POD/CONTAINER under Kubernetes */
+	bool is_named_by_user;	/* and not by root */
 };
 
 /* All zeroes is ready for use. */

@@ -8,7 +8,6 @@
 
 #define NAME_TIMEOUT_NS (2 * NS_PER_S)
 #define NAME_RETRY_US 2000
-#define CGROUP_HOME "/sys/fs/cgroup"
 
 static int use_tree(struct scope *scope, const struct cgroup_mount *mount, struct cb_error *err)
 {

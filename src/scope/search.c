@@ -3,18 +3,20 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
 
 #define MAX_LISTED 10
 /* A name such as "db" is also the start of one id in 256, which must not end a wait. */
-#define MIN_AWAITED_PREFIX_CHARS 4
+#define MIN_SURE_PREFIX_CHARS 4
 
 /* Docker's order. */
 enum fit {
 	FIT_NONE,
 	FIT_ID_PREFIX,
 	FIT_NAME,
-	FIT_ID
+	FIT_ID,
+	FIT_OF_ROOT /* added, so that no user can make a cgroup that is chosen over one of root's */
 };
 
 struct candidate {
@@ -25,11 +27,19 @@ struct candidate {
 
 struct search {
 	const char *wanted;
+	char real_unit[NAME_BYTES]; /* if `wanted` is an alias; else "" */
 	bool wait;
 	const struct cgroups *cgroups;
 	struct runtimes *runtimes;
 	VEC(struct candidate) candidates;
 };
+
+static bool was_made_by_root(const struct search *search, const struct cgroup *cgroup)
+{
+	const struct cgroup *parent = cgroups_parent(search->cgroups, cgroup);
+
+	return !parent || !parent->owner;
+}
 
 static bool judge_container(struct search *search, struct candidate *candidate)
 {
@@ -46,8 +56,12 @@ static bool judge_container(struct search *search, struct candidate *candidate)
 	else if (layout_name_matches(container.name, search->wanted))
 		candidate->fit = FIT_NAME;
 	else if (!strncasecmp(container.id.text, search->wanted, length) &&
-		 (!search->wait || length >= MIN_AWAITED_PREFIX_CHARS))
+		 (!search->wait || length >= MIN_SURE_PREFIX_CHARS))
 		candidate->fit = FIT_ID_PREFIX;
+	if ((candidate->fit > FIT_ID_PREFIX ||
+	     (candidate->fit && length >= MIN_SURE_PREFIX_CHARS)) &&
+	    !container.is_named_by_user && was_made_by_root(search, cgroup))
+		candidate->fit += FIT_OF_ROOT;
 	return true;
 }
 
@@ -66,6 +80,8 @@ static bool judge_pod(struct search *search, struct candidate *candidate)
 		candidate->fit = FIT_ID;
 	else if (layout_name_matches(name, search->wanted))
 		candidate->fit = FIT_NAME;
+	if (candidate->fit && was_made_by_root(search, candidate->match.cgroup))
+		candidate->fit += FIT_OF_ROOT;
 	return true;
 }
 
@@ -76,7 +92,8 @@ static bool judge_unit(struct search *search, struct candidate *candidate)
 	const char *name = basename(cgroup->path);
 	const char *type = strrchr(name, '.');
 
-	if (layout_is_unit(cgroup->path, search->wanted)) {
+	if (layout_is_unit(cgroup->path, search->wanted) ||
+	    (*search->real_unit && layout_is_unit(cgroup->path, search->real_unit))) {
 		candidate->fit = INT32_MAX;
 		for (const struct cgroup *above = cgroups_parent(search->cgroups, cgroup); above;
 		     above = cgroups_parent(search->cgroups, above))
@@ -140,6 +157,33 @@ static int refuse(const struct search *search, enum scope_kind kind, size_t fitt
 	return -ENOENT;
 }
 
+/* An alias, such as sshd.service, is a link to the unit's file. The cgroup has the real name. */
+static void resolve_unit_alias(const char *typed, char real_unit[NAME_BYTES])
+{
+	static const char *const folders[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib",
+					       "/lib" };
+	const char *type =
+		layout_has_unit_type(typed) ? strrchr(typed, '.') : typed + strlen(typed);
+	/* An instance, NAME@INSTANCE, has the aliases of its template, NAME@. */
+	const char *instance = strchr(typed, '@') ? strchr(typed, '@') + 1 : type;
+
+	for (size_t i = 0; instance <= type && i < ARRAY_SIZE(folders); i++) {
+		char link[PATH_MAX], file[PATH_MAX];
+
+		snprintf(link, sizeof(link), "%s/systemd/system/%.*s%s", folders[i],
+			 (int)(instance - typed), typed, *type ? type : ".service");
+		if (!realpath(link, file))
+			continue;
+
+		const char *name = basename(file), *suffix = strrchr(name, '.');
+
+		if (suffix)
+			snprintf(real_unit, NAME_BYTES, "%.*s%.*s%s", (int)(suffix - name), name,
+				 (int)(type - instance), instance, suffix);
+		return;
+	}
+}
+
 /* `docker inspect` prints "/web", and Kubernetes "containerd://ID". */
 static const char *bare_name(const char *typed)
 {
@@ -181,6 +225,10 @@ int search_cgroups(const struct scope_request *request, const struct cgroups *cg
 				 .wait = request->wait,
 				 .cgroups = cgroups,
 				 .runtimes = runtimes };
+
+	if (request->kind == SCOPE_UNIT)
+		resolve_unit_alias(search.wanted, search.real_unit);
+
 	int rc = choose(&search, request->kind, out, may_yet_match, err);
 
 	vec_deinit(&search.candidates);

@@ -11,6 +11,8 @@
 struct task {
 	uint32_t pid;
 	uint32_t tid;
+	uint32_t parent_pid;
+	bool is_zombie;
 	char name[80];
 };
 
@@ -23,10 +25,15 @@ static bool read_task(uint32_t tid, struct task *task)
 	scoped(file) FILE *status = fopen(line, "re");
 
 	*task = (struct task){ .tid = tid };
-	while (status && !task->pid && fgets(line, sizeof(line), status)) {
+	while (status && fgets(line, sizeof(line), status)) {
+		task->is_zombie |= !strncmp(line, "State:\tZ", strlen("State:\tZ"));
 		sscanf(line, "Name:\t%79[^\n]", task->name);
 		if (!strncmp(line, "Tgid:", strlen("Tgid:")))
 			task->pid = strtoul(line + strlen("Tgid:"), NULL, 10);
+		if (!strncmp(line, "PPid:", strlen("PPid:"))) {
+			task->parent_pid = strtoul(line + strlen("PPid:"), NULL, 10);
+			break;
+		}
 	}
 	return task->pid != 0;
 }
@@ -89,5 +96,29 @@ int threads_resolve(const struct scope_request *request, scope_threads *threads,
 		return error_set(err, -EINVAL, "%s was given no id", is_process ? "-p" : "-t");
 	if (threads->count > MAX_DESCRIBED)
 		fprintf(description, " and %zu more", threads->count - MAX_DESCRIBED);
+	if (request->with_children)
+		fputs(" with children", description);
 	return 0;
+}
+
+size_t threads_count_children(const struct scope_request *request)
+{
+	scoped(vec) scope_threads listed = {};
+	scoped(free) char *description = NULL;
+	scoped(dir) DIR *processes = opendir("/proc");
+	struct cb_error ignored;
+	size_t count = 0;
+
+	if (!processes || threads_resolve(request, &listed, &description, &ignored) < 0)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(processes));) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+		struct task task;
+
+		count += pid && pid != (uint32_t)getpid() && read_task(pid, &task) &&
+			 !task.is_zombie &&
+			 is_listed(&listed, (struct scope_thread){ task.parent_pid }) &&
+			 !is_listed(&listed, (struct scope_thread){ pid });
+	}
+	return count;
 }

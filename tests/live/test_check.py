@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import CALLBOARD, callboard, run
+from harness import CALLBOARD, call_counts, callboard, report, run
 
 
 def without(*capabilities):
@@ -44,3 +44,54 @@ def test_limits_are_named_and_recording_still_works(data, prefix, way_out):
     lines = run(*prefix, CALLBOARD, "check").stdout.splitlines()
     assert any(line.startswith("limited") and way_out in line for line in lines)
     run(*prefix, CALLBOARD, "record", "-o", data, "--", "true")
+
+
+def test_three_capabilities_are_enough(data):
+    run("setpriv", "--bounding-set=-all,+bpf,+perfmon,+sys_ptrace", CALLBOARD, "record", "-o", data,
+        "--", "true")
+    assert call_counts(report(data))["exit_group"] == 1
+
+
+def seeming(folder, **files):
+    """A prefix under which some of the kernel's files have other contents."""
+    paths = {"release": "/proc/sys/kernel/osrelease", "build": "/proc/sys/kernel/version",
+             "symbols": "/proc/kallsyms", "btf": "/sys/kernel/btf/vmlinux"}
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return after("; ".join(f"mount --bind {folder / name} {paths[name]}" for name in files))
+
+
+HARDENED = b"ffffffff81000000 T __check_object_size\n"
+
+
+def test_a_kernel_that_samples_can_lock_up_is_refused(data, tmp_path):
+    prefix = seeming(tmp_path, release=b"6.1.0-9-amd64\n", symbols=HARDENED,
+                     build=b"#1 SMP Debian 6.1.27-1 (2023-05-08)\n")
+    assert "lock up Linux 6.1.27" in run(*prefix, CALLBOARD, "check", status=1).stdout
+    record = [*prefix, CALLBOARD, "record", "-o", data]
+    assert "--patched-kernel" in run(*record, "true", status=125).stderr
+    run(*prefix, CALLBOARD, "check", "--patched-kernel")
+    run(*record, "--patched-kernel", "true")
+    run(*record, "-F", "0", "true")
+
+
+@pytest.mark.parametrize("files", [
+    dict(release=b"6.1.0-10-amd64\n", build=b"#1 SMP Debian 6.1.38-2\n", symbols=HARDENED),
+    dict(release=b"6.2.9\n", build=b"#1\n", symbols=b"ffffffff81000000 T _stext\n"),
+    dict(release=b"5.14.0-427.el9.x86_64\n", build=b"#1\n", symbols=HARDENED),
+], ids=["patched", "not hardened", "backported"])
+def test_the_version_alone_refuses_nothing(tmp_path, files):
+    lines = run(*seeming(tmp_path, **files), CALLBOARD, "check").stdout.splitlines()
+    assert all(line.startswith("ok") for line in lines if "kernel  " in line or "timer" in line)
+
+
+@pytest.mark.parametrize("type_name, feature", [
+    (b"btf_bpf_find_vma", "bpf_find_vma"),
+    (b"btf_bpf_copy_from_user_task", "bpf_copy_from_user_task"),
+    (b"btf_trace_sched_switch", "sched_switch"),
+])
+def test_a_missing_feature_is_named(tmp_path, type_name, feature):
+    with open("/sys/kernel/btf/vmlinux", "rb") as file:
+        btf = file.read().replace(type_name + b"\0", type_name.upper() + b"\0")
+    assert f"lacks {feature}" in run(*seeming(tmp_path, btf=btf), CALLBOARD, "check",
+                                     status=1).stdout

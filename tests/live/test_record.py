@@ -12,6 +12,7 @@ import time
 import pytest
 
 from frames import calls_through
+from attaching import bpf_objects
 from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
 
 
@@ -150,13 +151,6 @@ def test_kept_and_lost_add_up_after_a_storm_with_the_recorder_stopped(data, flag
     assert call_counts(result)["getppid"] + result["lost"]["syscalls"] == threads * calls + 1
     assert result["lost"]["syscalls"] > 0 and "--buffer-size" in errors
     assert "LOST" in run("perf", "report", "-i", data, "--stats").stdout
-
-
-def bpf_objects(pid):
-    """The ids of the programs, links and maps that a process holds."""
-    folder = f"/proc/{pid}/fdinfo"
-    text = "".join(open(f"{folder}/{fd}").read() for fd in os.listdir(folder))
-    return set(re.findall(r"^(prog|link|map)_id:\s+(\d+)", text, re.M))
 
 
 def test_nothing_of_ours_outlives_sigkill(data):

@@ -17,7 +17,8 @@ import pytest
 from attaching import (Gate, background, calls_by_caller, processes, recording, tenant,
                        whole_calls_from)
 from containers import V2_TREE, remove_cgroup, wait_until
-from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of
+from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
+from tracing import named, read_calls
 
 
 def entering(cgroup):
@@ -308,6 +309,89 @@ def test_a_rootless_container_is_named_from_its_owners_store(data, tmp_path, top
                             {"first_work": cgroup / "container"}, sandbox=sandbox)
     assert result["scope"] == f"mine (podman {container_id('mine')[:8]})"
     assert calls_by_caller(result) == {"first_work": 100}
+
+
+def claim_in_runc(sandbox, root, name, cgroup):
+    folder = sandbox.path(f"{root}/{name}")
+    folder.mkdir(parents=True)
+    cgroup.mkdir(parents=True, exist_ok=True)
+    (folder / "state.json").write_text(json.dumps({"id": name, "cgroup_paths": {"": str(cgroup)}}))
+
+
+def test_a_users_name_counts_for_their_own_cgroups_and_after_roots(data, top, sandbox):
+    def found(name, status=0):
+        return sandbox.callboard("record", "-o", data, "--container", name, "--duration", "1ms",
+                                 "-F", "0", status=status).stderr
+
+    (top / "user").mkdir()
+    os.chown(top / "user", 54321, 54321)
+    users = "/run/user/54321/runc"
+    claim_in_runc(sandbox, "/run/runc", "till", top / "till")
+    claim_in_runc(sandbox, users, "renamed", top / "till")
+    claim_in_runc(sandbox, users, "stolen", top / "system")
+    claim_in_runc(sandbox, users, "mine", top / "user/mine")
+    assert "recording till (runc)" in found("till") and "recording mine (runc)" in found("mine")
+    for name in "renamed", "stolen":
+        assert f'no container named "{name}"' in found(name, status=1)
+
+    claim_in_runc(sandbox, users, "till", top / "user/till")
+    with background([*entering(top / "till"), "sleep", "100"]) as roots:
+        wait_until((top / "till/cgroup.procs").read_text, "the process")
+        with recording(data, "--container", "till", sandbox=sandbox):
+            pass
+    assert processes(data, "pid") == [roots.pid]
+
+
+@pytest.mark.parametrize("typed, alias, file, unit", [
+    ("cbd", "cbd.service", "cb.service", "cb.service"),
+    ("cbd.service", "cbd.service", "cb.service", "cb.service"),
+    ("cbd@eu.1", "cbd@.service", "cb@.service", "cb@eu.1.service"),
+])
+def test_a_units_alias(data, tmp_path, top, sandbox, typed, alias, file, unit):
+    units = sandbox.path("/run/systemd/system")
+    shutil.rmtree(units, ignore_errors=True)
+    units.mkdir(parents=True)
+    (units / file).touch()
+    (units / alias).symlink_to(file)
+    result = record_tenants(data, tmp_path, ["--unit", typed], {"first_work": top / unit},
+                            sandbox=sandbox)
+    assert result["scope"] == unit and calls_by_caller(result) == {"first_work": 100}
+
+
+@pytest.mark.parametrize("flags", [[], ["--children"]])
+def test_children_that_already_run(data, tmp_path, flags):
+    gates = [Gate(tmp_path, name) for name in "abc"]
+    script = 'sh -c "$0 100 $1; true" & $2 70 $3; wait'
+    with background(["sh", "-c", script, tenant("first_work"), gates[0].path, tenant("second_work"),
+                     gates[1].path]) as parent, \
+            waiting_tenant(gates[2], 50, "outside_work") as outsider:
+        for gate in gates:
+            gate.await_arrival()
+        hint = callboard("trace", "-p", parent.pid, *flags, "--duration", "1ms").stderr
+        with recording(data, "-p", parent.pid, *flags, ends_itself=True):
+            for gate, process in zip(gates[::-1], (outsider, None, parent)):
+                gate.open()
+                assert not process or process.wait(60) == 0
+    assert ("2 children are already running" in hint) == (not flags)
+    expected = {"first_work": 100, "second_work": 70} if flags else {}
+    assert calls_by_caller(report(data)) == expected
+
+
+def test_habits_from_perf_and_strace(data):
+    with background(["sleep", "100"]) as first, background(["sleep", "100"]) as second:
+        callboard("record", "-g", "-o", data, "-p", first.pid, second.pid, "--", "sleep", "0.1")
+    assert sorted(processes(data, "pid")) == sorted([first.pid, second.pid])
+    assert "with -i" in callboard("trace", data.name, cwd=data.parent, status=127).stderr
+
+
+def test_attaching_to_busy_threads_never_pairs_two_calls(data):
+    with background([workload("ping_pong.c")], stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        for _ in range(5):
+            callboard("record", "-o", data, "-p", process.pid, "-e", "read", "--duration", "30ms")
+            reads = [call for call in named(read_calls(data), "read") if not call.get("unfinished")]
+            assert reads and all(call["ret"] == call["args"][2] for call in reads)
 
 
 def test_a_command_outside_containers_starts_no_client(data, tmp_path, top):

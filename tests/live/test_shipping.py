@@ -211,6 +211,7 @@ def test_the_daemonsets_container(shipped, podman, sandbox, tmp_path):
     yaml = pytest.importorskip("yaml")
     daemonset = yaml.safe_load((ROOT / "packaging/daemonset.yaml").read_text())
     pod = daemonset["spec"]["template"]["spec"]
+    assert pod["tolerations"] == [{"operator": "Exists"}]
     container, = pod["containers"]
     hosts = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
     hosts["data"] = tmp_path

@@ -1,10 +1,11 @@
 """Recording what already runs: a recorder in the background, and a workload behind a gate."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from containers import wait_until
@@ -64,6 +65,18 @@ def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_its
         if not ends_itself:
             recorder.send_signal(signal.SIGINT)
         assert recorder.wait(60) == 0, messages()
+
+
+def bpf_objects(pid):
+    """The kinds and ids of the programs, links and maps that a process's threads hold."""
+    found = set()
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # the thread has ended
+            for path in list((thread / "fdinfo").iterdir()):
+                with suppress(OSError):
+                    text = path.read_text()
+                    found.update(re.findall(r"^(prog|link|map)_id:\s+(\d+)", text, re.M))
+    return found
 
 
 def processes(data, column):

@@ -36,6 +36,7 @@ class Guest:
     architecture: str = "amd64"
     options: str = ""  # for the kernel's command line
     cpus: int = 4
+    absent_cpus: int = 0  # that could be plugged in
 
     def boot(self, folder, script, files):
         """Runs `script` with `files` ({path inside: file}). Returns what it left in /out."""
@@ -52,7 +53,8 @@ class Guest:
 
         kernel, = unpacked(self.architecture, self.kernel).glob("boot/vmlinuz-*")
         console = run(
-            *MACHINES[self.architecture], "-accel", "tcg", "-m", "1536", "-smp", self.cpus,
+            *MACHINES[self.architecture], "-accel", "tcg", "-m", "1536",
+            "-smp", f"{self.cpus},maxcpus={self.cpus + self.absent_cpus}",
             "-nic", "none", "-nographic", "-no-reboot", "-kernel", kernel,
             "-initrd", folder / "initramfs",
             "-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe",

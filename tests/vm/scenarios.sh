@@ -58,6 +58,9 @@ if [ "${cgroups:?}" = v1 ]; then
 		mkdir "/sys/fs/cgroup/${controllers#*=}"
 		mount -t cgroup -o $controllers cgroup "/sys/fs/cgroup/${controllers#*=}"
 	done
+	# As Cilium has it: a v2 tree that no runtime uses.
+	mkdir -p /run/cilium/cgroupv2
+	mount -t cgroup2 cgroup2 /run/cilium/cgroupv2
 	tree=/sys/fs/cgroup/pids
 	unit_tree=/sys/fs/cgroup/systemd
 else
@@ -77,6 +80,23 @@ record summary -F 0 --summary -- first_work 5000 /tmp 4
 record rivals -F 199 -e faccessat -- rivals 1000
 record failed -F 0 -e faccessat --failed -- rivals 100
 record stopped -F 0 -e faccessat --buffer-size 512K -- rivals 3000 stop
+
+record beside -F 0 -- other_profiler >beside_output.log
+# shellcheck disable=SC2016 # the inner shell expands it
+record maps -F 0 -- sh -c 'cat /proc/$PPID/fdinfo/*' >maps_output.log
+
+if [ -e /opt/setpriv ]; then
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	chmod 777 .
+	capabilities=+bpf,+perfmon,+sys_ptrace
+	/opt/setpriv --reuid=65534 --inh-caps=$capabilities --ambient-caps=$capabilities \
+		callboard record -o capable.data -- first_work 100 2>capable.log
+	echo $? >capable.status
+
+	cpu=/sys/devices/system/cpu/cpu3/online
+	echo 0 >$cpu
+	record late_cpu -F 0 -e getppid -- sh -c "echo 1 >$cpu; taskset 8 first_work 100"
+fi
 
 first_work 100 /tmp/attach 4 &
 tenant=$!

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
+import shutil
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,16 +17,18 @@ from harness import BUILD, ROOT, WORKLOADS, call_counts, callboard, report, run,
 
 GUESTS = {
     "6.1": Guest("linux-image-cloud-amd64", options="cgroups=v1"),
-    "6.12": Guest("linux-image-6.12-cloud-amd64", options="cgroups=v2 preempt=full"),
+    "6.12": Guest("linux-image-6.12-cloud-amd64", options="cgroups=v2 preempt=full",
+                  absent_cpus=124),
     "arm64": Guest("linux-image-cloud-arm64", "arm64", options="cgroups=v2", cpus=2),
 }
 TENANTS = ("first_work", "second_work", "outside_work")
+PROGRAMS = ("frame_kinds", "rivals", "other_profiler")
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
 
 
 def native_files():
-    return {"/opt/callboard": BUILD / "callboard-static",
-            **{f"/opt/{name}": workload(f"{name}.c") for name in ("frame_kinds", "rivals")},
+    return {"/opt/callboard": BUILD / "callboard-static", "/opt/setpriv": shutil.which("setpriv"),
+            **{f"/opt/{name}": workload(f"{name}.c") for name in PROGRAMS},
             **{f"/opt/{work}": tenant(work) for work in TENANTS}}
 
 
@@ -31,7 +36,7 @@ def arm64_files(folder):
     require("aarch64-linux-gnu-gcc")
     run("make", "-j2", "arm64", f"BUILD={os.path.relpath(BUILD, ROOT)}", cwd=ROOT, timeout=900)
     files = {"/opt/callboard": BUILD / "arm64" / "callboard-static"}
-    for name, source in {"frame_kinds": "frame_kinds", "rivals": "rivals",
+    for name, source in {**{name: name for name in PROGRAMS},
                          **dict.fromkeys(TENANTS, "tenant")}.items():
         files[f"/opt/{name}"] = folder / name
         run("aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", f"-DWORK={name}",
@@ -62,12 +67,25 @@ class Results:
         return list(map(json.loads, lines))
 
 
+@pytest.fixture(scope="module")
+def boot_once(tmp_path_factory):
+    @cache
+    def boot(name):
+        folder = tmp_path_factory.mktemp("guest")
+        files = arm64_files(folder) if name == "arm64" else native_files()
+        script = (Path(__file__).parent / "scenarios.sh").read_text()
+        return Results(name, GUESTS[name].boot(folder, script, files))
+    return boot
+
+
 @pytest.fixture(scope="module", params=GUESTS)
-def guest(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("guest")
-    files = arm64_files(folder) if request.param == "arm64" else native_files()
-    script = (Path(__file__).parent / "scenarios.sh").read_text()
-    return Results(request.param, GUESTS[request.param].boot(folder, script, files))
+def guest(request, boot_once):
+    return boot_once(request.param)
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def x86_guest(request, boot_once):
+    return boot_once(request.param)
 
 
 def test_the_guest_is_the_one_meant(guest):
@@ -79,6 +97,23 @@ def test_the_guest_is_the_one_meant(guest):
     assert ("full" in guest.text("preempt")) == (guest.name == "6.12")
     assert ("Address authentication" in guest.text("features")) == (guest.name == "arm64")
     assert "Call Trace" not in guest.text("kernel").title()
+
+
+def test_other_profilers_are_undisturbed(guest):
+    assert guest.data("beside") and guest.text("beside_output") == "inode\n"
+
+
+def test_memory_follows_the_online_cpus(guest):
+    sizes = re.findall(r"^memlock:\s+(\d+)", guest.text("maps_output"), re.M)
+    assert 5e6 < sum(map(int, sizes)) < 50e6
+
+
+def test_three_capabilities_are_enough(x86_guest):
+    assert whole_calls_from(x86_guest.report("capable"), "first_work") == 100
+
+
+def test_calls_on_a_cpu_that_came_late_are_counted_as_lost(x86_guest):
+    assert x86_guest.report("late_cpu")["lost"]["syscalls"] == 100
 
 
 def own_frames(frames):
