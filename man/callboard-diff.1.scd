@@ -19,6 +19,9 @@ Shows what got slower, more frequent or new between two recordings of the same w
 *--json*
 	Print every row, as JSON
 
+*--native*
+	In stacks of Python, Java or JavaScript, also show the interpreter's own frames
+
 *--top=N|all*
 	Show N rows of each table
 

@@ -45,6 +45,9 @@ Formats:
 *-i, --input=FILE*
 	A perf.data, an Optick capture or an XRay log (default: perf.data; - for standard input)
 
+*--native*
+	In stacks of Python, Java or JavaScript, also show the interpreter's own frames
+
 *-o, --output=FILE*
 	Where to write; - for standard output
 

@@ -28,6 +28,9 @@ Shows where the time of a recording went: by syscall, file and stack, with the c
 *--json*
 	Print every row, as JSON
 
+*--native*
+	In stacks of Python, Java or JavaScript, also show the interpreter's own frames
+
 *--top=N|all*
 	Show N rows of each table
 

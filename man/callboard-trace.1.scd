@@ -21,6 +21,9 @@ A line starts with the seconds from the first call to this one's start, and the 
 *-e, --trace=CALLS*
 	Only these syscalls, as in openat,%net,!futex. Takes names, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. May be repeated
 
+*--native*
+	In stacks of Python, Java or JavaScript, also show the interpreter's own frames
+
 *--slower-than=TIME*
 	Only calls that took at least TIME, such as 5ms
 

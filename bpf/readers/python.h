@@ -78,25 +78,39 @@ static long take_next_frame(__u32 index, struct python_reading *reading)
 	return stop_if(!take_frame(reading->walk, reading->layout, reading->buffers));
 }
 
-GLOBAL int read_python(struct runtime_walk *walk, struct runtime_layout *words,
-		       struct code_record *record, __u32 request)
+GLOBAL int read_python_stack(struct runtime_walk *walk, struct python_layout *layout,
+			     struct python_buffers *buffers)
 {
-	if (!walk || !words || !record)
+	if (!walk || !layout || !buffers)
 		return 0;
 
-	struct python_layout *layout = (void *)words->words;
-	struct python_buffers *buffers = (void *)record->data;
 	struct python_reading reading = { walk, layout, buffers };
 
-	if (request == READ_CODE)
-		return describe_code(
-			walk, layout,
-			&walk->frames[bounded(walk->wanted_frame, MAX_RUNTIME_FRAMES - 1)],
-			(void *)record->data, PYTHON_LINES_BYTES);
 	if (!layout->key_slot)
 		bpf_loop(KEY_SLOTS, try_slot, &reading, 0);
 	if (layout->key_slot && read_thread_state(walk, layout, buffers, layout->key_slot - 1) &&
 	    begin_frames(walk, layout, buffers))
 		bpf_loop(MAX_RUNTIME_FRAMES, take_next_frame, &reading, 0);
+	return 0;
+}
+
+GLOBAL int read_python_code(struct runtime_walk *walk, const struct python_layout *layout,
+			    struct code_record *record)
+{
+	if (!walk || !layout || !record)
+		return 0;
+	return describe_code(walk, layout,
+			     &walk->frames[bounded(walk->wanted_frame, MAX_RUNTIME_FRAMES - 1)],
+			     (void *)record->data, PYTHON_LINES_BYTES);
+}
+
+/* Each request has its own function, because calls may nest only eight deep. */
+INLINE int read_python(struct runtime_walk *walk, struct runtime_layout *layout,
+		       struct code_record *record, enum runtime_request request)
+{
+	if (request == READ_CODE)
+		return read_python_code(walk, (void *)layout->words, record);
+	if (request == READ_STACK)
+		return read_python_stack(walk, (void *)layout->words, (void *)record->data);
 	return 0;
 }

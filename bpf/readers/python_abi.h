@@ -38,7 +38,7 @@ struct python_layout {
 		__u8 size, bytes_data;
 	} object;
 	struct {
-		__u8 flags, flags_shift, ascii_data, wide_data;
+		__u8 flags_shift, ascii_data, wide_data;
 	} string;
 };
 

@@ -17,14 +17,16 @@
 struct python_buffers {
 	__u8 frames[FRAME_WINDOW_BYTES + HEADER_BYTES];
 	__u8 header[2 * HEADER_BYTES];
-	__u8 object[HEADER_BYTES + 8 * HASHED_WORDS];
+	__u64 text[HASHED_WORDS];
 };
 
 struct python_walk {
 	__u64 next_frame;
 	__u64 window_start, window_bytes;
 	__u64 code, code_id, header_hash; /* of the frame before */
-	__u8 header[72];		  /* of a string */
+	struct {
+		__u64 address, bytes, width;
+	} text;
 };
 
 INLINE struct python_walk *state_of(struct runtime_walk *walk)
@@ -104,52 +106,53 @@ INLINE __u64 first_frame(struct runtime_walk *walk, const struct python_layout *
 
 /* ---- Code objects ---- */
 
-/* The characters of a string, or the contents of a bytes object. */
-struct text {
-	__u64 offset; /* from the object */
-	__u64 bytes;
-	__u32 width; /* of a character: 1, 2 or 4; 0 if this is not a string that we can read */
-};
-
-INLINE struct text locate_text(const struct python_layout *layout, const __u8 *header,
-			       bool is_string)
+/* Finds the characters of a string or the contents of a bytes object, for the walk's `text`. */
+GLOBAL int locate_text(struct runtime_walk *walk, const struct python_layout *layout, __u64 address,
+		       int is_string)
 {
-	__u64 length = word_at(header, layout->object.size & 63);
-	__u32 flags = int_at(header, layout->string.flags & 63) >> layout->string.flags_shift;
-	__u32 width = flags & 7;
+	if (!walk || !layout)
+		return false;
 
-	if (!is_string)
-		return (struct text){ layout->object.bytes_data, length, 1 };
-	if (!(flags & STRING_IS_COMPACT))
-		return (struct text){};
-	return (struct text){ flags & STRING_IS_ASCII ? layout->string.ascii_data
-						      : layout->string.wide_data,
-			      length * width, width };
+	struct python_walk *state = state_of(walk);
+	struct {
+		__u64 length, hash, flags;
+	} header = {};
+	int is_read = read_memory(walk, &header, sizeof(header), address + layout->object.size);
+	__u64 flags = header.flags >> layout->string.flags_shift;
+
+	state->text.address = address + layout->object.bytes_data;
+	state->text.width = 1;
+	if (is_string) {
+		state->text.address =
+			address + (flags & STRING_IS_ASCII ? layout->string.ascii_data
+							   : layout->string.wide_data);
+		/* Only an instance of a subclass keeps them elsewhere. */
+		if (is_read && !(flags & STRING_IS_COMPACT))
+			state->text.address = read_word(walk, address + layout->string.wide_data);
+		state->text.width = flags & 7;
+	}
+	state->text.bytes = header.length * state->text.width;
+	return is_read;
 }
 
-/* A hash of an object's length and first bytes. */
-GLOBAL __u64 hash_text(struct runtime_walk *walk, const struct python_layout *layout,
-		       struct python_buffers *buffers, __u64 address, int is_string)
+/* A hash of such an object's length and last bytes. */
+GLOBAL __u64 hash_text(struct runtime_walk *walk, struct python_buffers *buffers)
 {
-	if (!walk || !layout || !buffers)
+	if (!walk || !buffers)
 		return 0;
 
-	__u64 size = layout->string.wide_data + 8 * HASHED_WORDS;
-	__u64 rest_of_page = SMALLEST_PAGE_BYTES - address % SMALLEST_PAGE_BYTES;
+	const struct python_walk *state = state_of(walk);
+	__u64 size = bounded(state->text.bytes, ~0ULL);
+	__u64 hash = size;
 
-	if (!read_memory(walk, buffers->object, size, address) &&
-	    (rest_of_page > size ||
-	     !read_memory(walk, buffers->object, bounded(rest_of_page, 511), address)))
-		return 0;
-
-	struct text text = locate_text(layout, buffers->object, is_string);
-	const __u8 *words = buffers->object + bounded(text.offset, 0x78);
-	__u64 hash = text.bytes;
-	__u64 i;
-
-	for (i = 0; i < HASHED_WORDS - 1 && i < text.bytes / 8; i++)
-		hash = mix(hash, word_at(words, 8 * i));
-	return mix(hash, word_at(words, 8 * i) & ((1ULL << text.bytes % 8 * 8) - 1));
+	if (size > sizeof(buffers->text))
+		size = sizeof(buffers->text);
+	__builtin_memset(buffers->text, 0, sizeof(buffers->text));
+	read_memory(walk, buffers->text, size, state->text.address + hash - size);
+#pragma unroll
+	for (int i = 0; i < HASHED_WORDS; i++)
+		hash = mix(hash, buffers->text[i]);
+	return hash;
 }
 
 /* Reads a code object's header, and hashes the fields that never change. 0 if unreadable. */
@@ -173,36 +176,36 @@ INLINE __u64 read_code_header(struct runtime_walk *walk, const struct python_lay
 INLINE __u64 hash_contents(struct runtime_walk *walk, const struct python_layout *layout,
 			   struct python_buffers *buffers)
 {
-	const __u8 *header = buffers->header;
-	__u64 hash = hash_text(walk, layout, buffers, word_at(header, layout->code.name), true);
+	locate_text(walk, layout, word_at(buffers->header, layout->code.name), true);
 
-	hash = mix(hash,
-		   hash_text(walk, layout, buffers, word_at(header, layout->code.file), true));
-	return mix(hash,
-		   hash_text(walk, layout, buffers, word_at(header, layout->code.lines), false));
+	__u64 hash = mix(0, hash_text(walk, buffers));
+
+	locate_text(walk, layout, word_at(buffers->header, layout->code.file), true);
+	hash = mix(hash, hash_text(walk, buffers));
+	locate_text(walk, layout, word_at(buffers->header, layout->code.lines), false);
+	return mix(hash, hash_text(walk, buffers));
 }
 
 /* The includer's: hash_contents(), or what it gave before for this code object. */
 GLOBAL __u64 recall_contents(struct runtime_walk *walk, const struct python_layout *layout,
 			     struct python_buffers *buffers);
 
-/* Copies a name or a line table, of which `limit` bytes fit. */
-INLINE struct python_text copy_text(struct runtime_walk *walk, const struct python_layout *layout,
-				    __u64 address, bool is_string, __u8 *to, __u64 limit)
+/* Copies a name or a line table, or the first `limit` bytes of it. */
+INLINE void copy_text(struct runtime_walk *walk, const struct python_layout *layout, __u64 address,
+		      bool is_string, __u8 *to, __u64 limit, struct python_text *out)
 {
-	__u8 *header = state_of(walk)->header;
+	const struct python_walk *state = state_of(walk);
+	__u32 is_read = locate_text(walk, layout, address, is_string);
+	__u64 bytes = bounded(state->text.bytes, ~0ULL);
 
-	if (!read_memory(walk, header, bounded(layout->object.size + 24, 63), address))
-		return (struct python_text){ .is_cut = true };
-
-	struct text text = locate_text(layout, header, is_string);
-	__u64 bytes = bounded(text.bytes, ~0ULL);
-
+	out->is_cut = !is_string && bytes > limit;
 	if (bytes > limit)
 		bytes = limit;
-	if (!read_memory(walk, to, bytes, address + text.offset))
-		return (struct python_text){ .is_cut = true };
-	return (struct python_text){ bytes, text.width, !is_string && text.bytes > limit };
+	is_read &= read_memory(walk, to, bytes, state->text.address);
+	out->bytes = bytes * is_read;
+	out->width = state->text.width;
+	out->is_cut |= is_read ^ 1;
+	asm volatile("" ::: "memory");
 }
 
 /*
@@ -222,13 +225,13 @@ INLINE __u64 describe_code(struct runtime_walk *walk, const struct python_layout
 
 	out->first_line = int_at(out->data, layout->code.first_line);
 	out->is_final = false;
-	out->name = copy_text(walk, layout, name, true, out->data, PYTHON_NAME_BYTES);
+	copy_text(walk, layout, name, true, out->data, PYTHON_NAME_BYTES, &out->name);
 
-	__u64 used = bounded(*(volatile __u32 *)&out->name.bytes, 2 * PYTHON_NAME_BYTES - 1);
+	__u64 used = bounded(out->name.bytes, 2 * PYTHON_NAME_BYTES - 1);
 
-	out->file = copy_text(walk, layout, file, true, out->data + used, PYTHON_FILE_BYTES);
-	used += bounded(*(volatile __u32 *)&out->file.bytes, 2 * PYTHON_FILE_BYTES - 1);
-	out->lines = copy_text(walk, layout, lines, false, out->data + used, lines_limit);
+	copy_text(walk, layout, file, true, out->data + used, PYTHON_FILE_BYTES, &out->file);
+	used += bounded(out->file.bytes, 2 * PYTHON_FILE_BYTES - 1);
+	copy_text(walk, layout, lines, false, out->data + used, lines_limit, &out->lines);
 	return sizeof(*out) + used + out->lines.bytes;
 }
 

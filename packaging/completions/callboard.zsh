@@ -57,6 +57,7 @@ record) flags=(
 trace) flags=(
 	'*-e+[Only these syscalls, as in openat,%net,!futex]:CALLS: '
 	'*--trace=[Only these syscalls, as in openat,%net,!futex]:CALLS: '
+	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
 	'*--slower-than=[Only calls that took at least TIME, such as 5ms]:TIME: '
 	'*-Z[Only calls that returned an error]'
 	'*--failed[Only calls that returned an error]'
@@ -90,6 +91,7 @@ report) flags=(
 	'*-i+[Read FILE, or - for standard input (default\: perf.data)]:FILE:_files'
 	'*--input=[Read FILE, or - for standard input (default\: perf.data)]:FILE:_files'
 	'*--json[Print every row, as JSON]'
+	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
 	'*--top=[Show N rows of each table]:N|all: '
 	'*-e+[Only these syscalls, as in openat,%net,!futex]:CALLS: '
 	'*--trace=[Only these syscalls, as in openat,%net,!futex]:CALLS: '
@@ -104,6 +106,7 @@ export) flags=(
 	'*--format=[One of the formats below]:FORMAT:(folded pprof trace-event optick xray seccomp)'
 	'*-i+[A perf.data, an Optick capture or an XRay log (default\: perf.data; - for standard input)]:FILE:_files'
 	'*--input=[A perf.data, an Optick capture or an XRay log (default\: perf.data; - for standard input)]:FILE:_files'
+	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
 	'*-o+[Where to write; - for standard output]:FILE:_files'
 	'*--output=[Where to write; - for standard output]:FILE:_files'
 	'*--slower-than=[Only calls that took at least TIME, such as 5ms]:TIME: '
@@ -114,6 +117,7 @@ export) flags=(
 ) ;;
 diff) flags=(
 	'*--json[Print every row, as JSON]'
+	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
 	'*--top=[Show N rows of each table]:N|all: '
 	'*-e+[Only these syscalls, as in openat,%net,!futex]:CALLS: '
 	'*--trace=[Only these syscalls, as in openat,%net,!futex]:CALLS: '

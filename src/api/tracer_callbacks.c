@@ -117,7 +117,10 @@ int cb_tracer_run(struct cb_tracer *tracer, const struct cb_tracer_callbacks *gi
 		.tick = forward_tick,
 	};
 	/* No filter: the kernel has applied it. */
-	struct correlator_options options = { .consumers = &consumer, .consumer_count = 1 };
+	struct correlator_options options = { .consumers = &consumer,
+					      .consumer_count = 1,
+					      .shows_native =
+						      tracer_options(tracer)->shows_native };
 
 	TRY(copy_sized(&callbacks, sizeof(callbacks), given, "cb_tracer_callbacks", err));
 	TRY(correlator_create(tracer_info(tracer), &options, &correlator, err));

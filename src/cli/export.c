@@ -24,6 +24,7 @@ struct options {
 	enum weight weight;
 	bool has_weight;
 	bool explains;
+	bool shows_native;
 };
 
 static const char *const weights[WEIGHTS] = {
@@ -74,6 +75,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->filter;
+		state->child_inputs[1] = &options->shows_native;
 		break;
 	case 'i':
 	case ARGP_KEY_ARG:
@@ -188,7 +190,7 @@ static int run(const struct options *options, struct cb_error *err)
 {
 	const char *suffix = options->format->companion_suffix;
 	char companion_path[PATH_MAX + 16];
-	scoped(reading) struct reading reading = {};
+	scoped(reading) struct reading reading = { .shows_native = options->shows_native };
 	scoped(result_file) struct result_file file = {};
 	scoped(result_file) struct result_file companion = {};
 
@@ -220,7 +222,7 @@ static int run(const struct options *options, struct cb_error *err)
 
 int cmd_export(int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &filter_flags }, {} };
+	static const struct argp_child children[] = { { &filter_flags }, { &native_flag }, {} };
 	static const struct argp parser = {
 		flags,
 		parse_flag,

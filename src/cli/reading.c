@@ -1,6 +1,9 @@
 #include "cli/reading.h"
 
+#include <argp.h>
+
 #include "analysis/report.h"
+#include "analysis/runtime_frames.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -10,6 +13,24 @@
 #define FIRST_PROGRESS_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
+
+#define KEY_NATIVE 0x900
+
+static error_t parse_native(int key, char *value, struct argp_state *state)
+{
+	if (key != KEY_NATIVE)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
+	return 0;
+}
+
+static const struct argp_option native_options[] = {
+	{ "native", KEY_NATIVE, NULL, 0,
+	  "In stacks of Python, Java or JavaScript, also show the interpreter's own frames" },
+	{},
+};
+
+const struct argp native_flag = { native_options, parse_native };
 
 struct progress {
 	const struct reading *reading;
@@ -50,8 +71,10 @@ int reading_run(struct reading *reading, const struct correlator_options *option
 		struct cb_error *err)
 {
 	scoped(resolver) struct resolver *resolver = NULL;
+	struct correlator_options shown = *options;
 
-	TRY(correlator_create(reading->info, options, &reading->correlator, err));
+	shown.shows_native = reading->shows_native;
+	TRY(correlator_create(reading->info, &shown, &reading->correlator, err));
 	TRY(resolver_create(reading->info, &(struct resolver_options){ reading->correlator },
 			    &resolver, err));
 
@@ -73,6 +96,12 @@ int reading_run(struct reading *reading, const struct correlator_options *option
 	TRY(correlator_finish(reading->correlator, err));
 	if (source_warning(reading->source))
 		cli_say("warning: %s", source_warning(reading->source));
+
+	const char *advice;
+
+	for (size_t next = 0;
+	     (advice = next_runtime_advice(correlator_stacks(reading->correlator), &next));)
+		cli_say("note: %s", advice);
 	return 0;
 }
 

@@ -4,7 +4,11 @@
 #include "formats/source.h"
 #include "model/correlator.h"
 
+struct argp;
 struct report;
+
+/* --native: a child parser whose input is a bool. */
+extern const struct argp native_flag;
 
 /* `scoped(reading) struct reading reading = {};` */
 struct reading {
@@ -12,6 +16,7 @@ struct reading {
 	struct source *source;
 	const struct stream_info *info;
 	struct correlator *correlator; /* from reading_run() on */
+	bool shows_native;	       /* --native */
 	bool hides_progress;	       /* for a command that prints while it reads */
 };
 

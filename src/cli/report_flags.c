@@ -26,6 +26,7 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &flags->filter;
+		state->child_inputs[1] = &flags->shows_native;
 		return 0;
 	case KEY_TOP:
 		if (strcasecmp(arg, "all") != 0 && parse_count(arg, 1, UINT32_MAX, &top, &err) < 0)
@@ -40,7 +41,9 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = { { &filter_flags, 0, "Filters:" }, {} };
+static const struct argp_child children[] = { { &filter_flags, 0, "Filters:" },
+					      { &native_flag },
+					      {} };
 
 const struct argp report_flags = { options, parse_flag, .children = children };
 
@@ -49,6 +52,7 @@ int report_open(const char *path, const struct report_flags *flags, struct readi
 {
 	report->top = flags->top;
 	report->filter = &flags->filter;
+	reading->shows_native = flags->shows_native;
 	TRY(reading_open(reading, path, err));
 	report_start(report, reading->info);
 	return 0;

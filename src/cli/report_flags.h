@@ -10,6 +10,7 @@ struct report_flags {
 	struct syscall_filter filter;
 	size_t top;
 	bool json;
+	bool shows_native;
 };
 
 /* A child parser whose input is a zeroed struct report_flags. */

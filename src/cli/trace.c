@@ -53,6 +53,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &args->live;
 		state->child_inputs[1] = &args->live.options.filter;
+		state->child_inputs[2] = &args->live.options.shows_native;
 		return 0;
 	case 'i':
 		args->input_path = text;
@@ -157,7 +158,8 @@ static int trace_live(struct trace_args *args)
 
 static int trace_file(struct trace_args *args, struct cb_error *err)
 {
-	scoped(reading) struct reading reading = { .hides_progress = true };
+	scoped(reading) struct reading reading = { .shows_native = args->live.options.shows_native,
+						   .hides_progress = true };
 	struct consumer consumer = trace_consumer(&args->trace);
 	struct correlator_options options = { &args->live.options.filter, &consumer, 1 };
 
@@ -178,7 +180,9 @@ static int trace_file(struct trace_args *args, struct cb_error *err)
 
 int cmd_trace(int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &live_flags }, { &filter_flags }, {} };
+	static const struct argp_child children[] = {
+		{ &live_flags }, { &filter_flags }, { &native_flag }, {}
+	};
 	static const struct argp parser = {
 		flags,
 		parse_flag,

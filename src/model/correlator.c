@@ -248,6 +248,7 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 							on_thread_end,
 							on_process_end,
 							thread_deinit };
+	c->stacks.shows_native = options->shows_native;
 	c->sources.value_size = sizeof(struct sample_source);
 	if (options->filter)
 		c->filter = *options->filter;

@@ -14,6 +14,7 @@ struct correlator_options {
 	size_t consumer_count;
 	/* Threads and processes last as long as the correlator, and not only until their end. */
 	bool keeps_tasks;
+	bool shows_native; /* stacks keep an interpreter's own frames */
 };
 
 /* Of the stream so far, whatever the filter. */

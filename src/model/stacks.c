@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
 
 struct frame_key {
@@ -114,12 +115,70 @@ struct frame *stacks_name(struct stacks *table, struct process *process, struct 
 	return frame;
 }
 
+/* These say what an interpreter is waiting for or busy with, which no source line does. */
+static bool is_telling(const struct frame *frame)
+{
+	static const char *const prefixes[] = { "take_gil", "drop_gil", "PyEval_RestoreThread",
+						"PyThread_acquire_lock", "gc_collect_main" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+/* The frame that runs a language's frames comes just after them. */
+static bool note_hosts(struct stacks *table, const struct frame_list *list, uint32_t count)
+{
+	for (uint32_t i = 1; i < count; i++) {
+		const struct module *module = list->frames[i]->module;
+
+		if (list->frames[i - 1]->kind == CODE_INTERPRETED && module && !module->language &&
+		    !map_put(&table->hosts, (uintptr_t)module, (void *)module))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * In a stack that has a language's frames, drops those of the files that run them, and the
+ * generated code that does. Returns how many are left.
+ */
+static uint32_t hide_interpreters(const struct stacks *table, struct frame_list *list,
+				  uint32_t count)
+{
+	bool runs_source = false, follows_source = false;
+	uint32_t first = 0, kept = 0;
+
+	while (first < count && list->frames[first]->kind != CODE_INTERPRETED)
+		first++;
+	if (first == count)
+		return count;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct frame *frame = list->frames[i];
+		bool is_host = frame->kind == CODE_JIT
+				       ? runs_source
+				       : map_get(&table->hosts, (uintptr_t)frame->module) != NULL;
+
+		runs_source = frame->kind == CODE_INTERPRETED ||
+			      (is_host && (frame->kind == CODE_JIT || follows_source));
+		follows_source = frame->kind == CODE_INTERPRETED;
+		if (!is_host || (i < first && is_telling(frame)))
+			list->frames[kept++] = frame;
+	}
+	return kept;
+}
+
 const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
 				  enum stack_state state, const struct stack *user)
 {
 	uint32_t kernel_count = user ? count : 0;
 	bool is_new;
 
+	if (!user && !note_hosts(table, list, count))
+		return NULL;
+	if (!user && !table->shows_native)
+		count = hide_interpreters(table, list, count);
 	for (uint32_t i = 0; user && i < user->count; i++)
 		list->frames[count++] = user->frames[i];
 	list->shape = (uint64_t)kernel_count << 32 | state;
@@ -151,6 +210,7 @@ int stacks_init(struct stacks *table, struct cb_error *err)
 
 void stacks_deinit(struct stacks *table)
 {
+	map_deinit(&table->hosts, NULL);
 	intern_deinit(&table->frames);
 	intern_deinit(&table->stacks);
 	intern_deinit(&table->strings);

@@ -41,6 +41,8 @@ struct stacks {
 	struct intern strings;
 	/* Two processes never share a JIT frame, even one with the same address and name. */
 	bool keeps_jits_apart;
+	bool shows_native; /* stacks keep the frames of interpreters */
+	struct map hosts;  /* a set of the modules that were seen to run a language's frames */
 	const struct stack *empty; /* no frames, STACK_NOT_TAKEN */
 };
 
@@ -69,7 +71,8 @@ struct frame_list {
 
 /*
  * The one stack with the list's first `count` frames. With a `user` stack, those are the kernel's
- * and that stack's are added to the list. NULL when out of memory.
+ * and that stack's are added to the list. Without one, an interpreter's own are taken out of it.
+ * NULL when out of memory.
  */
 const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
 				  enum stack_state state, const struct stack *user);

@@ -21,6 +21,7 @@ struct record_options {
 	bool no_samples;
 	bool no_switches;
 	bool summary;
+	bool shows_native;	     /* the stacks of callbacks keep an interpreter's own frames */
 	bool assumes_patched_kernel; /* see kernel_version_has_usercopy_deadlock() */
 	uint64_t buffer_bytes;	     /* over all rings */
 	uint64_t duration_ns;

@@ -55,7 +55,6 @@ static void add_objects(struct python_layout *layout)
 
 	layout->object.size = 16;
 	layout->object.bytes_data = 32;
-	layout->string.flags = 32;
 	layout->string.flags_shift = 2;
 	layout->string.ascii_data = has_wide_copy ? 48 : 40;
 	layout->string.wide_data = has_wide_copy ? 72 : 56;
@@ -64,10 +63,10 @@ static void add_objects(struct python_layout *layout)
 static void make_free_threaded(struct python_layout *layout)
 {
 	uint8_t *const in_objects[] = {
-		&layout->code.header_bytes, &layout->code.name,		&layout->code.file,
-		&layout->code.lines,	    &layout->code.first_line,	&layout->code.constants,
-		&layout->code.version,	    &layout->object.size,	&layout->object.bytes_data,
-		&layout->string.flags,	    &layout->string.ascii_data, &layout->string.wide_data,
+		&layout->code.header_bytes, &layout->code.name,	       &layout->code.file,
+		&layout->code.lines,	    &layout->code.first_line,  &layout->code.constants,
+		&layout->code.version,	    &layout->object.size,      &layout->object.bytes_data,
+		&layout->string.ascii_data, &layout->string.wide_data,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(in_objects); i++)

@@ -47,7 +47,7 @@ static uint32_t read_sleeper(struct runtime_process *process, uint64_t thread_po
 	struct reading reading = { { .thread_pointer = thread_pointer }, process };
 	struct runtime_walk *walk = &reading.walk;
 	const struct python_layout *layout = layout_of(process);
-	struct python_buffers buffers __attribute__((aligned(8))) = {};
+	struct python_buffers buffers = {};
 	uint32_t slot = 0;
 
 	while (slot < KEY_SLOTS && !read_thread_state(walk, layout, &buffers, slot))
@@ -82,7 +82,7 @@ static const struct python_code *read_code(struct runtime_process *process,
 {
 	const struct python_layout *layout = layout_of(process);
 	struct reading reading = { .process = process };
-	struct python_buffers buffers __attribute__((aligned(8)));
+	struct python_buffers buffers;
 	struct runtime_frame wanted = *frame;
 	scoped(free) struct python_code *code =
 		malloc(sizeof(*code) + PYTHON_NAME_BYTES + PYTHON_FILE_BYTES + MAX_LINES_BYTES);
