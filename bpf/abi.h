@@ -6,6 +6,8 @@
 #include <linux/types.h>
 #endif
 
+#include "src/syscalls/fetch.h"
+
 #define ASSERT_SIZE(name, bytes) _Static_assert(sizeof(struct name) == (bytes), #name)
 
 #define PLAN_ARGS 6
@@ -38,19 +40,6 @@ enum walk_mode {
 	WALK_NEVER
 };
 
-/* Also the kinds of a call's items. */
-enum fetch {
-	FETCH_NOTHING,
-	FETCH_FD,
-	FETCH_DIRFD,
-	FETCH_STRING,
-	FETCH_ARGV,
-	FETCH_SOCKADDR,
-	FETCH_TIMESPEC,
-	FETCH_SOCKADDR_OUT,
-	FETCH_FD_PAIR_OUT,
-};
-
 enum plan_flags {
 	PLAN_DROPPED = 1 << 0,
 	PLAN_FETCHES_FILES = 1 << 1,
@@ -65,13 +54,53 @@ enum plan_flags {
 	PLAN_CODE_IF_MREMAP_FIXED = 1 << 9,
 	PLAN_CODE_ALWAYS = 1 << 10,
 	PLAN_NEW_ROOT = 1 << 11, /* the task may see other files afterwards */
+	PLAN_WRITES_IF_POSITIVE = 1 << 12,
+	PLAN_WRAPS = 1 << 13, /* restart_syscall and socketcall stand for another call */
+	PLAN_RESUMABLE = 1 << 14,
 };
 
 struct plan {
-	__u8 args[PLAN_ARGS]; /* enum fetch */
+	__u8 args[PLAN_ARGS]; /* rows of struct fetch_table */
 	__u16 flags;
 };
 ASSERT_SIZE(plan, 8);
+
+#define FETCH_ROWS 256
+#define FETCH_VARIANTS 256
+
+struct fetch_variant {
+	__u32 command;
+	__u32 row;
+};
+
+/* The methods up to FETCH_ARGV are their own rows. */
+struct fetch_table {
+	struct fetch rows[FETCH_ROWS];
+	struct fetch_variant variants[FETCH_VARIANTS];
+};
+ASSERT_SIZE(fetch_table, 4096);
+
+enum resumable {
+	RESUMES_POLL,
+	RESUMES_FUTEX,
+	RESUMES_NANOSLEEP,
+	RESUMES_CLOCK_NANOSLEEP,
+	RESUMABLES
+};
+
+#define SOCKET_CALLS 24
+
+/* The numbers of the calls that restart_syscall and socketcall can stand for. */
+struct wrapped_calls {
+	__s16 resumable[2][RESUMABLES]; /* native, then 32-bit */
+	struct {
+		__s16 number;
+		__u16 arg_count; /* 0 for no call */
+	} socket_calls[SOCKET_CALLS];
+	__s32 socketcall;
+	__u32 needs_both_kept; /* by -e; otherwise either name keeps the call */
+};
+ASSERT_SIZE(wrapped_calls, 120);
 
 struct settings {
 	__u64 slower_than_ns;
@@ -97,8 +126,12 @@ struct settings {
 	__u32 padding;
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
+	__u32 fetches_structures; /* also those that only people read */
+	__u32 content_bytes;
+	struct fetch_table fetches;
+	struct wrapped_calls wrapped;
 };
-ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8);
+ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8 + 4224);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -335,6 +368,9 @@ enum record_flags {
 	RECORD_PROCESS_ENDS = 1 << 5,
 	RECORD_CUT = 1 << 6,
 	RECORD_FAILED = 1 << 7,
+	/* A call's own records use two of those bits to say how the program made it: */
+	RECORD_RESUMED = RECORD_PROCESS_ENDS,
+	RECORD_BY_SOCKETCALL = RECORD_CUT,
 };
 
 struct record_header {
@@ -362,22 +398,32 @@ enum {
 #define ID_IS_HASH (1ULL << 63)
 
 #define ITEM_RESULT PLAN_ARGS
+#define ITEM_AT_EXIT 8 /* added to the slot of memory that the call has written */
 
-/* Its data follows, padded to 8 bytes: a file id, or bytes of the task's memory. */
+/* Any other type is an enum detail_type. */
+enum item_type {
+	ITEM_FILE, /* an id */
+	ITEM_LISTED_FILE,
+	ITEM_STRING,
+	ITEM_STRINGS,
+};
+
+/* Its data follows, padded to 8 bytes. */
 struct item {
 	__u8 slot; /* an argument's index, or ITEM_RESULT */
-	__u8 fetch;
+	__u8 type;
 	__u8 is_cut;
 	__u8 padding;
 	__u32 bytes;
 };
 ASSERT_SIZE(item, 8);
 
-struct fd_pair_item {
-	__u64 file_ids[2];
-	__s32 fds[2];
+struct listed_file_item {
+	__u64 id;
+	__u32 fd;
+	__u32 padding;
 };
-ASSERT_SIZE(fd_pair_item, 24);
+ASSERT_SIZE(listed_file_item, 16);
 
 /* Items follow. */
 struct enter_record {
@@ -514,19 +560,22 @@ ASSERT_SIZE(stack_copy, 400);
 struct socket_ends {
 	__u8 local[16];
 	__u8 peer[16];
-	__u16 local_port;
-	__u16 peer_port;
-	__u16 family;
-	__u16 protocol;
+	struct socket_facts facts;
+	__u32 local_port; /* or a netlink socket's id */
+	__u32 peer_port;
+	__u32 interface; /* that it is bound to, or 0 */
+	__u32 padding;
 };
 
 enum file_flags {
 	FILE_DELETED = 1 << 0,
 	FILE_CUT = 1 << 1,
 	FILE_UNROOTED = 1 << 2, /* it lies in no folder, as a pipe or a memfd */
+	FILE_READ_END = 1 << 3, /* of a pipe */
+	FILE_WRITE_END = 1 << 4,
 };
 
-/* `name` holds a path's components, last first, each with a NUL; or a Unix socket's address. */
+/* `name` holds a path's components, last first, each with a NUL. For sockets see sockets.h. */
 struct file_record {
 	struct record_header header;
 	__u64 id;
@@ -537,7 +586,7 @@ struct file_record {
 	struct socket_ends socket;
 	char name[];
 };
-ASSERT_SIZE(file_record, 88);
+ASSERT_SIZE(file_record, 112);
 
 /* A fork, join, exec, new root or end. An exec has its path in `argv`, then its arguments. */
 struct task_record {

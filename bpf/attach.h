@@ -59,18 +59,18 @@ INLINE enum task_mode wanted_mode(struct task_struct *task, const struct traced_
 										  : TASK_OFF;
 }
 
-struct fetching {
+struct others_call {
 	struct scratch *s;
 	struct current_call *call;
 	struct task_struct *task;
 };
 
-static long fetch_next(__u32 index, struct fetching *fetching)
+static long fetch_next(__u32 index, struct others_call *fetching)
 {
 	__u64 slot = bounded(index, 7);
 
 	if (slot < PLAN_ARGS && fetching->task)
-		add_entry_item(fetching->s, fetching->call, slot, fetching->task);
+		add_entry_item(fetching->s, fetching->call, slot, false, fetching->task);
 	return GO_ON;
 }
 
@@ -83,7 +83,7 @@ INLINE bool has_run_since(struct task_struct *task, __u64 switches)
 static __noinline bool send_others_entry(struct scratch *s, struct current_call *call,
 					 struct task_struct *task, __u64 switches)
 {
-	struct fetching fetching = { s, call, task };
+	struct others_call fetching = { s, call, task };
 	__u64 stack = stack_of_other(s, task, STACK_ID_ONCE_CALL);
 
 	/* If it has run meanwhile, the copy may mix two stacks. */

@@ -4,6 +4,7 @@
 
 #include "bpf/items.h"
 #include "bpf/scope.h"
+#include "bpf/wrappers.h"
 
 #define MAX_ERRNO 4095
 
@@ -32,17 +33,17 @@ INLINE bool begin_call(struct traced_task *traced, struct task_struct *task, str
 {
 	struct current_call *call = &traced->call;
 	bool is_compat = in_compat_call(task);
-	__u64 row = bounded(number, 0xffffffff);
+	__u64 former_args = call->args[0] ^ call->args[1];
 
-	if (row > PLAN_NUMBERS)
-		row = PLAN_NUMBERS;
-	*(__u64 *)&call->plan =
-		*(const volatile __u64 *)&settings.plans[bounded(is_compat, 1)][row];
-	call->number = number;
+	*(__u64 *)&call->plan = plan_of(number, is_compat);
 	call->flags = flags | (is_compat ? RECORD_COMPAT : 0);
 	call->unread_args = 0;
 	call->is_unconfirmed = false;
 	read_args(regs, is_compat, call->args);
+	if (call->plan.flags & PLAN_WRAPS)
+		number = unwrap_call(call, number, task,
+				     former_args == (call->args[0] ^ call->args[1]));
+	call->number = number;
 	return traced->mode == TASK_TRACED && !(call->plan.flags & PLAN_DROPPED);
 }
 
@@ -89,7 +90,7 @@ INLINE bool send_entry(struct scratch *s, struct current_call *call, __u64 stack
 {
 	begin_entry(s, call, stack_id);
 	if (call->plan.flags & PLAN_FETCHES_AT_ENTRY)
-		add_entry_items(s, call);
+		add_entry_items(s, call, is_late);
 	return finish_entry(s, call, is_late);
 }
 

@@ -25,15 +25,13 @@ int on_major_fault(struct bpf_perf_event_data *context)
 	__u64 address = ((const __u64 *)context)[PT_REGS_BYTES / 8 + 1];
 	struct fault_record record = {};
 	struct file_table table;
-	struct file *type = NULL;
 	__u64 file = 0;
 
 	if (!s || bpf_find_vma(task, address, read_file, &file, 0))
 		return 0;
 	if (file) {
 		open_file_table(s, task, &table);
-		record.file_id =
-			path_id(s, file + bpf_core_field_offset(type->f_path), file, false);
+		record.file_id = file_id(s, file);
 		if (!record.file_id)
 			return 0;
 	}

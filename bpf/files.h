@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Gives the file behind a descriptor an id, and sends its name if the recorder lacks it. */
+/*
+ * Gives the file behind a descriptor an id, and sends its name if the recorder lacks it.
+ *
+ * The id is a hash of all that the name depends on, so a name crosses the ring only when it is new
+ * or has changed. Most calls need nothing more, and their cost is the cache lines that they touch.
+ * The table of descriptors, the file, its inode and its socket are about to be touched by the call
+ * itself. Beyond those, a socket costs one line of `shared.sent`. A path costs that, the task's
+ * root, and one line for each of its components and mounts.
+ */
 #pragma once
 
 #include "bpf/rings.h"
+#include "bpf/sockets.h"
 
 #define MAX_PATH_STEPS 512
 #define NAME_BYTES 256
-#define UNIX_PATH_BYTES 108
 
-struct climb {
+struct loop_context {
 	struct scratch *s;
-	struct mount *mount;
-	struct dentry *dentry;
 };
 
 INLINE struct mount *mount_of(struct vfsmount *vfsmount)
@@ -21,103 +27,100 @@ INLINE struct mount *mount_of(struct vfsmount *vfsmount)
 	return (void *)vfsmount - bpf_core_field_offset(mount->mnt);
 }
 
-/* One step from a file towards the task's root. bpf_d_path() is not allowed in our programs. */
-static long climb_once(__u32 index, struct climb *climb)
+INLINE bool is_deleted(struct dentry *dentry)
 {
-	struct scratch *s = climb->s;
-	struct file_record *record = (void *)s->window;
-	struct mount *mount = climb->mount;
-	struct dentry *dentry = climb->dentry;
+	return !BPF_CORE_READ(dentry, d_hash.pprev) && BPF_CORE_READ(dentry, d_parent) != dentry;
+}
 
-	if ((__u64)dentry == s->root_dentry && (__u64)mount == s->root_mount)
-		goto arrived;
-	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		climb->mount = BPF_CORE_READ(mount, mnt_parent);
-		climb->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-		if (climb->mount == mount)
-			goto arrived;
-		return 0;
-	}
+INLINE void begin_climb(struct scratch *s, struct path *path)
+{
+	struct fs_struct *fs = (void *)s->fs;
+
+	s->climb.root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
+	s->climb.root_mount = (__u64)mount_of(BPF_CORE_READ(fs, root.mnt));
+	s->climb.dentry = (__u64)BPF_CORE_READ(path, dentry);
+	s->climb.mount = (__u64)mount_of(BPF_CORE_READ(path, mnt));
+	s->climb.flags = FILE_CUT;
+}
+
+INLINE bool copy_component(struct scratch *s, struct dentry *dentry)
+{
+	struct file_record *record = (void *)s->window;
+
 	if (record->name_bytes >= TEXT_BYTES)
-		return 1;
+		return false;
 
 	long bytes = bpf_probe_read_kernel_str(record->name +
 						       bounded(record->name_bytes, TEXT_BYTES - 1),
 					       NAME_BYTES, BPF_CORE_READ(dentry, d_name.name));
 
 	if (bytes <= 0)
-		return 1;
+		return false;
 	record->name_bytes += bytes;
-	climb->dentry = BPF_CORE_READ(dentry, d_parent);
-	if (climb->dentry != dentry)
-		return 0;
-	record->flags |= FILE_UNROOTED;
-arrived:
-	record->flags &= ~FILE_CUT;
-	return 1;
+	return true;
 }
 
-INLINE struct unix_address *unix_address_of(struct sock *sock)
+/* One step from a file towards the task's root. bpf_d_path() is not allowed in our programs. */
+INLINE long climb_once(struct scratch *s, bool copies_name)
 {
-	struct unix_sock *own = (void *)sock;
-	struct unix_sock *peer = (void *)BPF_CORE_READ(own, peer);
-	struct unix_address *address = BPF_CORE_READ(own, addr);
+	struct climb *climb = &s->climb;
+	struct mount *mount = (void *)climb->mount;
+	struct dentry *dentry = (void *)climb->dentry;
 
-	return address || !peer ? address : BPF_CORE_READ(peer, addr);
-}
-
-INLINE void describe_socket(struct file_record *record, struct sock *sock)
-{
-	struct socket_ends *ends = &record->socket;
-	struct sock_common *common = (void *)sock;
-
-	ends->family = BPF_CORE_READ(common, skc_family);
-	ends->protocol = BPF_CORE_READ(sock, sk_protocol);
-	ends->local_port = BPF_CORE_READ(common, skc_num);
-	ends->peer_port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
-	if (ends->family == AF_INET) {
-		bpf_core_read(ends->local, 4, &common->skc_rcv_saddr);
-		bpf_core_read(ends->peer, 4, &common->skc_daddr);
-	} else if (ends->family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
-		bpf_core_read(ends->local, 16, &common->skc_v6_rcv_saddr);
-		bpf_core_read(ends->peer, 16, &common->skc_v6_daddr);
-	} else if (ends->family == AF_UNIX && bpf_core_type_exists(struct unix_sock)) {
-		struct unix_address *address = unix_address_of(sock);
-		__u64 bytes = bounded(BPF_CORE_READ(address, len) - sizeof(__u16), 0xffff);
-		void *path = (void *)address + bpf_core_field_offset(address->name) + sizeof(__u16);
-
-		if (bytes > UNIX_PATH_BYTES + 1)
-			return;
-		if (!bpf_probe_read_kernel(record->name, bytes, path))
-			record->name_bytes = bytes;
+	if (climb->dentry == climb->root_dentry && climb->mount == climb->root_mount) {
+		climb->flags = 0;
+		return STOP;
 	}
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		climb->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		climb->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		if (climb->mount != (__u64)mount)
+			return GO_ON;
+		climb->flags = 0;
+		return STOP;
+	}
+	if (!copies_name)
+		climb->hash = mix(climb->hash, BPF_CORE_READ(dentry, d_name.hash_len));
+	else if (!copy_component(s, dentry))
+		return STOP;
+	climb->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+	if (climb->dentry != (__u64)dentry)
+		return GO_ON;
+	climb->flags = FILE_UNROOTED;
+	return STOP;
 }
 
-GLOBAL int send_file(struct scratch *s, __u64 id, __u64 vfsmount, __u64 dentry_address, __u64 sock)
+static long hash_next_component(__u32 index, struct loop_context *context)
+{
+	return climb_once(context->s, false);
+}
+
+static long copy_next_component(__u32 index, struct loop_context *context)
+{
+	return climb_once(context->s, true);
+}
+
+/* `flags` are those of enum file_flags that the path alone does not tell. */
+GLOBAL int send_file(struct scratch *s, __u64 id, __u64 path_address, __u64 sock, __u32 flags)
 {
 	if (!s)
 		return false;
 
 	struct file_record *record = (void *)s->window;
-	struct dentry *dentry = (struct dentry *)dentry_address;
+	struct dentry *dentry = BPF_CORE_READ((struct path *)path_address, dentry);
 	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
+	struct loop_context context = { s };
 
+	__builtin_memset(record, 0, sizeof(*record));
 	record->id = id;
 	record->inode = BPF_CORE_READ(inode, i_ino);
 	record->magic = BPF_CORE_READ(inode, i_sb, s_magic);
-	record->name_bytes = 0;
-	record->flags = 0;
-	record->socket.family = 0;
 	if (sock) {
-		describe_socket(record, (struct sock *)sock);
+		describe_socket(record, (struct sock *)sock, dentry);
 	} else {
-		struct climb climb = { s, mount_of((struct vfsmount *)vfsmount), dentry };
-
-		record->flags = FILE_CUT;
-		if (!BPF_CORE_READ(dentry, d_hash.pprev) &&
-		    BPF_CORE_READ(dentry, d_parent) != dentry)
-			record->flags |= FILE_DELETED;
-		bpf_loop(MAX_PATH_STEPS, climb_once, &climb, 0);
+		begin_climb(s, (struct path *)path_address);
+		bpf_loop(MAX_PATH_STEPS, copy_next_component, &context, 0);
+		record->flags = flags | s->climb.flags | (is_deleted(dentry) ? FILE_DELETED : 0);
 	}
 	set_header(&record->header, s, RECORD_FILE, bpf_ktime_get_ns());
 	if (!send(s, &record->header,
@@ -127,79 +130,84 @@ GLOBAL int send_file(struct scratch *s, __u64 id, __u64 vfsmount, __u64 dentry_a
 	return true;
 }
 
-/*
- * The id of what a `struct path` leads to; 0 if its name could not be sent. The id changes when
- * the file is renamed or deleted, or the socket is bound or connected. It does not when a folder
- * above is renamed, so a file that has just been opened is always sent.
- */
-GLOBAL __u64 path_id(struct scratch *s, __u64 path_address, __u64 file_address, int is_new)
+INLINE __u64 sent_id(struct scratch *s, __u64 hash, __u64 path_address, __u64 sock, __u32 flags)
+{
+	__u64 id = hash | ID_IS_HASH;
+
+	return was_sent(id) || send_file(s, id, path_address, sock, flags) ? id : 0;
+}
+
+/* The id of what a `struct path` leads to; 0 if its name could not be sent. */
+GLOBAL __u64 path_id(struct scratch *s, __u64 path_address, __u64 salt, __u32 flags)
 {
 	if (!s)
 		return 0;
 
-	struct path *path = (struct path *)path_address;
-	struct dentry *dentry = BPF_CORE_READ(path, dentry);
-	__u64 vfsmount = (__u64)BPF_CORE_READ(path, mnt);
-	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
-	struct file *file = (struct file *)file_address;
-	struct sock *sock = NULL;
-	__u64 id =
-		mix(mix(mix(vfsmount, (__u64)dentry), s->root_dentry), BPF_CORE_READ(inode, i_ino));
+	struct loop_context context = { s };
 
-	if (BPF_CORE_READ(inode, i_sb, s_magic) == SOCKFS_MAGIC) {
-		struct socket *socket = BPF_CORE_READ(file, private_data);
-
-		sock = BPF_CORE_READ(socket, sk);
-		if (bpf_core_type_exists(struct unix_sock) &&
-		    BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX)
-			id = mix(id, (__u64)unix_address_of(sock));
-		else
-			id = mix(id, (__u64)BPF_CORE_READ(sock, __sk_common.skc_portpair) << 32 |
-					     BPF_CORE_READ(sock, __sk_common.skc_daddr));
-	} else {
-		id = mix(mix(id, BPF_CORE_READ(dentry, d_name.hash_len)),
-			 !BPF_CORE_READ(dentry, d_hash.pprev));
-	}
-	id |= ID_IS_HASH;
-	if (!is_new && was_sent(id))
-		return id;
-	return send_file(s, id, vfsmount, (__u64)dentry, (__u64)sock) ? id : 0;
+	begin_climb(s, (struct path *)path_address);
+	s->climb.hash = mix(mix(salt, s->climb.dentry),
+			    2 * flags + is_deleted((struct dentry *)s->climb.dentry));
+	bpf_loop(MAX_PATH_STEPS, hash_next_component, &context, 0);
+	return sent_id(s, s->climb.hash, path_address, 0, flags);
 }
 
-/* Pointers into the kernel as plain numbers, which a global function can take. */
-struct file_table {
-	__u64 files; /* the array of open files */
-	__u64 count;
-	__u64 cwd; /* a struct path */
-};
+/* The same for a `struct file`. Call open_file_table() first: paths start at that task's root. */
+GLOBAL __u64 file_id(struct scratch *s, __u64 file_address)
+{
+	if (!s)
+		return 0;
+
+	struct file *file = (struct file *)file_address;
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u64 path = file_address + bpf_core_field_offset(file->f_path);
+	__u64 hash = mix((__u64)inode, BPF_CORE_READ(inode, i_ino));
+	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	__u32 flags = 0;
+
+	/* A socket's name that was opened with O_PATH has no socket behind it. */
+	if (type == S_IFSOCK) {
+		struct socket *socket = BPF_CORE_READ(file, private_data);
+		struct sock *sock = BPF_CORE_READ(socket, sk);
+
+		if (sock)
+			return sent_id(s, mix(hash, socket_state(sock)), path, (__u64)sock, 0);
+	}
+	if (type == S_IFIFO)
+		flags = BPF_CORE_READ(file, f_mode) & FMODE_WRITE ? FILE_WRITE_END : FILE_READ_END;
+	/* An eventfd and a timerfd share their inode, and may differ only in their operations. */
+	return path_id(s, path, mix(hash, (__u64)BPF_CORE_READ(file, f_op)), flags);
+}
 
 /* Turns a pointer that the verifier tracks into a number, at the price of a store and a load. */
 INLINE __u64 untracked(struct scratch *s, const void *pointer)
 {
-	*(const void *volatile *)s->window = pointer;
-	return *(volatile __u64 *)s->window;
+	*(const void *volatile *)&s->untracked = pointer;
+	return *(volatile __u64 *)&s->untracked;
 }
 
 INLINE void open_file_table(struct scratch *s, struct task_struct *task, struct file_table *table)
 {
 	struct fdtable *fdtable = task->files->fdt;
-	struct fs_struct *fs = task->fs;
 
 	table->files = untracked(s, fdtable->fd);
 	table->count = fdtable->max_fds;
-	table->cwd = untracked(s, fs) + bpf_core_field_offset(fs->pwd);
-	s->root_dentry = (__u64)fs->root.dentry;
-	s->root_mount = (__u64)mount_of((struct vfsmount *)untracked(s, fs->root.mnt));
+	s->fs = untracked(s, task->fs);
 }
 
 /* 0 for a descriptor that is not open. */
-INLINE __u64 fd_id(struct scratch *s, const struct file_table *table, __u32 fd, bool is_new)
+INLINE __u64 fd_id(struct scratch *s, const struct file_table *table, __u32 fd)
 {
-	struct file *file = NULL;
+	__u64 file = 0;
 
 	if (fd < table->count)
 		read_kernel(&file, sizeof(file), (void *)(table->files + 8ULL * fd));
-	return file ? path_id(s, (__u64)file + bpf_core_field_offset(file->f_path), (__u64)file,
-			      is_new)
-		    : 0;
+	return file ? file_id(s, file) : 0;
+}
+
+INLINE __u64 working_directory_id(struct scratch *s)
+{
+	struct fs_struct *fs = NULL;
+
+	return path_id(s, s->fs + bpf_core_field_offset(fs->pwd), 0, 0);
 }

@@ -1,46 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Appends to a call's record what its arguments refer to. Never the contents of a buffer. */
+/* Appends to a call's record what its arguments refer to. Buffers' contents only with -s. */
 #pragma once
 
-#include "bpf/files.h"
-#include "bpf/stacks.h"
+#include "bpf/messages.h"
 
-#define ITEMS_BYTES 32768 /* six of the longest fit */
-#define SOCKADDR_BYTES 128
 #define MAX_ARGV 256
+#define MAX_LISTED_FILES 16 /* that are named in one poll, or in one set of a select */
 
-INLINE struct item *next_item(struct scratch *s)
-{
-	return (void *)(s->record + bounded(s->used_bytes, ITEMS_BYTES - 8));
-}
-
-INLINE void close_item(struct scratch *s, __u8 slot, enum fetch fetch, __u32 bytes, bool is_cut)
-{
-	*next_item(s) =
-		(struct item){ .slot = slot, .fetch = fetch, .is_cut = is_cut, .bytes = bytes };
-	s->used_bytes += sizeof(struct item) + ((bytes + 7) & ~7);
-}
-
-INLINE void add_file(struct scratch *s, __u8 slot, __u64 id)
-{
-	if (!id)
-		return;
-	*(__u64 *)(next_item(s) + 1) = id;
-	close_item(s, slot, FETCH_FD, sizeof(id), false);
-}
-
-/* These return false if the memory is not present. BPF cannot fault it in, but the call will. */
-
-INLINE bool add_bytes(struct scratch *s, __u8 slot, enum fetch fetch, __u64 from, __u64 bytes,
-		      struct task_struct *other)
-{
-	if (bytes > SOCKADDR_BYTES)
-		bytes = SOCKADDR_BYTES;
-	if (read_user(next_item(s) + 1, bounded(bytes, 2 * SOCKADDR_BYTES - 1), from, other))
-		return false;
-	close_item(s, slot, fetch, bytes, false);
-	return true;
-}
+/* These return false if the memory is not present. */
 
 INLINE bool add_string(struct scratch *s, __u8 slot, __u64 from)
 {
@@ -48,7 +15,7 @@ INLINE bool add_string(struct scratch *s, __u8 slot, __u64 from)
 
 	if (bytes <= 0)
 		return false;
-	close_item(s, slot, FETCH_STRING, bytes, bytes > TEXT_BYTES);
+	close_item(s, slot, ITEM_STRING, bytes, bytes > TEXT_BYTES);
 	return true;
 }
 
@@ -62,7 +29,7 @@ INLINE bool add_others_string(struct scratch *s, __u8 slot, __u64 from, struct t
 		if (read_user(next_item(s) + 1, bytes, from, other))
 			return false;
 	}
-	close_item(s, slot, FETCH_STRING, bytes, false);
+	close_item(s, slot, ITEM_STRING, bytes, false);
 	return true;
 }
 
@@ -109,36 +76,239 @@ INLINE bool add_argv(struct scratch *s, __u8 slot, __u64 list, bool is_compat)
 	bpf_loop(MAX_ARGV, read_argument, &reading, 0);
 	if (item->padding)
 		return false;
-	close_item(s, slot, FETCH_ARGV, item->bytes, item->is_cut);
+	close_item(s, slot, ITEM_STRINGS, item->bytes, item->is_cut);
 	return true;
 }
 
-INLINE bool add_input(struct scratch *s, const struct current_call *call, __u32 slot,
-		      struct task_struct *other)
-{
-	__u64 from = call->args[slot];
-	bool is_compat = call->flags & RECORD_COMPAT;
+/* ---- Memory, as a struct fetch describes it ---- */
 
-	if (!from)
-		return true;
-	switch (call->plan.args[slot]) {
-	case FETCH_STRING:
-		return other ? add_others_string(s, slot, from, other) : add_string(s, slot, from);
-	case FETCH_ARGV:
-		return !other && add_argv(s, slot, from, is_compat);
-	case FETCH_SOCKADDR:
-		return slot + 1 >= PLAN_ARGS ||
-		       add_bytes(s, slot, FETCH_SOCKADDR, from, (__u32)call->args[slot + 1], other);
-	case FETCH_TIMESPEC:
-		return add_bytes(s, slot, FETCH_TIMESPEC, from, is_compat ? 8 : 16, other);
+INLINE __u64 arg_at(const struct current_call *call, __u64 slot)
+{
+	barrier_var(slot);
+	return slot < PLAN_ARGS ? call->args[slot] : 0;
+}
+
+INLINE struct fetch fetch_at(__u8 index)
+{
+	union {
+		__u64 word;
+		struct fetch fetch;
+	} copy = { *(const volatile __u64 *)&settings.fetches.rows[bounded(index, 0xff)] };
+
+	return copy.fetch;
+}
+
+struct choosing {
+	__u32 first;
+	__u32 command;
+	__u32 chosen;
+};
+
+static long try_next_variant(__u32 index, struct choosing *choosing)
+{
+	const volatile struct fetch_variant *variant =
+		&settings.fetches.variants[bounded(choosing->first + index, FETCH_VARIANTS - 1)];
+
+	if (index && variant->command != choosing->command)
+		return GO_ON;
+	choosing->chosen = variant->row;
+	return stop_if(index);
+}
+
+/* The row of settings.fetches that applies to an argument of this call. */
+GLOBAL int choose_fetch(const struct current_call *call, __u64 slot)
+{
+	if (!call || slot >= PLAN_ARGS)
+		return FETCH_NOTHING;
+
+	struct fetch fetch = fetch_at(call->plan.args[slot]);
+
+	if (fetch.method != FETCH_VARIANT)
+		return call->plan.args[slot];
+
+	struct choosing choosing = { fetch.first_variant,
+				     variant_command(fetch.selector, arg_at(call, slot - 2),
+						     arg_at(call, slot - 1)) };
+
+	bpf_loop(fetch.variant_count, try_next_variant, &choosing, 0);
+	return choosing.chosen;
+}
+
+/* How many items an argument points to. Only an argument that the call writes needs `ret`. */
+GLOBAL __u64 count_items(const struct current_call *call, __u64 slot, __u32 passing, __s64 ret)
+{
+	__u32 count = 0;
+
+	if (!call)
+		return 0;
+	switch (passing & PASS_COUNT) {
+	case PASS_TWO:
+		return 2;
+	case PASS_BY_NEXT:
+		return (__u32)arg_at(call, slot + 1);
+	case PASS_BY_NEXT_POINTER:
+		bpf_probe_read_user(&count, sizeof(count), (void *)arg_at(call, slot + 1));
+		return count;
+	case PASS_BY_PREVIOUS:
+		return (__u32)arg_at(call, slot - 1);
+	case PASS_BY_RESULT:
+	case PASS_BY_RESULT_AND_PREVIOUS:
+		/* With MSG_TRUNC, or a size of 0 that asks for it, the result exceeds the buffer.
+		 */
+		count = arg_at(call,
+			       (passing & PASS_COUNT) == PASS_BY_RESULT ? slot + 1 : slot - 1);
+		return ret < count ? ret : count;
+	case PASS_BY_FD_COUNT:
+		count = call->args[0];
+		return call->flags & RECORD_COMPAT ? (count + 31ULL) / 32 : (count + 63ULL) / 64;
 	default:
-		return true;
+		return 1;
 	}
 }
 
-GLOBAL int add_own_input(struct scratch *s, const struct current_call *call, __u64 slot)
+static long name_next_listed(__u32 index, struct loop_context *context)
 {
-	return s && call && slot < PLAN_ARGS && add_input(s, call, slot, NULL);
+	struct scratch *s = context->s;
+	struct fetching *fetching = &s->fetching;
+	__u32 fd = index;
+
+	if (fetching->stride)
+		fd = item_number(s, fetching->start, (__u64)index * fetching->stride, __u32);
+	else if (!(item_number(s, fetching->start, index / 8, __u8) >> index % 8 & 1))
+		return GO_ON;
+	add_listed_file(s, fetching->slot, fd);
+	return stop_if(++fetching->named == MAX_LISTED_FILES);
+}
+
+/* Names the descriptors in the item that was just added: an int every `stride` bytes, or bits. */
+GLOBAL int name_listed(struct scratch *s, __u32 stride, __u32 bit_count)
+{
+	if (!s)
+		return 0;
+
+	struct loop_context context = { s };
+	__u32 bytes = item_bytes(s, s->fetching.start);
+
+	s->fetching.stride = stride;
+	s->fetching.named = 0;
+	if (bit_count > 8 * bytes)
+		bit_count = 8 * bytes;
+	bpf_loop(stride ? bytes / stride : bit_count, name_next_listed, &context, 0);
+	return 0;
+}
+
+INLINE void begin_fetching(struct scratch *s, const struct current_call *call, __u32 slot)
+{
+	s->fetching.start = s->used_bytes;
+	s->fetching.slot = slot;
+	s->fetching.is_compat = call->flags & RECORD_COMPAT;
+	s->fetching.has_missed = false;
+}
+
+/* The descriptors that poll and select return are those that they were given. */
+INLINE void name_descriptors(struct scratch *s, const struct current_call *call, __u8 method,
+			     struct task_struct *task)
+{
+	bool is_exit = s->fetching.slot & ITEM_AT_EXIT;
+
+	if (method == FETCH_FD_PAIR ||
+	    (!is_exit && (method == FETCH_POLLFDS || method == FETCH_FD_SET))) {
+		open_file_table(s, task, &s->table);
+		name_listed(s,
+			    method == FETCH_FD_PAIR   ? 4
+			    : method == FETCH_POLLFDS ? 8
+						      : 0,
+			    call->args[0]);
+	}
+}
+
+/* `slot` has ITEM_AT_EXIT for what the call has written. */
+GLOBAL int add_own_memory(struct scratch *s, const struct current_call *call, __u32 slot, __u32 row,
+			  __s64 ret)
+{
+	if (!s || !call)
+		return true;
+
+	struct fetch fetch = fetch_at(row);
+	__u64 from = arg_at(call, slot & ~ITEM_AT_EXIT);
+	__u64 count = count_items(call, slot & ~ITEM_AT_EXIT, fetch.passing, ret);
+	__u64 filled_bytes = slot & ITEM_AT_EXIT ? ret : ~0ULL;
+	__u64 word = 0;
+
+	begin_fetching(s, call, slot);
+	switch (fetch.method) {
+	case FETCH_IOVECS:
+		add_iovecs(s, from, count, filled_bytes);
+		return !s->fetching.has_missed;
+	case FETCH_MESSAGE:
+		add_message(s, from, 7, filled_bytes);
+		return !s->fetching.has_missed;
+	case FETCH_MESSAGES:
+		add_messages(s, from, count);
+		return true;
+	case FETCH_REFERENCE:
+		if (bpf_probe_read_user(&word, sizeof(word), (void *)from))
+			return false;
+		from = s->fetching.is_compat ? (__u32)word : word;
+		break;
+	case FETCH_IF_SMALL:
+		if (count > fetch.max_bytes)
+			return true;
+		break;
+	default:
+		break;
+	}
+	if (!add_part(s, fetch.type, from, count * fetch.item_bytes, fetch.max_bytes))
+		return !from;
+	name_descriptors(s, call, fetch.method, bpf_get_current_task_btf());
+	return true;
+}
+
+/* Of a task that we find asleep. What takes more than one step is left to the call's exit. */
+INLINE bool add_others_memory(struct scratch *s, const struct current_call *call, __u32 slot,
+			      struct fetch fetch, struct task_struct *other)
+{
+	__u64 count = count_items(call, slot, fetch.passing, 0);
+
+	begin_fetching(s, call, slot);
+	if ((fetch.method != FETCH_MEMORY && fetch.method != FETCH_POLLFDS &&
+	     fetch.method != FETCH_FD_SET) ||
+	    !add_bytes(s, slot, fetch.type, arg_at(call, slot), count * fetch.item_bytes,
+		       fetch.max_bytes, other))
+		return false;
+	name_descriptors(s, call, fetch.method, other);
+	return true;
+}
+
+/* ---- A call's arguments ---- */
+
+/* Once the call has ended, what it both reads and writes is no longer what it was given. */
+INLINE bool add_input(struct scratch *s, const struct current_call *call, __u32 slot,
+		      bool has_ended, struct task_struct *other)
+{
+	__u64 from = arg_at(call, slot);
+
+	if (!from || !has_room(s))
+		return true;
+
+	__u8 row = choose_fetch(call, slot);
+	struct fetch fetch = fetch_at(row);
+
+	if (row == FETCH_STRING)
+		return other ? add_others_string(s, slot, from, other) : add_string(s, slot, from);
+	if (row == FETCH_ARGV)
+		return !other && add_argv(s, slot, from, call->flags & RECORD_COMPAT);
+	if (!(fetch.passing & PASS_IN) ||
+	    (has_ended && fetch.passing & PASS_OUT && fetch.method != FETCH_POLLFDS))
+		return true;
+	return other ? add_others_memory(s, call, slot, fetch, other)
+		     : add_own_memory(s, call, slot, row, 0);
+}
+
+GLOBAL int add_own_input(struct scratch *s, const struct current_call *call, __u64 slot,
+			 __u32 has_ended)
+{
+	return s && call && slot < PLAN_ARGS && add_input(s, call, slot, has_ended, NULL);
 }
 
 /* Descriptors are named at the entry even of a call that is sent later: it may close them. */
@@ -151,57 +321,48 @@ GLOBAL int name_files(struct scratch *s, struct current_call *call, const struct
 		__s32 fd = call->args[slot];
 
 		if (fetch == FETCH_DIRFD && fd == AT_FDCWD)
-			call->file_ids[slot] = path_id(s, table->cwd, 0, false);
+			call->file_ids[slot] = working_directory_id(s);
 		else if (fetch == FETCH_FD || fetch == FETCH_DIRFD)
-			call->file_ids[slot] = fd_id(s, table, fd, false);
+			call->file_ids[slot] = fd_id(s, table, fd);
 	}
 	return 0;
 }
 
-INLINE void add_entry_item(struct scratch *s, struct current_call *call, __u32 slot,
+INLINE void add_entry_item(struct scratch *s, struct current_call *call, __u32 slot, bool has_ended,
 			   struct task_struct *other)
 {
 	__u8 fetch = call->plan.args[slot];
 
 	if (fetch == FETCH_FD || fetch == FETCH_DIRFD)
 		add_file(s, slot, call->file_ids[slot]);
-	else if (fetch && !(other ? add_input(s, call, slot, other) : add_own_input(s, call, slot)))
+	else if (fetch && !(other ? add_input(s, call, slot, has_ended, other)
+				  : add_own_input(s, call, slot, has_ended)))
 		call->unread_args |= 1 << slot;
 }
 
-GLOBAL int add_entry_items(struct scratch *s, struct current_call *call)
+GLOBAL int add_entry_items(struct scratch *s, struct current_call *call, __u32 has_ended)
 {
 	if (!s || !call)
 		return 0;
 	for (int slot = 0; slot < PLAN_ARGS; slot++)
-		add_entry_item(s, call, slot, NULL);
+		add_entry_item(s, call, slot, has_ended, NULL);
 	return 0;
 }
 
-INLINE void add_fd_pair(struct scratch *s, const struct file_table *table, __u8 slot, __u64 from)
+GLOBAL int add_output(struct scratch *s, const struct current_call *call, __u64 slot, __s64 ret)
 {
-	struct fd_pair_item *pair = (void *)(next_item(s) + 1);
-
-	if (bpf_probe_read_user(pair->fds, sizeof(pair->fds), (void *)from))
-		return;
-	pair->file_ids[0] = fd_id(s, table, pair->fds[0], false);
-	pair->file_ids[1] = fd_id(s, table, pair->fds[1], false);
-	close_item(s, slot, FETCH_FD_PAIR_OUT, sizeof(*pair), false);
-}
-
-GLOBAL int add_output(struct scratch *s, const struct current_call *call,
-		      const struct file_table *table, __u64 slot)
-{
-	if (!s || !call || !table || slot >= PLAN_ARGS || !call->args[slot])
+	if (!s || !call || !arg_at(call, slot))
 		return 0;
 
-	__u32 bytes;
+	__u8 row = choose_fetch(call, slot);
+	__u8 passing = fetch_at(row).passing;
+	bool was_interrupted = ret == -EINTR || ret == -ERESTART_RESTARTBLOCK;
 
-	if (call->plan.args[slot] == FETCH_FD_PAIR_OUT)
-		add_fd_pair(s, table, slot, call->args[slot]);
-	else if (slot + 1 < PLAN_ARGS &&
-		 !bpf_probe_read_user(&bytes, sizeof(bytes), (void *)call->args[slot + 1]))
-		add_bytes(s, slot, FETCH_SOCKADDR, call->args[slot], bytes, NULL);
+	/* A wait that returns 0 has found no child, and has written nothing. */
+	if (call->plan.flags & PLAN_WRITES_IF_POSITIVE && !ret)
+		return 0;
+	if ((passing & PASS_OUT && ret >= 0) || (passing & PASS_INTERRUPTED && was_interrupted))
+		add_own_memory(s, call, slot | ITEM_AT_EXIT, row, ret);
 	return 0;
 }
 
@@ -209,17 +370,15 @@ GLOBAL int add_exit_items(struct scratch *s, const struct current_call *call, __
 {
 	if (!s || !call)
 		return 0;
-
-	struct file_table table;
-
-	open_file_table(s, bpf_get_current_task_btf(), &table);
 	for (int slot = 0; slot < PLAN_ARGS; slot++) {
 		if (call->unread_args >> slot & 1)
-			add_own_input(s, call, slot);
-		else if (ret >= 0 && call->plan.args[slot] >= FETCH_SOCKADDR_OUT)
-			add_output(s, call, &table, slot);
+			add_own_input(s, call, slot, true);
+		if (call->plan.args[slot] >= FETCH_MEMORY)
+			add_output(s, call, slot, ret);
 	}
-	if (ret >= 0 && call->plan.flags & PLAN_RETURNS_FD)
-		add_file(s, ITEM_RESULT, fd_id(s, &table, ret, true));
+	if (ret >= 0 && call->plan.flags & PLAN_RETURNS_FD) {
+		open_file_table(s, bpf_get_current_task_btf(), &s->table);
+		add_file(s, ITEM_RESULT, fd_id(s, &s->table, ret));
+	}
 	return 0;
 }

@@ -7,8 +7,10 @@
 #include "bpf/compiler.h"
 #include "bpf/runtime_abi.h"
 
+#define EINTR 4
 #define EEXIST 17
 #define ENOSYS 38
+#define ERESTART_RESTARTBLOCK 516
 
 const volatile struct settings settings;
 struct shared shared __attribute__((aligned(64)));
@@ -69,11 +71,38 @@ struct walk {
 	struct shape shape;
 };
 
+/* On the way from a file to the root. Kernel pointers are plain numbers, to the verifier too. */
+struct climb {
+	__u64 dentry, mount;
+	__u64 root_dentry, root_mount;
+	__u64 hash;
+	__u64 flags; /* enum file_flags */
+};
+
+struct file_table {
+	__u64 files; /* the array of open files */
+	__u64 count;
+};
+
+/* The argument whose memory is being copied. `start` and `list` are offsets of items. */
+struct fetching {
+	__u32 start, list;
+	__u8 slot, stride, named;
+	bool is_compat, has_missed;
+	__u32 part_data, part_end; /* in ancillary data */
+	__u64 filled_bytes;
+	__u64 batch, batch_bytes;
+};
+
 struct scratch {
 	__u32 index, pid, tid, cpu;
 	__u32 unsignalled_bytes, pieces_sent;
 	__u64 used_bytes; /* of `record` */
-	__u64 root_dentry, root_mount;
+	__u64 untracked;
+	__u64 fs; /* the struct fs_struct of the task whose files are being named */
+	struct climb climb;
+	struct file_table table;
+	struct fetching fetching;
 	__u64 space_seed;
 	__u64 go_g0;
 	struct walk walk;

@@ -124,7 +124,8 @@ int on_exit(__u64 *args)
 	__s32 number = regs_syscall(regs);
 
 	/* sigreturn leaves with -1, and an exec with the number of its new program's ABI. */
-	if ((number != call->number && number != -1 && !(call->plan.flags & PLAN_EXEC)) ||
+	if ((number != call->number && number != -1 && !(call->plan.flags & PLAN_EXEC) &&
+	     !(call->flags & (RECORD_RESUMED | RECORD_BY_SOCKETCALL))) ||
 	    call->is_unconfirmed)
 		abandon_call(call);
 	if (call->state == CALL_NONE && !begin_at_exit(traced, task, regs))

@@ -5,11 +5,19 @@
 #include "vmlinux/base.h"
 
 #define S_IFMT 0170000
+#define S_IFIFO 0010000
 #define S_IFSOCK 0140000
-#define SOCKFS_MAGIC 0x534f434b
+#define FMODE_WRITE 0x2
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
+#define AF_NETLINK 16
+#define SOCK_STREAM 1
+#define SOCK_DGRAM 2
+#define IPPROTO_TCP 6
+#define TCP_ESTABLISHED 1
+#define TCP_CLOSE_WAIT 8
+#define TCP_LISTEN 10
 #define AT_FDCWD (-100)
 
 struct super_block {
@@ -76,6 +84,8 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_mode;
+	const struct file_operations *f_op;
 	void *private_data;
 } KERNEL_TYPE;
 
@@ -98,19 +108,38 @@ struct in6_addr {
 
 struct sock_common {
 	__be32 skc_daddr, skc_rcv_saddr;
+	__u64 skc_addrpair;
 	__u32 skc_portpair;
 	__be16 skc_dport;
 	__u16 skc_num;
 	unsigned short skc_family;
+	unsigned char skc_state;
+	int skc_bound_dev_if;
 	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 } KERNEL_TYPE;
 
 struct sock {
 	struct sock_common __sk_common;
-	__u16 sk_protocol;
+	__u16 sk_type, sk_protocol;
+	__u32 sk_max_ack_backlog;
+	struct socket *sk_socket;
+} KERNEL_TYPE;
+
+struct inet_sock {
+	__be16 inet_sport;
+} KERNEL_TYPE;
+
+struct tcp_sock {
+	__u32 snd_nxt, snd_una;
+	__u64 bytes_sent, bytes_acked, bytes_retrans;
+} KERNEL_TYPE;
+
+struct netlink_sock {
+	__u32 portid;
 } KERNEL_TYPE;
 
 struct socket {
+	struct file *file;
 	struct sock *sk;
 } KERNEL_TYPE;
 
@@ -118,7 +147,16 @@ struct sockaddr_un {
 	char sun_path[108];
 } KERNEL_TYPE;
 
+typedef struct {
+	int counter;
+} KERNEL_TYPE atomic_t;
+
+typedef struct refcount_struct {
+	atomic_t refs;
+} KERNEL_TYPE refcount_t;
+
 struct unix_address {
+	refcount_t refcnt;
 	int len;
 	struct sockaddr_un name[0];
 } KERNEL_TYPE;

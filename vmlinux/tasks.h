@@ -94,10 +94,6 @@ struct cgrp_cset_link {
 	struct list_head cgrp_link;
 } KERNEL_TYPE;
 
-typedef struct {
-	int counter;
-} KERNEL_TYPE atomic_t;
-
 struct signal_struct {
 	atomic_t live;
 	int group_exit_code;
@@ -135,6 +131,21 @@ struct bpf_local_storage_elem {
 	struct bpf_local_storage_data sdata;
 } KERNEL_TYPE;
 
+/* The members of a union. */
+struct restart_block {
+	struct {
+		__u32 *uaddr;
+		__u32 val;
+	} KERNEL_TYPE futex;
+	struct {
+		int clockid;
+	} KERNEL_TYPE nanosleep;
+	struct {
+		struct pollfd *ufds;
+		int nfds, has_timeout;
+	} KERNEL_TYPE poll;
+} KERNEL_TYPE;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
@@ -148,6 +159,7 @@ struct task_struct {
 	unsigned long nvcsw;
 	__u64 start_time, self_exec_id;
 	char comm[16];
+	struct restart_block restart_block;
 	struct fs_struct *fs;
 	struct files_struct *files;
 	struct nsproxy *nsproxy;

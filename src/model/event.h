@@ -85,6 +85,9 @@ struct call_link {
 enum enter_flags {
 	ENTER_BEFORE_ATTACH = 1 << 0, /* already running; start_ns is when we first saw it */
 	ENTER_SEEN_AT_EXIT = 1 << 1,  /* it passed no entry hook, as when seccomp refuses it */
+	/* The program made another call, which stands for this one: */
+	ENTER_RESUMED = 1 << 2, /* restart_syscall */
+	ENTER_BY_SOCKETCALL = 1 << 3,
 };
 
 struct enter_event {

@@ -136,11 +136,7 @@ static struct known *find_stack(struct decoder *decoder, const struct thread *th
 
 static bool describe(struct decoder *decoder, const void *items, size_t bytes, struct details *out)
 {
-	decoder->details.count = 0;
-	if (bytes && !describe_items(&decoder->details, &decoder->known, items, bytes))
-		return false;
-	*out = (struct details){ decoder->details.items, decoder->details.count };
-	return true;
+	return describe_items(&decoder->details, &decoder->known, items, bytes, out);
 }
 
 static bool decode_enter(struct decoder *decoder, struct thread *thread,
@@ -159,7 +155,9 @@ static bool decode_enter(struct decoder *decoder, struct thread *thread,
 	event->enter.start_ns = record->start_ns;
 	event->enter.goroutine = record->goroutine;
 	event->enter.flags = (flags & RECORD_BEFORE_ATTACH ? ENTER_BEFORE_ATTACH : 0) |
-			     (flags & RECORD_SEEN_AT_EXIT ? ENTER_SEEN_AT_EXIT : 0);
+			     (flags & RECORD_SEEN_AT_EXIT ? ENTER_SEEN_AT_EXIT : 0) |
+			     (flags & RECORD_RESUMED ? ENTER_RESUMED : 0) |
+			     (flags & RECORD_BY_SOCKETCALL ? ENTER_BY_SOCKETCALL : 0);
 	memcpy(event->enter.args, record->args, sizeof(record->args));
 	return describe(decoder, record + 1, bytes - sizeof(*record), &event->enter.details);
 }
@@ -284,10 +282,10 @@ static int take_fault(struct decoder *decoder, const struct fault_record *record
 
 	if (record->file_id && !file)
 		return 0;
-	return send_note(decoder, event,
-			 (struct wait_note){ NOTE_MAJOR_FAULT,
-					     .text = file ? (const char *)file->data : "" },
-			 err);
+	return send_note(
+		decoder, event,
+		(struct wait_note){ NOTE_MAJOR_FAULT, .text = file ? described_name(file) : "" },
+		err);
 }
 
 static struct thread *find_thread(struct decoder *decoder, uint32_t tid)

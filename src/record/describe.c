@@ -1,87 +1,62 @@
 #include "record/describe.h"
 
-#include <arpa/inet.h>
-#include <inttypes.h>
+#include <ctype.h>
 #include <linux/magic.h>
+#include <netinet/in.h>
 #include <stdio.h>
-#include <sys/un.h>
 
 #include "base/numbers.h"
 #include "record/plans.h"
-#include "syscalls/table.h"
+#include "syscalls/addresses.h"
+#include "syscalls/constants.h"
 
 #define PIDFS_MAGIC 0x50494446
+#define NAME_BYTES (2 * TEXT_BYTES)
 
-struct address_text {
-	char text[160];
-};
+/* ---- Files ---- */
 
-static struct address_text format_inet(int family, const void *address, uint16_t port)
+static struct address_text name_end(const struct socket_ends *ends, const uint8_t *host,
+				    uint32_t port)
 {
-	char host[INET6_ADDRSTRLEN];
-	struct address_text out;
+	bool is_link_local = host[0] == 0xfe && (host[1] & 0xc0) == 0x80;
 
-	inet_ntop(family, address, host, sizeof(host));
-	snprintf(out.text, sizeof(out.text), family == AF_INET6 ? "[%s]:%u" : "%s:%u", host, port);
-	return out;
+	return address_of_inet(ends->facts.family, host, port, is_link_local ? ends->interface : 0);
 }
 
-/* An abstract name starts with a NUL and may hold more; they are shown as `@`, as ss(8) does. */
-static struct address_text format_unix(const char *path, size_t bytes)
+/* The kernel's "TCPv6" becomes "tcp", and its "AF_VSOCK" "vsock". */
+static char *name_protocol(char *out, const struct file_record *file)
 {
-	struct address_text out = { "unix:" };
-	char *name = out.text + strlen(out.text);
+	const char *name = file->name;
+	size_t length = strnlen(name, min_u64(file->name_bytes, 32));
 
-	bytes = min_u64(bytes, sizeof(((struct sockaddr_un *)0)->sun_path));
-	if (bytes && *path)
-		bytes = strnlen(path, bytes);
-	for (size_t i = 0; i < bytes; i++)
-		name[i] = path[i] ? path[i] : '@';
-	return out;
+	if (length > 2 && !memcmp(name + length - 2, "v6", 2))
+		length -= 2;
+	for (size_t i = length > 3 && !memcmp(name, "AF_", 3) ? 3 : 0; i != length; i++)
+		*out++ = (char)tolower((unsigned char)name[i]);
+	return stpcpy(out, length ? ":" : "socket:");
 }
 
-static struct address_text format_sockaddr(const void *bytes, size_t size)
-{
-	union {
-		struct sockaddr_storage any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-		struct sockaddr_un local;
-	} address = {};
-	struct address_text out;
-
-	memcpy(&address, bytes, min_u64(size, sizeof(address)));
-	if (address.any.ss_family == AF_INET && size >= sizeof(address.v4))
-		return format_inet(AF_INET, &address.v4.sin_addr, ntohs(address.v4.sin_port));
-	if (address.any.ss_family == AF_INET6 &&
-	    size >= offsetof(struct sockaddr_in6, sin6_scope_id))
-		return format_inet(AF_INET6, &address.v6.sin6_addr, ntohs(address.v6.sin6_port));
-	if (address.any.ss_family == AF_UNIX && size >= sizeof(sa_family_t))
-		return format_unix(address.local.sun_path, size - sizeof(sa_family_t));
-	snprintf(out.text, sizeof(out.text), "family %u", address.any.ss_family);
-	return out;
-}
-
-static void name_socket(char *out, size_t size, const struct file_record *file)
+static void name_socket(char *out, const struct file_record *file)
 {
 	const struct socket_ends *ends = &file->socket;
-	bool is_inet = ends->family == AF_INET || ends->family == AF_INET6;
-	const char *kind = ends->family == AF_UNIX		      ? "unix"
-			   : is_inet && ends->protocol == IPPROTO_TCP ? "tcp"
-			   : is_inet && ends->protocol == IPPROTO_UDP ? "udp"
-								      : "socket";
+	int family = ends->facts.family;
 
-	if (ends->family == AF_UNIX && file->name_bytes)
-		snprintf(out, size, "%s", format_unix(file->name, file->name_bytes).text);
-	else if (is_inet && ends->local_port)
-		snprintf(out, size, "%s:%s%s%s", kind,
-			 format_inet(ends->family, ends->local, ends->local_port).text,
-			 ends->peer_port ? "->" : "",
-			 ends->peer_port
-				 ? format_inet(ends->family, ends->peer, ends->peer_port).text
-				 : "");
-	else
-		snprintf(out, size, "%s:[%llu]", kind, file->inode);
+	if (family == AF_UNIX && file->name_bytes) {
+		stpcpy(out, address_of_unix(file->name, file->name_bytes).text);
+		return;
+	}
+	out = family == AF_UNIX ? stpcpy(out, "unix:") : name_protocol(out, file);
+	if (family == AF_NETLINK && netlink_protocol_name(ends->facts.protocol))
+		out = stpcpy(stpcpy(out, netlink_protocol_name(ends->facts.protocol)), ":");
+	if (!ends->local_port) {
+		sprintf(out, "[%llu]", file->inode);
+	} else if (family == AF_NETLINK) {
+		sprintf(out, "%u", ends->local_port);
+	} else {
+		out = stpcpy(out, name_end(ends, ends->local, ends->local_port).text);
+		if (ends->peer_port)
+			stpcpy(stpcpy(out, "->"), name_end(ends, ends->peer, ends->peer_port).text);
+	}
 }
 
 /* The components come last first. */
@@ -103,28 +78,41 @@ static void name_path(char *out, const struct file_record *file)
 	stpcpy(out, file->flags & FILE_DELETED || is_memfd ? " (deleted)" : "");
 }
 
-struct known *describe_file(const struct file_record *file)
+static void name_file(char *name, const struct file_record *file)
 {
-	char name[2 * TEXT_BYTES];
-
 	if (file->magic == SOCKFS_MAGIC)
-		name_socket(name, sizeof(name), file);
+		name_socket(name, file);
 	else if (file->magic == PIPEFS_MAGIC || file->magic == NSFS_MAGIC)
-		snprintf(name, sizeof(name), "%s:[%llu]",
+		snprintf(name, NAME_BYTES, "%s:[%llu]",
 			 file->magic == NSFS_MAGIC ? "namespace" : "pipe", file->inode);
 	else if (file->magic == PIDFS_MAGIC)
-		snprintf(name, sizeof(name), "anon_inode:[pidfd]");
+		snprintf(name, NAME_BYTES, "anon_inode:[pidfd]");
 	else if (file->magic == ANON_INODE_FS_MAGIC)
-		snprintf(name, sizeof(name), "anon_inode:%.*s", file->name_bytes, file->name);
+		snprintf(name, NAME_BYTES, "anon_inode:%.*s", file->name_bytes, file->name);
 	else
 		name_path(name, file);
-
-	struct known *known = known_create(file->id, file->header.time_ns, name, strlen(name) + 1);
-
-	if (known)
-		known->is_cut = file->flags & FILE_CUT;
-	return known;
 }
+
+struct known *describe_file(const struct file_record *file)
+{
+	char items[NAME_BYTES + 64];
+	uint8_t is_writable = !!(file->flags & FILE_WRITE_END);
+
+	items[0] = DETAIL_ARG(0);
+	items[1] = file->flags & FILE_CUT ? '~' : '=';
+	name_file(items + 2, file);
+
+	char *end = strchr(items, '\0') + 1;
+
+	if (file->socket.facts.family)
+		end = detail_pack(end, DETAIL_AT_ENTRY(0), false, DETAIL_SOCKET,
+				  &file->socket.facts, offsetof(struct socket_facts, padding));
+	else if (file->flags & (FILE_READ_END | FILE_WRITE_END))
+		end = detail_pack(end, DETAIL_AT_ENTRY(0), false, DETAIL_PIPE_END, &is_writable, 1);
+	return known_create(file->id, file->header.time_ns, items, end - items);
+}
+
+/* ---- Items ---- */
 
 static bool add(detail_text *out, char slot, bool is_cut, const char *text, size_t length)
 {
@@ -141,11 +129,6 @@ static bool add(detail_text *out, char slot, bool is_cut, const char *text, size
 	return true;
 }
 
-static bool add_string(detail_text *out, char slot, const char *text)
-{
-	return add(out, slot, false, text, strlen(text));
-}
-
 static bool add_list(detail_text *out, char slot, bool is_cut, const char *list, size_t bytes)
 {
 	for (size_t at = 0, length; at < bytes; at += length + 1) {
@@ -156,75 +139,102 @@ static bool add_list(detail_text *out, char slot, bool is_cut, const char *list,
 	return true;
 }
 
-static bool add_fd_pair(detail_text *out, char slot, struct known_table *files,
-			const struct fd_pair_item *pair)
+/* Copies a file's items to other slots. `prefix` goes before the name. */
+static bool add_file(detail_text *out, const struct known *file, char name_slot, char typed_slot,
+		     const char *prefix)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(pair->fds); i++) {
-		const struct known *file =
-			pair->file_ids[i] ? known_table_find(files, pair->file_ids[i]) : NULL;
-		char text[256];
+	const char *items = (const char *)file->data;
 
-		if (file)
-			snprintf(text, sizeof(text), "%d<%s>", pair->fds[i],
-				 (const char *)file->data);
-		else
-			snprintf(text, sizeof(text), "%d", pair->fds[i]);
-		if (!add_string(out, slot, text))
-			return false;
-	}
+	if (!vec_reserve(out, file->bytes + strlen(prefix) + 1))
+		return false;
+
+	char *start = out->items + out->count;
+	char *name = stpcpy(start + 2, prefix);
+	char *end = mempcpy(name, items + 2, file->bytes - 2);
+	char *next = strchr(name, '\0') + 1;
+
+	start[0] = name_slot;
+	start[1] = items[1];
+	if (next != end)
+		*next = typed_slot;
+	out->count = end - out->items;
 	return true;
 }
 
-static bool add_timespec(detail_text *out, char slot, const struct item *item)
+static bool add_listed_file(detail_text *out, struct known_table *files, char slot,
+			    const struct listed_file_item *listed)
 {
-	const int32_t *narrow = (const void *)(item + 1);
-	const int64_t *wide = (const void *)(item + 1);
-	bool is_wide = item->bytes == 2 * sizeof(*wide);
-	char text[48];
+	const struct known *file = known_table_find(files, listed->id);
+	char prefix[16];
 
-	snprintf(text, sizeof(text), "%" PRId64 ".%09" PRId64, is_wide ? wide[0] : narrow[0],
-		 is_wide ? wide[1] : narrow[1]);
-	return add_string(out, slot, text);
+	snprintf(prefix, sizeof(prefix), "%c%u ", DETAIL_LISTED, listed->fd);
+	return !file || add_file(out, file, slot, slot, prefix);
+}
+
+static bool add_typed(detail_text *out, char slot, const struct item *item)
+{
+	size_t bytes = item->type == DETAIL_ADDRESS ? sockaddr_used_bytes(item + 1, item->bytes)
+						    : item->bytes;
+
+	if (!vec_reserve(out, DETAIL_PACKED_BYTES(bytes)))
+		return false;
+	out->count = detail_pack(out->items + out->count, slot, item->is_cut, item->type, item + 1,
+				 min_u64(bytes, item->bytes)) -
+		     out->items;
+	return true;
 }
 
 static bool add_item(detail_text *out, struct known_table *files, const struct item *item)
 {
-	char slot = item->slot == ITEM_RESULT ? DETAIL_RESULT : DETAIL_ARG(item->slot);
+	int index = item->slot % ITEM_AT_EXIT;
+	char slot = index == ITEM_RESULT ? DETAIL_RESULT : DETAIL_ARG(index);
+	char typed_slot =
+		item->slot & ITEM_AT_EXIT ? DETAIL_AT_EXIT(index) : DETAIL_AT_ENTRY(index);
 	const void *data = item + 1;
 	const struct known *file;
 	size_t length;
 
-	switch (item->fetch) {
-	case FETCH_FD:
-		file = known_table_find(files, *(const uint64_t *)data);
-		return !file ||
-		       add(out, slot, file->is_cut, (const char *)file->data, file->bytes - 1);
-	case FETCH_STRING:
+	switch (item->type) {
+	case ITEM_FILE:
+		file = item->bytes == sizeof(uint64_t)
+			       ? known_table_find(files, *(const uint64_t *)data)
+			       : NULL;
+		return !file || add_file(out, file, slot, detail_slot_beside(slot), "");
+	case ITEM_LISTED_FILE:
+		return item->bytes != sizeof(struct listed_file_item) ||
+		       add_listed_file(out, files, typed_slot, data);
+	case ITEM_STRING:
 		length = strnlen(data, item->bytes);
 		return add(out, slot, item->is_cut || length == item->bytes, data, length);
-	case FETCH_ARGV:
+	case ITEM_STRINGS:
 		return add_list(out, slot, item->is_cut, data, item->bytes);
-	case FETCH_SOCKADDR:
-		return item->bytes < sizeof(sa_family_t) ||
-		       add_string(out, slot, format_sockaddr(data, item->bytes).text);
-	case FETCH_TIMESPEC:
-		return add_timespec(out, slot, item);
-	case FETCH_FD_PAIR_OUT:
-		return add_fd_pair(out, slot, files, data);
 	default:
-		return true;
+		return add_typed(out, typed_slot, item);
 	}
 }
 
-bool describe_items(detail_text *out, struct known_table *files, const void *items, size_t bytes)
+bool describe_items(detail_text *space, struct known_table *files, const void *items, size_t bytes,
+		    struct details *out)
 {
-	for (size_t at = 0; at < bytes;) {
-		const struct item *item = (const void *)((const char *)items + at);
+	const struct item *item = items;
 
-		if (!add_item(out, files, item))
-			return false;
-		at += sizeof(*item) + align_up(item->bytes, 8);
+	if (bytes == sizeof(*item) + sizeof(uint64_t) && item->type == ITEM_FILE && !item->slot) {
+		const struct known *file = known_table_find(files, *(const uint64_t *)(item + 1));
+
+		*out = file ? (struct details){ (const char *)file->data, file->bytes }
+			    : (struct details){};
+		return true;
 	}
+	space->count = 0;
+	for (size_t at = 0; at + sizeof(*item) <= bytes;
+	     at += sizeof(*item) + align_up(item->bytes, 8)) {
+		item = (const void *)((const char *)items + at);
+		if (item->bytes > bytes - at - sizeof(*item))
+			break;
+		if (!add_item(space, files, item))
+			return false;
+	}
+	*out = (struct details){ space->items, space->count };
 	return true;
 }
 

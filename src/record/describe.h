@@ -7,11 +7,20 @@
 /* Items in the encoding of struct details. */
 typedef VEC(char) detail_text;
 
-/* The name of a file, for the table of known ids. NULL when out of memory. */
+/*
+ * For the table of known ids: the details of a call whose first argument is this file. Most calls
+ * have no others, and borrow these. NULL when out of memory.
+ */
 struct known *describe_file(const struct file_record *file);
 
-/* These append to `out`, and return false when out of memory. */
-bool describe_items(detail_text *out, struct known_table *files, const void *items, size_t bytes);
+static inline const char *described_name(const struct known *file)
+{
+	return (const char *)file->data + 2;
+}
 
-/* What an exec's entry could not read, from the record of the exec itself. */
+/* The details lie in `space` or in `files`, until either changes. False when out of memory. */
+bool describe_items(detail_text *space, struct known_table *files, const void *items, size_t bytes,
+		    struct details *out);
+
+/* Appends what an exec's entry could not read, from the record of the exec itself. */
 bool describe_exec(detail_text *out, const struct task_record *exec, size_t bytes);

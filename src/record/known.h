@@ -17,8 +17,8 @@ struct known {
 	uint64_t defined_ns;
 	enum stack_state state;
 	bool leaf_is_exact;
-	bool is_cut;	 /* a stack for lack of room, or a path for its length */
-	uint64_t data[]; /* a stack's addresses, or a file's name with its NUL */
+	bool is_cut;	 /* for lack of room */
+	uint64_t data[]; /* a stack's addresses, or a file's details */
 };
 
 struct known_table {

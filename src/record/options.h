@@ -21,6 +21,8 @@ struct record_options {
 	bool no_samples;
 	bool no_switches;
 	bool summary;
+	bool no_structures;	     /* only those that reports need are fetched */
+	uint32_t content_bytes;	     /* of each buffer that is read or written */
 	bool shows_native;	     /* the stacks of callbacks keep an interpreter's own frames */
 	bool assumes_patched_kernel; /* see kernel_version_has_usercopy_deadlock() */
 	uint64_t buffer_bytes;	     /* over all rings */

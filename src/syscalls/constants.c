@@ -12,7 +12,7 @@ struct names {
 /* The bits of `mask` hold one of `values`; every other bit is one of `bits`. */
 struct constants {
 	const char *prefix;
-	uint32_t mask;
+	uint64_t mask;
 	struct names values; /* by value */
 	struct names bits;   /* by bit number */
 	const char *zero;    /* the name for no bits at all */
@@ -30,10 +30,12 @@ struct sparse_name {
 #define FIELD(field_mask, ...) .mask = field_mask, .values = NAMES(__VA_ARGS__)
 #define BITS(...) .bits = NAMES(__VA_ARGS__)
 
-#define CLONE_BITS BITS([8] = "VM", "FS", "FILES", "SIGHAND", "PIDFD", "PTRACE", "VFORK", \
+#define CLONE_BITS(...) BITS([8] = "VM", "FS", "FILES", "SIGHAND", "PIDFD", "PTRACE", "VFORK", \
 	"PARENT", "THREAD", "NEWNS", "SYSVSEM", "SETTLS", "PARENT_SETTID", "CHILD_CLEARTID", \
 	"DETACHED", "UNTRACED", "CHILD_SETTID", "NEWCGROUP", "NEWUTS", "NEWIPC", "NEWUSER", \
-	"NEWPID", "NEWNET", "IO", [7] = "NEWTIME")
+	"NEWPID", "NEWNET", "IO", [7] = "NEWTIME", __VA_ARGS__)
+#define POLL_BITS(...) BITS("IN", "PRI", "OUT", "ERR", "HUP", "NVAL", "RDNORM", "RDBAND", \
+	"WRNORM", "WRBAND", "MSG", [13] = "RDHUP", __VA_ARGS__)
 #define OPEN_FLAGS(...) { "O_", FIELD(3, "RDONLY", "WRONLY", "RDWR", "ACCMODE"), \
 	BITS([6] = "CREAT", "EXCL", "NOCTTY", "TRUNC", "APPEND", "NONBLOCK", "DSYNC", "ASYNC", \
 	     __VA_ARGS__, "NOATIME", "CLOEXEC", "SYNC", "PATH", "TMPFILE") }
@@ -45,6 +47,8 @@ static const struct constants arm_open = OPEN_FLAGS("DIRECTORY", "NOFOLLOW", "DI
 static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_ACCESS] = { "", BITS("X_OK", "W_OK", "R_OK"), .zero = "F_OK" },
 	[ARG_ACCESS_AT] = { "AT_", AT_BITS("EACCESS") },
+	[ARG_ACTION_FLAGS] = { "SA_", BITS("NOCLDSTOP", "NOCLDWAIT", "SIGINFO", [26] = "RESTORER",
+		"ONSTACK", "RESTART", "INTERRUPT", "NODEFER", "RESETHAND") },
 	[ARG_AT] = { "AT_", AT_BITS(NULL) },
 	[ARG_BPF] = { "BPF_", VALUES("MAP_CREATE", "MAP_LOOKUP_ELEM", "MAP_UPDATE_ELEM",
 		"MAP_DELETE_ELEM", "MAP_GET_NEXT_KEY", "PROG_LOAD", "OBJ_PIN", "OBJ_GET",
@@ -54,7 +58,11 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_CLOCK_ID] = { "CLOCK_", VALUES("REALTIME", "MONOTONIC", "PROCESS_CPUTIME_ID",
 		"THREAD_CPUTIME_ID", "MONOTONIC_RAW", "REALTIME_COARSE", "MONOTONIC_COARSE",
 		"BOOTTIME", "REALTIME_ALARM", "BOOTTIME_ALARM", [11] = "TAI") },
+	[ARG_CLONE3] = { "CLONE_", CLONE_BITS([32] = "CLEAR_SIGHAND", "INTO_CGROUP") },
+	[ARG_CLOSE_ON_EXEC] = { "FD_", BITS("CLOEXEC") },
 	[ARG_CLOSE_RANGE] = { "CLOSE_RANGE_", BITS([1] = "UNSHARE", "CLOEXEC") },
+	[ARG_CONTROL_TYPE] = { "SCM_", VALUES([1] = "RIGHTS", "CREDENTIALS", "SECURITY", "PIDFD") },
+	[ARG_EPOLL_EVENTS] = { "EPOLL", POLL_BITS([28] = "EXCLUSIVE", "WAKEUP", "ONESHOT", "ET") },
 	[ARG_EPOLL_OP] = { "EPOLL_CTL_", VALUES([1] = "ADD", "DEL", "MOD") },
 	[ARG_EVENTFD] = { "EFD_", BITS("SEMAPHORE", [11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_FADVISE] = { "POSIX_FADV_", VALUES("NORMAL", "RANDOM", "SEQUENTIAL", "WILLNEED",
@@ -67,18 +75,26 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_FCNTL] = { "F_", VALUES("DUPFD", "GETFD", "SETFD", "GETFL", "SETFL", "GETLK", "SETLK",
 		"SETLKW", "SETOWN", "GETOWN", "SETSIG", "GETSIG", "GETLK64", "SETLK64", "SETLKW64",
 		"SETOWN_EX", "GETOWN_EX", [36] = "OFD_GETLK", "OFD_SETLK", "OFD_SETLKW") },
-	[ARG_FCNTL_ARG] = { "FD_", BITS("CLOEXEC") },
 	[ARG_FD_FLAGS] = { "O_", BITS([11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_FLOCK] = { "LOCK_", BITS("SH", "EX", "NB", "UN") },
 	[ARG_FUTEX] = { "FUTEX_", FIELD(0x7f, "WAIT", "WAKE", "FD", "REQUEUE", "CMP_REQUEUE",
 		"WAKE_OP", "LOCK_PI", "UNLOCK_PI", "TRYLOCK_PI", "WAIT_BITSET", "WAKE_BITSET",
 		"WAIT_REQUEUE_PI", "CMP_REQUEUE_PI", "LOCK_PI2"),
 		BITS([7] = "PRIVATE_FLAG", "CLOCK_REALTIME") },
+	[ARG_HANDLER] = { "SIG_", .mask = UINT64_MAX, .values = NAMES("DFL", "IGN") },
 	[ARG_ID_TYPE] = { "P_", VALUES("ALL", "PID", "PGID", "PIDFD") },
 	[ARG_INOTIFY] = { "IN_", BITS("ACCESS", "MODIFY", "ATTRIB", "CLOSE_WRITE", "CLOSE_NOWRITE",
 		"OPEN", "MOVED_FROM", "MOVED_TO", "CREATE", "DELETE", "DELETE_SELF", "MOVE_SELF",
 		[24] = "ONLYDIR", "DONT_FOLLOW", "EXCL_UNLINK", [28] = "MASK_CREATE", "MASK_ADD",
 		"ISDIR", "ONESHOT") },
+	[ARG_IP_OPTION] = { "IP_", VALUES([1] = "TOS", "TTL", "HDRINCL", "OPTIONS", [8] = "PKTINFO",
+		[10] = "MTU_DISCOVER", "RECVERR", "RECVTTL", "RECVTOS", "MTU", "FREEBIND",
+		[19] = "TRANSPARENT", [24] = "BIND_ADDRESS_NO_PORT", [32] = "MULTICAST_IF",
+		"MULTICAST_TTL", "MULTICAST_LOOP", "ADD_MEMBERSHIP", "DROP_MEMBERSHIP") },
+	[ARG_IPV6_OPTION] = { "IPV6_", VALUES([16] = "UNICAST_HOPS", "MULTICAST_IF",
+		"MULTICAST_HOPS", "MULTICAST_LOOP", "ADD_MEMBERSHIP", "DROP_MEMBERSHIP",
+		[23] = "MTU_DISCOVER", "MTU", "RECVERR", "V6ONLY", [49] = "RECVPKTINFO",
+		[67] = "TCLASS") },
 	[ARG_IPC_CALL] = { "", VALUES([1] = "SEMOP", "SEMGET", "SEMCTL", "SEMTIMEDOP",
 		[11] = "MSGSND", "MSGRCV", "MSGGET", "MSGCTL", [21] = "SHMAT", "SHMDT", "SHMGET",
 		"SHMCTL") },
@@ -86,6 +102,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_IPC_FLAGS] = { "IPC_", BITS([9] = "CREAT", "EXCL", "NOWAIT") },
 	[ARG_ITIMER] = { "ITIMER_", VALUES("REAL", "VIRTUAL", "PROF") },
 	[ARG_LEVEL] = { "SOL_", VALUES("IP", "SOCKET", [6] = "TCP", [17] = "UDP", [41] = "IPV6") },
+	[ARG_LOCK_TYPE] = { "F_", VALUES("RDLCK", "WRLCK", "UNLCK") },
 	[ARG_MADVISE] = { "MADV_", VALUES("NORMAL", "RANDOM", "SEQUENTIAL", "WILLNEED", "DONTNEED",
 		[8] = "FREE", "REMOVE", "DONTFORK", "DOFORK", "MERGEABLE", "UNMERGEABLE",
 		"HUGEPAGE", "NOHUGEPAGE", "DONTDUMP", "DODUMP", "WIPEONFORK", "KEEPONFORK", "COLD",
@@ -108,7 +125,10 @@ static const struct constants by_kind[ARG_KINDS] = {
 		"EOR", "WAITALL", [11] = "CONFIRM", [13] = "ERRQUEUE", "NOSIGNAL", "MORE",
 		"WAITFORONE", [26] = "ZEROCOPY", [29] = "FASTOPEN", "CMSG_CLOEXEC") },
 	[ARG_MSYNC] = { "MS_", BITS("ASYNC", "INVALIDATE", "SYNC") },
-	[ARG_NAMESPACES] = { "CLONE_", CLONE_BITS },
+	[ARG_NAMESPACES] = { "CLONE_", CLONE_BITS() },
+	[ARG_NETLINK] = { "NETLINK_", VALUES("ROUTE", [2] = "USERSOCK", "FIREWALL", "SOCK_DIAG",
+		"NFLOG", "XFRM", "SELINUX", "ISCSI", "AUDIT", "FIB_LOOKUP", "CONNECTOR", "NETFILTER",
+		[15] = "KOBJECT_UEVENT", "GENERIC", [20] = "RDMA", "CRYPTO") },
 	[ARG_NODE_MODE] = { "S_IF", VALUES([1] = "IFO", "CHR", [4] = "DIR", [6] = "BLK",
 		[8] = "REG", [10] = "LNK", [12] = "SOCK") },
 	[ARG_OPEN] = OPEN_FLAGS("DIRECT", "LARGEFILE", "DIRECTORY", "NOFOLLOW"),
@@ -120,6 +140,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 		[38] = "PROTOCOL", "DOMAIN") },
 	[ARG_POLICY] = { "SCHED_", FIELD(0xff, "OTHER", "FIFO", "RR", "BATCH", [5] = "IDLE",
 		"DEADLINE", "EXT"), BITS([30] = "RESET_ON_FORK") },
+	[ARG_POLL_EVENTS] = { "POLL", POLL_BITS() },
 	[ARG_PRCTL] = { "PR_", VALUES([1] = "SET_PDEATHSIG", "GET_PDEATHSIG", "GET_DUMPABLE",
 		"SET_DUMPABLE", [7] = "GET_KEEPCAPS", "SET_KEEPCAPS", [15] = "SET_NAME", "GET_NAME",
 		[21] = "GET_SECCOMP", "SET_SECCOMP", "CAPBSET_READ", "CAPBSET_DROP",
@@ -137,6 +158,8 @@ static const struct constants by_kind[ARG_KINDS] = {
 		"SETREGS", [16] = "ATTACH", "DETACH", [24] = "SYSCALL") },
 	[ARG_RANDOM] = { "GRND_", BITS("NONBLOCK", "RANDOM", "INSECURE") },
 	[ARG_RENAME] = { "RENAME_", BITS("NOREPLACE", "EXCHANGE", "WHITEOUT") },
+	[ARG_RESOLVE] = { "RESOLVE_", BITS("NO_XDEV", "NO_MAGICLINKS", "NO_SYMLINKS", "BENEATH",
+		"IN_ROOT", "CACHED") },
 	[ARG_RLIMIT] = { "RLIMIT_", VALUES("CPU", "FSIZE", "DATA", "STACK", "CORE", "RSS", "NPROC",
 		"NOFILE", "MEMLOCK", "AS", "LOCKS", "SIGPENDING", "MSGQUEUE", "NICE", "RTPRIO",
 		"RTTIME") },
@@ -154,12 +177,22 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_SOCK_TYPE] = { "SOCK_", FIELD(0xf, [1] = "STREAM", "DGRAM", "RAW", "RDM", "SEQPACKET",
 		"DCCP", [10] = "PACKET"), BITS([11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_SPLICE] = { "SPLICE_F_", BITS("MOVE", "NONBLOCK", "MORE", "GIFT") },
+	[ARG_STACK_FLAGS] = { "SS_", BITS("ONSTACK", "DISABLE", [31] = "AUTODISARM") },
 	[ARG_STATX] = { "STATX_", BITS("TYPE", "MODE", "NLINK", "UID", "GID", "ATIME", "MTIME",
 		"CTIME", "INO", "SIZE", "BLOCKS", "BTIME", "MNT_ID", "DIOALIGN") },
+	[ARG_STATX_ATTRIBUTES] = { "STATX_ATTR_", BITS([2] = "COMPRESSED", [4] = "IMMUTABLE",
+		"APPEND", "NODUMP", [11] = "ENCRYPTED", "AUTOMOUNT", "MOUNT_ROOT", [20] = "VERITY",
+		"DAX") },
 	[ARG_SYNC_RANGE] = { "SYNC_FILE_RANGE_", BITS("WAIT_BEFORE", "WRITE", "WAIT_AFTER") },
 	[ARG_TCP_OPTION] = { "TCP_", VALUES([1] = "NODELAY", "MAXSEG", "CORK", "KEEPIDLE",
 		"KEEPINTVL", "KEEPCNT", "SYNCNT", "LINGER2", "DEFER_ACCEPT", "WINDOW_CLAMP", "INFO",
 		"QUICKACK", "CONGESTION", [18] = "USER_TIMEOUT", [23] = "FASTOPEN") },
+	[ARG_TERMINAL_INPUT] = { "", BITS("IGNBRK", "BRKINT", "IGNPAR", "PARMRK", "INPCK", "ISTRIP",
+		"INLCR", "IGNCR", "ICRNL", "IUCLC", "IXON", "IXANY", "IXOFF", "IMAXBEL", "IUTF8") },
+	[ARG_TERMINAL_LOCAL] = { "", BITS("ISIG", "ICANON", "XCASE", "ECHO", "ECHOE", "ECHOK",
+		"ECHONL", "NOFLSH", "TOSTOP", "ECHOCTL", "ECHOPRT", "ECHOKE", "FLUSHO",
+		[14] = "PENDIN", "IEXTEN", "EXTPROC") },
+	[ARG_TERMINAL_OUTPUT] = { "", BITS("OPOST", "OLCUC", "ONLCR", "OCRNL", "ONOCR", "ONLRET") },
 	[ARG_TIMER] = { "TIMER_", BITS("ABSTIME") },
 	[ARG_TIMERFD] = { "TFD_TIMER_", BITS("ABSTIME", "CANCEL_ON_SET") },
 	[ARG_UMOUNT] = { "", BITS("MNT_FORCE", "MNT_DETACH", "MNT_EXPIRE", "UMOUNT_NOFOLLOW") },
@@ -181,6 +214,12 @@ static const struct sparse_name *const sparse_by_kind[ARG_KINDS] = {
 	[ARG_FCNTL] = SPARSE({ 1024, "F_SETLEASE" }, { 1025, "F_GETLEASE" }, { 1026, "F_NOTIFY" },
 		{ 1030, "F_DUPFD_CLOEXEC" }, { 1031, "F_SETPIPE_SZ" }, { 1032, "F_GETPIPE_SZ" },
 		{ 1033, "F_ADD_SEALS" }, { 1034, "F_GET_SEALS" }),
+	[ARG_FILESYSTEM] = SPARSE({ 0xef53, "EXT2_SUPER_MAGIC" }, { 0x58465342, "XFS_SUPER_MAGIC" },
+		{ 0x9123683e, "BTRFS_SUPER_MAGIC" }, { 0x794c7630, "OVERLAYFS_SUPER_MAGIC" },
+		{ 0x01021994, "TMPFS_MAGIC" }, { 0x6969, "NFS_SUPER_MAGIC" },
+		{ 0x65735546, "FUSE_SUPER_MAGIC" }, { 0x9fa0, "PROC_SUPER_MAGIC" },
+		{ 0x62656572, "SYSFS_MAGIC" }, { 0x27e0eb, "CGROUP_SUPER_MAGIC" },
+		{ 0x63677270, "CGROUP2_SUPER_MAGIC" }, { 0xf97cff8c, "SELINUX_MAGIC" }),
 	[ARG_IOCTL] = SPARSE({ 0x5401, "TCGETS" }, { 0x5402, "TCSETS" }, { 0x5403, "TCSETSW" },
 		{ 0x5404, "TCSETSF" }, { 0x540b, "TCFLSH" }, { 0x540e, "TIOCSCTTY" },
 		{ 0x540f, "TIOCGPGRP" }, { 0x5410, "TIOCSPGRP" }, { 0x5411, "TIOCOUTQ" },
@@ -200,7 +239,7 @@ static const struct sparse_name *const sparse_by_kind[ARG_KINDS] = {
 };
 // clang-format on
 
-static const char *name_at(struct names names, uint32_t index)
+static const char *name_at(struct names names, uint64_t index)
 {
 	return index < names.count ? names.items[index] : NULL;
 }
@@ -214,7 +253,7 @@ static void print_name(FILE *out, const struct constants *set, const char *name,
 	*has_printed = true;
 }
 
-static void print_set(FILE *out, const struct constants *set, uint32_t value)
+static void print_set(FILE *out, const struct constants *set, uint64_t value)
 {
 	const char *name = name_at(set->values, value & set->mask);
 	bool has_printed = false;
@@ -225,8 +264,8 @@ static void print_set(FILE *out, const struct constants *set, uint32_t value)
 		print_name(out, set, name, &has_printed);
 		value &= ~set->mask;
 	}
-	for (uint32_t left = value & ~set->mask; left; left &= left - 1) {
-		name = name_at(set->bits, __builtin_ctz(left));
+	for (uint64_t left = value & ~set->mask; left; left &= left - 1) {
+		name = name_at(set->bits, __builtin_ctzll(left));
 		if (name) {
 			print_name(out, set, name, &has_printed);
 			value &= ~(left & -left);
@@ -260,5 +299,11 @@ void constant_print(FILE *out, enum arg_kind kind, enum abi abi, uint64_t value)
 	if (kind == ARG_OPEN)
 		print_open_flags(out, abi, value);
 	else
-		print_set(out, &by_kind[kind], value);
+		print_set(out, &by_kind[kind],
+			  kind == ARG_CLONE3 || kind == ARG_HANDLER ? value : (uint32_t)value);
+}
+
+const char *netlink_protocol_name(uint32_t protocol)
+{
+	return name_at(by_kind[ARG_NETLINK].values, protocol);
 }

@@ -1,4 +1,4 @@
-/* The names of values and flags in arguments. Private to this folder. */
+/* The names of values and flags in arguments. */
 #pragma once
 
 #include <stdio.h>
@@ -7,3 +7,6 @@
 
 /* Prints an argument of a kind that has a row in constants.c. What has no name stays a number. */
 void constant_print(FILE *out, enum arg_kind kind, enum abi abi, uint64_t value);
+
+/* Such as "ROUTE", or NULL. */
+const char *netlink_protocol_name(uint32_t protocol);

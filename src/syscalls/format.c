@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "syscalls/constants.h"
 #include "syscalls/syscalls.h"
+#include "syscalls/values.h"
 
 /* The kernel's numbers, the same in every ABI that we know. */
 enum {
@@ -11,16 +12,12 @@ enum {
 	OPEN_CREATES = 0100 | 020000000,
 	FAMILY_INET = 2,
 	FAMILY_INET6 = 10,
-	LEVEL_SOCKET = 1,
-	LEVEL_TCP = 6,
+	FAMILY_NETLINK = 16,
 	FCNTL_DUPFD = 0,
 	FCNTL_GETFD = 1,
-	FCNTL_SETFD = 2,
 	FCNTL_GETFL = 3,
-	FCNTL_SETFL = 4,
 	FCNTL_DUPFD_CLOEXEC = 1030,
 	FUTEX_COMMAND_MASK = 0x7f,
-	CLONE_SIGNAL_MASK = 0xff,
 };
 
 /* An unsigned long of the call's ABI. */
@@ -36,14 +33,6 @@ static uint64_t wide_at(const struct call_text *call, int index)
 	return (uint32_t)call->args[index] | call->args[index + 1] << 32;
 }
 
-static void print_pointer(FILE *out, uint64_t address)
-{
-	if (address)
-		print_hex(out, address);
-	else
-		print_word(out, "NULL");
-}
-
 /* How the items of a slot are written. */
 struct wrapping {
 	const char *open, *close; /* around all */
@@ -51,8 +40,6 @@ struct wrapping {
 	const char *escaped;
 };
 
-static const struct wrapping as_name = { "<", ">", "", "<>" };
-static const struct wrapping as_socket = { "<", ">", "", "<" }; /* it has an arrow */
 static const struct wrapping as_string = { "", "", "\"", "\"" };
 static const struct wrapping as_strings = { "[", "]", "\"", "\"" };
 static const struct wrapping as_struct = { "{", "}", "", "{}" };
@@ -81,49 +68,21 @@ static bool print_slot(FILE *out, struct details details, char slot, const struc
 
 static void print_fd_name(FILE *out, struct details details, char slot)
 {
-	const char *name = details_find(details, slot);
-
-	if (name)
-		print_slot(out, details, slot, *name == '/' ? &as_name : &as_socket);
+	for (struct detail detail; details_next(&details, &detail);)
+		if (detail.slot == slot) {
+			fd_name_print(out, detail.text, detail.is_cut);
+			return;
+		}
 }
 
-static void print_pointee(FILE *out, const struct call_text *call, int index,
-			  const struct wrapping *as)
+/* The first release kept some structures as text, and Optick's captures still do. */
+static const struct wrapping *wrapping_of(enum arg_kind kind)
 {
-	if (!print_slot(out, call->details, DETAIL_ARG(index), as))
-		print_pointer(out, word_of(call, call->args[index]));
-}
-
-static void print_clone_flags(FILE *out, enum abi abi, uint32_t flags)
-{
-	uint32_t signal = flags & CLONE_SIGNAL_MASK;
-
-	if (flags != signal || !signal)
-		constant_print(out, ARG_NAMESPACES, abi, flags - signal);
-	if (flags != signal && signal)
-		putc_unlocked('|', out);
-	if (signal)
-		print_word(out, signal_name(signal).text);
-}
-
-/* Flags or a file type, then permissions. */
-static void print_with_mode(FILE *out, enum arg_kind kind, uint32_t high, uint32_t mode)
-{
-	if (high) {
-		constant_print(out, kind, ABI_UNKNOWN, high);
-		putc_unlocked('|', out);
-	}
-	print_octal(out, mode);
-}
-
-static void print_fcntl_arg(FILE *out, enum abi abi, uint32_t command, uint64_t value)
-{
-	if (command == FCNTL_SETFD || command == FCNTL_SETFL)
-		constant_print(out, command == FCNTL_SETFD ? ARG_FCNTL_ARG : ARG_OPEN, abi, value);
-	else if (command == FCNTL_DUPFD || command == FCNTL_DUPFD_CLOEXEC)
-		print_signed(out, (int32_t)value);
-	else
-		print_hex(out, value);
+	if (kind == ARG_PATH || kind == ARG_NAME)
+		return &as_string;
+	if (kind == ARG_ARGV)
+		return &as_strings;
+	return kind == ARG_FD_PAIR ? &as_list : &as_struct;
 }
 
 static uint32_t earlier_arg(const struct call_text *call, int index, int distance)
@@ -131,137 +90,60 @@ static uint32_t earlier_arg(const struct call_text *call, int index, int distanc
 	return index >= distance ? call->args[index - distance] : 0;
 }
 
-/* The kind of an argument whose meaning an earlier one decides. ARG_NONE if it is not used. */
-static enum arg_kind resolve_kind(const struct call_text *call, const struct syscall_layout *layout,
-				  int index)
+/* An argument whose meaning an earlier one decides. Its kind is ARG_NONE if it is not used. */
+static struct argument resolve(const struct call_text *call, const struct syscall_layout *layout,
+			       int index)
 {
 	/* How many arguments each futex command takes; the others take all. */
 	static const uint8_t futex_args[FUTEX_COMMAND_MASK + 1] = { 4, 3, [6] = 4, 2, 2 };
-	enum arg_kind kind = layout->registers[index];
+	static const uint8_t options_by_level[] = {
+		ARG_IP_OPTION, ARG_OPTION, [6] = ARG_TCP_OPTION, [41] = ARG_IPV6_OPTION
+	};
+	struct argument argument = argument_at(layout, call->args, index);
 	uint32_t previous = earlier_arg(call, index, 1);
 	uint32_t family = earlier_arg(call, index, 2);
 
 	if (layout->registers[1] == ARG_FUTEX && index &&
 	    index == futex_args[call->args[1] & FUTEX_COMMAND_MASK])
-		return ARG_NONE;
-	switch (kind) {
+		return (struct argument){ ARG_NONE };
+	switch (argument.kind) {
 	case ARG_OPEN_MODE:
-		return previous & OPEN_CREATES ? ARG_MODE : ARG_NONE;
+		return (struct argument){ previous & OPEN_CREATES ? ARG_MODE : ARG_NONE };
 	case ARG_MAP_FD:
-		return map_uses_fd(previous) ? ARG_FD : ARG_INT;
-	case ARG_FCNTL_ARG:
-		return previous == FCNTL_GETFD || previous == FCNTL_GETFL ? ARG_NONE : kind;
+		return (struct argument){ map_uses_fd(previous) ? ARG_FD : ARG_INT };
 	case ARG_PROTOCOL:
-		return family == FAMILY_INET || family == FAMILY_INET6 ? kind : ARG_INT;
+		if (family == FAMILY_INET || family == FAMILY_INET6)
+			return argument;
+		return (struct argument){ family == FAMILY_NETLINK ? ARG_NETLINK : ARG_INT };
 	case ARG_OPTION:
-		if (previous == LEVEL_TCP)
-			return ARG_TCP_OPTION;
-		return previous == LEVEL_SOCKET ? kind : ARG_INT;
+		if (previous < sizeof(options_by_level) && options_by_level[previous])
+			return (struct argument){ options_by_level[previous] };
+		return (struct argument){ ARG_INT };
 	default:
-		return kind;
+		return argument;
 	}
 }
 
-/* False for a kind that is not a plain number. */
-static bool print_number(FILE *out, const struct call_text *call, int index, enum arg_kind kind)
+static void print_arg(FILE *out, const struct call_text *call, int index, struct argument argument)
 {
 	uint64_t value = word_of(call, call->args[index]);
+	enum arg_kind kind = argument.kind;
 
-	switch (kind) {
-	case ARG_INT:
-		print_signed(out, (int32_t)value);
-		return true;
-	case ARG_UINT:
-		print_unsigned(out, (uint32_t)value);
-		return true;
-	case ARG_LONG:
-		print_signed(out,
-			     abi_is_32_bit(call->syscall.abi) ? (int32_t)value : (int64_t)value);
-		return true;
-	case ARG_SIZE:
-		print_unsigned(out, value);
-		return true;
-	case ARG_HEX:
-		print_hex(out, value);
-		return true;
-	case ARG_PTR:
-		print_pointer(out, value);
-		return true;
-	case ARG_WIDE:
-	case ARG_POSITION:
-		print_signed(out, wide_at(call, index));
-		return true;
-	case ARG_WIDE_HEX:
-		print_hex(out, wide_at(call, index));
-		return true;
-	case ARG_PAGES:
-		print_hex(out, value * 4096);
-		return true;
-	case ARG_ID:
-		print_signed(out, (int32_t)value == -1 ? -1 : (int64_t)(uint32_t)value);
-		return true;
-	case ARG_ID16:
-		print_signed(out, (int16_t)value == -1 ? -1 : (uint16_t)value);
-		return true;
-	case ARG_MODE:
-		print_octal(out, (uint16_t)value);
-		return true;
-	default:
-		return false;
-	}
-}
-
-static void print_arg(FILE *out, const struct call_text *call, int index, enum arg_kind kind)
-{
-	uint64_t value = word_of(call, call->args[index]);
-	enum abi abi = call->syscall.abi;
-
-	switch (kind) {
-	case ARG_FD:
-	case ARG_DIRFD:
+	if (kind == ARG_FD || kind == ARG_DIRFD) {
 		if (kind == ARG_DIRFD && (int32_t)value == FD_CWD)
 			print_word(out, "AT_FDCWD");
 		else
 			print_signed(out, (int32_t)value);
 		print_fd_name(out, call->details, DETAIL_ARG(index));
-		break;
-	case ARG_PATH:
-	case ARG_NAME:
-		print_pointee(out, call, index, &as_string);
-		break;
-	case ARG_ARGV:
-		print_pointee(out, call, index, &as_strings);
-		break;
-	case ARG_ADDR:
-	case ARG_ADDR_OUT:
-	case ARG_TIME:
-		print_pointee(out, call, index, &as_struct);
-		break;
-	case ARG_FD_PAIR:
-		print_pointee(out, call, index, &as_list);
-		break;
-	case ARG_TLS:
-		print_word(out, "tls=");
-		print_pointer(out, value);
-		break;
-	case ARG_SIGNAL:
-		print_word(out, signal_name((int32_t)value).text);
-		break;
-	case ARG_CLONE:
-		print_clone_flags(out, abi, value);
-		break;
-	case ARG_NODE_MODE:
-		print_with_mode(out, kind, (uint16_t)value >> 12, value & 07777);
-		break;
-	case ARG_IPC_FLAGS:
-		print_with_mode(out, kind, value & ~0777, value & 0777);
-		break;
-	case ARG_FCNTL_ARG:
-		print_fcntl_arg(out, abi, earlier_arg(call, index, 1), value);
-		break;
-	default:
-		if (!print_number(out, call, index, kind))
-			constant_print(out, kind, abi, value);
+	} else if (argument.passing & PASS_POINTER || kind == ARG_PATH || kind == ARG_NAME ||
+		   kind == ARG_ARGV) {
+		if (!print_slot(out, call->details, DETAIL_ARG(index), wrapping_of(kind)) &&
+		    !(argument.passing && value && pointee_print(out, call, index, argument)))
+			value_print(out, ARG_PTR, call->syscall.abi, value);
+	} else {
+		if (kind == ARG_WIDE || kind == ARG_WIDE_HEX || kind == ARG_POSITION)
+			value = wide_at(call, index);
+		value_print(out, kind, call->syscall.abi, value);
 	}
 }
 
@@ -271,14 +153,14 @@ void call_text_print_args(FILE *out, const struct call_text *call)
 	const char *separator = "";
 
 	for (int i = 0; i != SYSCALL_ARGS; i++) {
-		enum arg_kind kind = resolve_kind(call, &layout, i);
+		struct argument argument = resolve(call, &layout, i);
 
-		if (kind == ARG_NONE)
+		if (argument.kind == ARG_NONE)
 			break;
-		if (kind == ARG_SKIP)
+		if (argument.kind == ARG_SKIP)
 			continue;
 		print_word(out, separator);
-		print_arg(out, call, i, kind);
+		print_arg(out, call, i, argument);
 		separator = ", ";
 	}
 }
@@ -303,7 +185,7 @@ static void print_fcntl_result(FILE *out, const struct call_text *call)
 	if (command == FCNTL_GETFL || (command == FCNTL_GETFD && call->ret)) {
 		print_hex(out, call->ret);
 		print_word(out, " (flags ");
-		constant_print(out, command == FCNTL_GETFL ? ARG_OPEN : ARG_FCNTL_ARG,
+		constant_print(out, command == FCNTL_GETFL ? ARG_OPEN : ARG_CLOSE_ON_EXEC,
 			       call->syscall.abi, call->ret);
 		putc_unlocked(')', out);
 		return;
@@ -329,5 +211,6 @@ void call_text_print_result(FILE *out, const struct call_text *call)
 	} else {
 		print_signed(out, call->ret);
 		print_fd_name(out, call->details, DETAIL_RESULT);
+		readiness_print(out, call);
 	}
 }

@@ -6,13 +6,6 @@
 #include "syscalls/abi.h"
 #include "syscalls/details.h"
 
-struct call_text {
-	struct syscall_id syscall;
-	const uint64_t *args; /* SYSCALL_ARGS registers */
-	struct details details;
-	int64_t ret; /* for call_text_print_result() */
-};
-
 /* AT_FDCWD</srv>, "log", O_WRONLY|O_CREAT, 0644 */
 void call_text_print_args(FILE *out, const struct call_text *call);
 

@@ -1,17 +1,10 @@
 /* Which of a call's details says what it is on. */
 #include <fcntl.h>
+#include <sys/socket.h>
 
+#include "syscalls/addresses.h"
 #include "syscalls/syscalls.h"
 #include "syscalls/table.h"
-
-/* The first register of a kind, or -1. */
-static int find_register(const struct syscall_layout *layout, enum arg_kind kind)
-{
-	for (int i = 0; i != SYSCALL_ARGS; i++)
-		if (layout->registers[i] == kind)
-			return i;
-	return -1;
-}
 
 static const char *text_of(struct details details, int index)
 {
@@ -51,6 +44,28 @@ static const char *fd_name(const struct syscall_layout *layout, const uint64_t *
 	return details_find(details, DETAIL_RESULT);
 }
 
+/* Where the call connects, binds or sends to. A netlink address says less than its socket does. */
+static const char *address_given(const struct syscall_layout *layout, struct details details,
+				 struct subject_buffer *buffer)
+{
+	int index = layout->registers[1] == ARG_MSGHDR ? 1 : layout_find(layout, ARG_ADDR, 0);
+	struct sockaddr_storage address;
+
+	if (index < 0 || !(layout->passing[index] & PASS_IN))
+		return NULL;
+
+	size_t bytes = details_unpack(details, DETAIL_AT_ENTRY(index), DETAIL_ADDRESS, &address,
+				      sizeof(address));
+
+	if (bytes < sizeof(address.ss_family))
+		return text_of(details, index);
+	if (address.ss_family != AF_INET && address.ss_family != AF_INET6 &&
+	    address.ss_family != AF_UNIX && address.ss_family != AF_VSOCK)
+		return NULL;
+	stpcpy(buffer->text, address_of_sockaddr(&address, bytes).text);
+	return buffer->text;
+}
+
 const char *syscall_subject(struct syscall_id syscall, const uint64_t args[SYSCALL_ARGS],
 			    struct details details, struct subject_buffer *buffer)
 {
@@ -58,10 +73,10 @@ const char *syscall_subject(struct syscall_id syscall, const uint64_t args[SYSCA
 		return NULL;
 
 	struct syscall_layout layout = syscall_layout(syscall);
-	int index = find_register(&layout, ARG_PATH);
+	int index = layout_find(&layout, ARG_PATH, 0);
 
 	if (index < 0) {
-		const char *address = text_of(details, find_register(&layout, ARG_ADDR));
+		const char *address = address_given(&layout, details, buffer);
 
 		return address ? address : fd_name(&layout, args, details);
 	}
@@ -82,7 +97,7 @@ const char *syscall_path(struct syscall_id syscall, struct details details)
 {
 	struct syscall_layout layout = syscall_layout(syscall);
 
-	return text_of(details, find_register(&layout, ARG_PATH));
+	return text_of(details, layout_find(&layout, ARG_PATH, 0));
 }
 
 const char *syscall_fd_name(struct syscall_id syscall, const uint64_t args[SYSCALL_ARGS],

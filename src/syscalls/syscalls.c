@@ -18,13 +18,16 @@ static struct syscall_layout lay_out(const struct syscall_row *row, enum abi abi
 	size_t next = 0;
 
 	for (size_t i = 0; i != SYSCALL_ARGS && next < SYSCALL_ARGS; i++) {
-		enum arg_kind kind = row->args[i];
-		bool is_split = abi_is_32_bit(abi) && (kind == ARG_WIDE || kind == ARG_WIDE_HEX);
+		enum arg_kind kind = ARG_KIND_OF(row->args[i]);
+		uint8_t passing = ARG_PASSING_OF(row->args[i]);
+		bool is_split = abi_is_32_bit(abi) && !passing &&
+				(kind == ARG_WIDE || kind == ARG_WIDE_HEX);
 
 		if (is_split && abi == ABI_ARM && next % 2)
 			layout.registers[next++] = ARG_SKIP;
 		if (next + is_split >= SYSCALL_ARGS)
 			break;
+		layout.passing[next] = passing;
 		layout.registers[next++] = kind;
 		if (is_split)
 			layout.registers[next++] = ARG_SKIP;
@@ -94,11 +97,18 @@ enum syscall_outcome syscall_outcome(struct syscall_id syscall, int64_t ret)
 
 enum syscall_transfer syscall_transfer(struct syscall_id syscall)
 {
-	enum result_kind result = syscall_layout(syscall).row->result;
-
-	if (result == RESULT_READ)
+	switch (syscall_layout(syscall).row->result) {
+	case RESULT_READ:
+	case RESULT_MESSAGES_READ:
 		return TRANSFER_READ;
-	return result == RESULT_WRITTEN ? TRANSFER_WRITE : TRANSFER_NONE;
+	case RESULT_WRITTEN:
+	case RESULT_WROTE_ALL:
+	case RESULT_MESSAGES_WRITTEN:
+	case RESULT_SPLICED:
+		return TRANSFER_WRITE;
+	default:
+		return TRANSFER_NONE;
+	}
 }
 
 bool syscall_is_idle(struct syscall_id syscall)

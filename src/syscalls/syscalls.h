@@ -35,7 +35,8 @@ enum syscall_transfer {
 	TRANSFER_WRITE
 };
 
-/* Whether a successful result counts bytes read from, or written to, the call's subject. */
+/* Whether it reads from its subject or writes to it. call_transfers() has the bytes, on each side.
+ */
 enum syscall_transfer syscall_transfer(struct syscall_id syscall);
 
 /* It waits for work or for children, as epoll_wait and wait4 do. Sleeps, locks and reads don't. */

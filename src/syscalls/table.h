@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "syscalls/abi.h"
+#include "syscalls/fetch.h"
 
 #define NO_NUMBER (-1)
 
@@ -35,8 +36,13 @@ enum result_kind {
 	RESULT_FD,
 	RESULT_ADDRESS,
 	RESULT_MODE,
-	RESULT_READ,	 /* bytes, from the call's subject */
-	RESULT_WRITTEN,	 /* bytes, to the call's subject */
+	/* A second descriptor is the other side of these two: */
+	RESULT_READ,	  /* bytes, from the call's subject */
+	RESULT_WRITTEN,	  /* bytes, to the call's subject */
+	RESULT_WROTE_ALL, /* 0, after writing as many bytes as the third argument says */
+	RESULT_MESSAGES_READ,
+	RESULT_MESSAGES_WRITTEN,
+	RESULT_SPLICED,	 /* bytes, in the direction that the pipe is open for */
 	RESULT_FCNTL,	 /* depends on the command */
 	RESULT_REGISTER, /* a restored register, which says nothing of this call */
 	RESULT_NEVER,	 /* the call does not return */
@@ -63,31 +69,50 @@ enum arg_kind {
 	ARG_OPEN_MODE, /* the same, if the flags before it create a file */
 	ARG_NODE_MODE, /* a file type and permissions */
 	ARG_SIGNAL,
-	ARG_FCNTL_ARG, /* depends on the command before it */
-	ARG_PROTOCOL,  /* depends on the family, two arguments before it */
-	ARG_OPTION,    /* depends on the level before it */
+	ARG_SIGNAL_CODE, /* depends on the signal, at the start of its structure */
+	ARG_SIGSET,
+	ARG_ERRNO,
+	ARG_WAIT_STATUS,
+	ARG_LIMIT,
+	ARG_LIMIT64,
+	ARG_DEVICE,
+	ARG_EPOLL_DATA,
+	ARG_LISTED_FD,	   /* in a structure */
+	ARG_OPTION_NUMBER, /* the value of a socket option that has no variant */
+	ARG_PROTOCOL,	   /* depends on the family, two arguments before it */
+	ARG_OPTION,	   /* depends on the level before it */
 
-	/* The recorder fetches what these refer to. */
+	/* These depend on a command, by the variants in structures.c. */
+	ARG_ARCH_PRCTL_ARG,
+	ARG_FCNTL_ARG,
+	ARG_FUTEX_TIME,
+	ARG_FUTEX_TIME64,
+	ARG_IOCTL_ARG,
+	ARG_OPTION_VALUE,
+	ARG_PRCTL_ARG,
+
+	/* What these refer to is text in a call's details. */
 	ARG_FD,
 	ARG_MAP_FD, /* ignored if the flags before it ask for anonymous memory */
 	ARG_DIRFD,
 	ARG_PATH,
 	ARG_NAME, /* a string that is not looked up as a path */
 	ARG_ARGV,
-	ARG_ADDR,
-	ARG_ADDR_OUT,
-	ARG_TIME,
-	ARG_FD_PAIR,
 
 	/* Named values and flags: each has a row in constants.c. */
 	ARG_ACCESS,
 	ARG_ACCESS_AT,
+	ARG_ACTION_FLAGS,
 	ARG_ARCH_PRCTL,
 	ARG_AT,
 	ARG_BPF,
 	ARG_CLOCK_ID,
 	ARG_CLONE,
+	ARG_CLONE3,
+	ARG_CLOSE_ON_EXEC,
 	ARG_CLOSE_RANGE,
+	ARG_CONTROL_TYPE,
+	ARG_EPOLL_EVENTS,
 	ARG_EPOLL_OP,
 	ARG_EVENTFD,
 	ARG_FADVISE,
@@ -95,16 +120,21 @@ enum arg_kind {
 	ARG_FAMILY,
 	ARG_FCNTL,
 	ARG_FD_FLAGS,
+	ARG_FILESYSTEM,
 	ARG_FLOCK,
 	ARG_FUTEX,
+	ARG_HANDLER,
 	ARG_ID_TYPE,
 	ARG_INOTIFY,
 	ARG_IOCTL,
 	ARG_IPC_CALL,
 	ARG_IPC_COMMAND,
 	ARG_IPC_FLAGS,
+	ARG_IPV6_OPTION,
+	ARG_IP_OPTION,
 	ARG_ITIMER,
 	ARG_LEVEL,
+	ARG_LOCK_TYPE,
 	ARG_MADVISE,
 	ARG_MAP,
 	ARG_MEMBARRIER,
@@ -115,14 +145,17 @@ enum arg_kind {
 	ARG_MSG,
 	ARG_MSYNC,
 	ARG_NAMESPACES,
+	ARG_NETLINK,
 	ARG_OPEN,
 	ARG_POLICY,
+	ARG_POLL_EVENTS,
 	ARG_PRCTL,
 	ARG_PRIORITY,
 	ARG_PROT,
 	ARG_PTRACE,
 	ARG_RANDOM,
 	ARG_RENAME,
+	ARG_RESOLVE,
 	ARG_RLIMIT,
 	ARG_RUSAGE,
 	ARG_RWF,
@@ -133,9 +166,14 @@ enum arg_kind {
 	ARG_SOCK_FLAGS,
 	ARG_SOCK_TYPE,
 	ARG_SPLICE,
+	ARG_STACK_FLAGS,
 	ARG_STATX,
+	ARG_STATX_ATTRIBUTES,
 	ARG_SYNC_RANGE,
 	ARG_TCP_OPTION,
+	ARG_TERMINAL_INPUT,
+	ARG_TERMINAL_LOCAL,
+	ARG_TERMINAL_OUTPUT,
 	ARG_TIMER,
 	ARG_TIMERFD,
 	ARG_UMOUNT,
@@ -145,15 +183,78 @@ enum arg_kind {
 	ARG_WHENCE,
 	ARG_XATTR,
 
+	/* These are never in a register: each has a row in structures.c. */
+	ARG_FIRST_STRUCTURE,
+	ARG_ADDR,
+	ARG_BUFFER,
+	ARG_CAP_HEADER,
+	ARG_CLONE_ARGS,
+	ARG_CPU_SET,
+	ARG_EPOLL_EVENT,
+	ARG_FD_PAIR,
+	ARG_FD_SET,
+	ARG_IOVEC,
+	ARG_ITIMERSPEC,
+	ARG_ITIMERSPEC64,
+	ARG_ITIMERVAL,
+	ARG_LIMITS,
+	ARG_LIMITS64,
+	ARG_LINGER,
+	ARG_LOCK,
+	ARG_LOCK64,
+	ARG_LOCK64_FOUND,
+	ARG_LOCK_FOUND,
+	ARG_MMSGHDR,
+	ARG_MSGHDR,
+	ARG_OPEN_HOW,
+	ARG_POLLFD,
+	ARG_POLLFD_READY,
+	ARG_SCHED_PARAM,
+	ARG_SIGACTION,
+	ARG_SIGINFO,
+	ARG_SIGINFO_CHILD_EXIT,
+	ARG_SIGINFO_CHILD_SIGNAL,
+	ARG_SIGINFO_FAULT,
+	ARG_SIGINFO_KILL,
+	ARG_SIGINFO_POLL,
+	ARG_SIGINFO_QUEUE,
+	ARG_SIGINFO_SECCOMP,
+	ARG_SIGINFO_TIMER,
+	ARG_SIGNAL_STACK,
+	ARG_SIGSET_REFERENCE,
+	ARG_STAT,
+	ARG_STAT64,
+	ARG_STATFS,
+	ARG_STATFS64,
+	ARG_STATX_RESULT,
+	ARG_SYSINFO,
+	ARG_TASK_NAME,
+	ARG_TERMIOS,
+	ARG_TEXT,
+	ARG_TIME,
+	ARG_TIME64,
+	ARG_TIMEVAL,
+	ARG_UCRED,
+	ARG_USAGE,
+	ARG_UTSNAME,
+	ARG_WINSIZE,
+
 	ARG_KINDS
 };
+
+_Static_assert(ARG_KINDS <= UINT8_MAX, "a kind is a byte");
+
+/* In the table, an argument is its kind and an enum passing. A pointer has its pointee's kind. */
+#define ARG_PASSED(passing) ((passing) << 8)
+#define ARG_KIND_OF(argument) ((uint8_t)(argument))
+#define ARG_PASSING_OF(argument) ((uint8_t)((argument) >> 8))
 
 struct syscall_row {
 	const char *name;
 	int32_t numbers[ABI_COUNT];
 	uint32_t classes;
-	uint8_t result;		    /* enum result_kind */
-	uint8_t args[SYSCALL_ARGS]; /* enum arg_kind, as in the C prototype */
+	uint8_t result;		     /* enum result_kind */
+	uint16_t args[SYSCALL_ARGS]; /* as in the C prototype */
 };
 
 extern const struct syscall_row syscall_rows[];
@@ -163,10 +264,20 @@ extern const size_t syscall_row_count;
 struct syscall_layout {
 	const struct syscall_row *row;
 	uint8_t registers[SYSCALL_ARGS]; /* enum arg_kind */
+	uint8_t passing[SYSCALL_ARGS];	 /* enum passing */
 };
 
 /* For a number without a name: a row with a NULL name, no class and six raw arguments. */
 struct syscall_layout syscall_layout(struct syscall_id syscall);
+
+/* The first register of a kind, from the index `from` on; or -1. */
+static inline int layout_find(const struct syscall_layout *layout, enum arg_kind kind, int from)
+{
+	for (int i = from; i < SYSCALL_ARGS; i++)
+		if (layout->registers[i] == kind)
+			return i;
+	return -1;
+}
 
 /* False for the descriptor of an anonymous mapping, which the kernel does not look at. */
 static inline bool map_uses_fd(uint64_t flags)
