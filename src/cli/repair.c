@@ -59,7 +59,7 @@ static int repair(const struct repair_args *args, struct cb_error *err)
 	if (rc < 0)
 		return error_wrap(err, rc, "%s", input_name(args->input));
 
-	scoped(fd) int fd = output_file_create(args->output, &is_stream, err);
+	scoped(fd) int fd = output_file_create(args->output, EXISTING_IS_KEPT, &is_stream, err);
 
 	TRY(fd);
 	if (is_stream)

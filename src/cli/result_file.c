@@ -44,7 +44,6 @@ int result_file_open(struct result_file *file, const char *path, const char *inp
 		     struct cb_error *err)
 {
 	struct stat entry;
-	bool is_stream;
 
 	file->path = path;
 	if (!strcmp(path, "-")) {
@@ -62,15 +61,9 @@ int result_file_open(struct result_file *file, const char *path, const char *inp
 		watch(file);
 	}
 
-	scoped(fd) int fd = output_file_create(file->draft_path ?: path, &is_stream, err);
+	int rc = output_text_create(file->draft_path ?: path, EXISTING_IS_KEPT, &file->stream, err);
 
-	if (fd < 0)
-		return file->draft_path ? error_system(err, fd, "cannot create %s", path) : fd;
-	file->stream = fdopen(fd, "w");
-	if (!file->stream)
-		return error_no_memory(err);
-	fd = -1;
-	return 0;
+	return rc < 0 && file->draft_path ? error_system(err, rc, "cannot create %s", path) : rc;
 }
 
 int result_file_commit(struct result_file *file, struct cb_error *err)

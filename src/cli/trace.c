@@ -10,6 +10,7 @@
 #include "cli/filter_flags.h"
 #include "cli/live.h"
 #include "cli/reading.h"
+#include "store/file.h"
 
 struct trace_args {
 	struct live_args live;
@@ -92,9 +93,10 @@ static int open_lines(struct trace_args *args, struct cb_error *err)
 	struct trace_options *options = &args->trace.options;
 	const char *no_colour = getenv("NO_COLOR");
 
-	options->out = args->output_path ? fopen(args->output_path, "we") : stdout;
-	if (!options->out)
-		return error_errno(err, "create %s", args->output_path);
+	options->out = stdout;
+	if (args->output_path)
+		TRY(output_text_create(args->output_path, EXISTING_IS_OVERWRITTEN, &options->out,
+				       err));
 	setvbuf(options->out, buffer, _IOFBF, sizeof(buffer));
 	__fsetlocking(options->out, FSETLOCKING_BYCALLER);
 	options->notes = options->as_json ? stderr : options->out;

@@ -383,4 +383,6 @@ struct stream_info {
 	const char *(*find_symbol)(const void *symbols, const char *path, bool is_kernel,
 				   uint64_t offset);
 	const void *symbols;
+	/* Why a flight recorder wrote it. NULL or "" for other streams. */
+	const char *trigger;
 };

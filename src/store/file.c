@@ -2,10 +2,24 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/scoped.h"
 #include "base/user.h"
+
+#define MAX_LINKS 16
+
+/* What a path leads to. */
+struct target {
+	char path[PATH_MAX];
+	struct stat status;
+	bool exists;
+	bool is_behind_link;
+	bool is_descriptor; /* one of /proc's links to an open file, as /dev/stdout is */
+};
 
 static bool is_trusted(const struct stat *status)
 {
@@ -13,57 +27,94 @@ static bool is_trusted(const struct stat *status)
 	       status->st_uid == invoking_user().uid;
 }
 
-static bool is_stream_type(const struct stat *status)
+static int replace_by_link_text(int link, char *path)
 {
-	return S_ISFIFO(status->st_mode) || S_ISCHR(status->st_mode);
-}
+	char text[PATH_MAX];
+	ssize_t length = readlinkat(link, "", text, sizeof(text));
+	char *slash = strrchr(path, '/');
+	char *at = slash && length > 0 && text[0] != '/' ? slash + 1 : path;
 
-/* `entry` is what the path itself is: it may be a link, as /dev/stdout is. */
-static int open_stream(const char *path, const struct stat *entry, struct cb_error *err)
-{
-	struct stat target;
-	struct stat opened;
-
-	if (S_ISDIR(entry->st_mode))
-		return error_set(err, -EISDIR, "%s is a folder; name a file in it with -o", path);
-	if (stat(path, &target) < 0 || !is_stream_type(&target))
-		return error_set(err, -EINVAL, "%s is %s; name a file with -o", path,
-				 S_ISLNK(entry->st_mode) ? "a symbolic link"
-							 : "neither a file nor a pipe");
-	if (!is_trusted(entry))
-		return error_set(err, -EPERM, "%s belongs to another user; name a file with -o",
-				 path);
-
-	int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISLNK(entry->st_mode) ? 0 : O_NOFOLLOW);
-	scoped(fd) int fd = open(path, flags);
-
-	if (fd < 0 || fstat(fd, &opened) < 0)
-		return error_errno(err, "cannot write %s", path);
-	if (opened.st_dev != target.st_dev || opened.st_ino != target.st_ino)
-		return error_set(err, -EPERM, "%s was replaced while it was being opened", path);
-	return move_fd(fd);
-}
-
-static int keep_as_old(const char *path, struct cb_error *err)
-{
-	char old[PATH_MAX + sizeof(".old")];
-
-	snprintf(old, sizeof(old), "%s.old", path);
-	if (rename(path, old) < 0)
-		return error_errno(err, "cannot keep %s as %s", path, old);
+	if (length < 0)
+		return -errno;
+	if (at - path + length >= PATH_MAX)
+		return -ENAMETOOLONG;
+	*(char *)mempcpy(at, text, length) = '\0';
 	return 0;
 }
 
-int output_file_create(const char *path, bool *is_stream, struct cb_error *err)
+/* Follows links one at a time, since the owner of each must be checked. */
+static int find_target(const char *path, struct target *target, struct cb_error *err)
 {
-	struct stat entry;
-	bool exists = lstat(path, &entry) == 0;
+	int rc = snprintf(target->path, PATH_MAX, "%s", path) < PATH_MAX ? 0 : -ENAMETOOLONG;
 
-	*is_stream = exists && !S_ISREG(entry.st_mode);
-	if (*is_stream)
-		return open_stream(path, &entry, err);
-	if (exists)
-		TRY(keep_as_old(path, err));
+	for (int links = 0; rc == 0; links++) {
+		scoped(fd) int fd = open(target->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		struct statfs mount;
+
+		target->exists = fd >= 0 && fstat(fd, &target->status) == 0;
+		if (!target->exists || !S_ISLNK(target->status.st_mode))
+			return 0;
+		if (!is_trusted(&target->status))
+			return error_set(err, -EPERM,
+					 "%s is another user's symbolic link; name a file with -o",
+					 target->path);
+		target->is_behind_link = true;
+		target->is_descriptor =
+			fstatfs(fd, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC;
+		if (target->is_descriptor && stat(target->path, &target->status) == 0)
+			return 0;
+		rc = links < MAX_LINKS ? replace_by_link_text(fd, target->path) : -ELOOP;
+	}
+	return error_system(err, rc, "cannot write %s", path);
+}
+
+static int open_existing(const struct target *target, struct cb_error *err)
+{
+	scoped(fd) int fd = open(target->path, O_WRONLY | O_CLOEXEC | O_NOCTTY |
+						       (target->is_descriptor ? 0 : O_NOFOLLOW));
+	struct stat opened;
+
+	if (fd < 0 || fstat(fd, &opened) < 0)
+		return error_errno(err, "cannot write %s", target->path);
+	if (opened.st_dev != target->status.st_dev || opened.st_ino != target->status.st_ino)
+		return error_set(err, -EPERM, "%s was replaced while it was being opened",
+				 target->path);
+	if (S_ISREG(opened.st_mode) && ftruncate(fd, 0) < 0)
+		return error_errno(err, "cannot write %s", target->path);
+	return move_fd(fd);
+}
+
+static int open_stream(const char *path, const struct target *target, struct cb_error *err)
+{
+	mode_t mode = target->status.st_mode;
+
+	if (S_ISDIR(mode))
+		return error_set(err, -EISDIR, "%s is a folder; name a file in it with -o", path);
+	if (!S_ISFIFO(mode) && !S_ISCHR(mode))
+		return error_set(err, -EINVAL,
+				 "%s is neither a file nor a pipe; name a file with -o", path);
+	if (!target->is_descriptor && !is_trusted(&target->status))
+		return error_set(err, -EPERM, "%s belongs to another user; name a file with -o",
+				 path);
+	return open_existing(target, err);
+}
+
+static int open_file(const struct target *target, enum existing_file existing, struct cb_error *err)
+{
+	const char *path = target->path;
+	char old[PATH_MAX + sizeof(".old")];
+
+	snprintf(old, sizeof(old), "%s.old", path);
+	if (target->exists && existing == EXISTING_IS_KEPT) {
+		if (rename(path, old) < 0)
+			return error_errno(err, "cannot keep %s as %s", path, old);
+	} else if (target->exists) {
+		/* In place, for a caller that holds it open. A hard link may be anyone's doing. */
+		if (is_trusted(&target->status) && target->status.st_nlink == 1)
+			return open_existing(target, err);
+		if (unlink(path) < 0)
+			return error_errno(err, "cannot replace %s", path);
+	}
 
 	/* O_EXCL follows no link, so the file that we give away is the one that we made. */
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -71,11 +122,44 @@ int output_file_create(const char *path, bool *is_stream, struct cb_error *err)
 	if (fd < 0)
 		return error_set(err, -errno, "cannot create %s: %s; name another file with -o",
 				 path, error_describe(-errno));
+	return fd;
+}
 
+int output_file_create(const char *path, enum existing_file existing, bool *is_stream,
+		       struct cb_error *err)
+{
 	struct invoking_user user = invoking_user();
+	struct target target = {};
 
-	/* Some file systems have no owners. The recording is of use all the same. */
+	TRY(find_target(path, &target, err));
+	*is_stream = target.exists && !S_ISREG(target.status.st_mode);
+	if (*is_stream)
+		return open_stream(path, &target, err);
+	if (target.is_behind_link && existing == EXISTING_IS_KEPT)
+		return error_set(err, -EINVAL, "%s is a symbolic link; name a file with -o", path);
+	if (target.is_descriptor)
+		return open_existing(&target, err);
+
+	int fd = open_file(&target, existing, err);
+
+	TRY(fd);
+	/* Some file systems have neither modes nor owners. The file is of use all the same. */
+	fchmod(fd, 0600);
 	if (user.is_behind_sudo)
 		(void)!fchown(fd, user.uid, user.gid);
 	return fd;
+}
+
+int output_text_create(const char *path, enum existing_file existing, FILE **out,
+		       struct cb_error *err)
+{
+	bool is_stream;
+	int fd = output_file_create(path, existing, &is_stream, err);
+
+	TRY(fd);
+	*out = fdopen(fd, "w");
+	if (*out)
+		return 0;
+	close(fd);
+	return error_no_memory(err);
 }

@@ -1,13 +1,25 @@
-/* Creates the files that recordings go to, safely also for root in a folder of others. */
+/* Creates every file that callboard writes, safely also for root in a folder of others. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
+/* What becomes of a regular file that has the name already. */
+enum existing_file {
+	EXISTING_IS_KEPT,	 /* as PATH.old; a symbolic link to a file is refused */
+	EXISTING_IS_OVERWRITTEN, /* another user's file is replaced, never written to */
+};
+
 /*
- * Returns a descriptor for writing. A new file has mode 0600 and, under sudo, belongs to the
- * invoking user; a file that was there becomes PATH.old. A pipe or a character device is opened
- * as it is, and `is_stream` says so. No symbolic link is followed to a file.
+ * Returns a descriptor for writing. The file has mode 0600 and, under sudo, belongs to the
+ * invoking user. A pipe or a character device is opened as it is, and `is_stream` says so.
+ * Another user's symbolic link, pipe or device is refused.
  */
-int output_file_create(const char *path, bool *is_stream, struct cb_error *err);
+int output_file_create(const char *path, enum existing_file existing, bool *is_stream,
+		       struct cb_error *err);
+
+/* The same as a stdio stream. */
+int output_text_create(const char *path, enum existing_file existing, FILE **out,
+		       struct cb_error *err);

@@ -15,7 +15,7 @@ int recording_file_create(struct recording_file *file, const char *path,
 		*file = (struct recording_file){ "standard output", options->stream_fd, true };
 		return 0;
 	}
-	TRY(file->fd = output_file_create(path, &file->is_stream, err));
+	TRY(file->fd = output_file_create(path, EXISTING_IS_KEPT, &file->is_stream, err));
 	file->name = path;
 	return 0;
 }

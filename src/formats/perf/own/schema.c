@@ -279,6 +279,8 @@ void own_info_write(struct blob *out, const struct own_info *info)
 	blob_printf(out, "wakers=%d%c", stream->has_wakers, 0);
 	blob_printf(out, "summary=%d%c", stream->is_summary, 0);
 	blob_printf(out, "saw_start=%d%c", stream->saw_start, 0);
+	if (stream->trigger && *stream->trigger)
+		blob_printf(out, "trigger=%.*s%c", MAX_INFO_TEXT_BYTES, stream->trigger, 0);
 	if (info->has_ended)
 		blob_printf(out, "start_ns=%" PRIu64 "%cend_ns=%" PRIu64 "%c", info->start_ns, 0,
 			    info->end_ns, 0);
@@ -321,6 +323,7 @@ int own_info_read(struct cursor in, struct own_info *out, struct cb_error *err)
 			    .abi = abi_from_machine(item_text(in, "machine")),
 			    .scope = item_text(in, "scope"),
 			    .filter = item_text(in, "filter"),
+			    .trigger = item_text(in, "trigger"),
 			    .sample_hz = item_number(in, "sample_hz"),
 			    .has_switches = item_number(in, "switches"),
 			    .has_wakers = item_number(in, "wakers"),
