@@ -53,7 +53,7 @@ int cmd_dump(int argc, char **argv)
 		flags, parse_flag, "[FILE]",
 		"Lists a perf.data from callboard, perf, hiperf or simpleperf: its header, events, "
 		"records and features, with their offsets, and then the counts. Also lists "
-		"Optick captures and XRay logs."
+		"Optick and Brofiler captures and XRay logs."
 	};
 	struct dump_args args = {};
 	struct cb_error warning = {}, err;

@@ -23,4 +23,4 @@ struct format {
 		    struct cb_error *warning, struct cb_error *err);
 };
 
-extern const struct format perf_format, optick_format, xray_format;
+extern const struct format perf_format, optick_format, brofiler_format, xray_format;

@@ -6,6 +6,7 @@
 static const struct format *const formats[] = {
 	&perf_format,
 	&optick_format,
+	&brofiler_format,
 	&xray_format,
 };
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from exports import folded
-from foreign import optick_example
+from foreign import brofiler_example, optick_example
 from harness import call_counts, callboard, report
 
 
@@ -48,3 +48,32 @@ def test_a_cut_capture_is_read_up_to_the_cut(data):
     assert "compressed data at offset 0x" in callboard("report", "-i", data).stderr
     data.write_bytes(optick_example()[:40])
     assert "offset 0x8" in callboard("report", "-i", data, status=1).stderr
+
+
+def test_a_brofiler_call_goes_to_the_stack_of_exactly_its_time(data):
+    data.write_bytes(brofiler_example())
+    result = report(data)
+    assert call_counts(result) == {"syscall_77": 1, "syscall_79": 1}
+    assert (result["lost"]["syscalls"], result["samples"]["total"]) == (1, 2)
+    assert {row["name"]: row["total_ns"] for row in result["functions"] if row["calls"]} == {
+        "Frame": 800_000, "Physics": 200_000}
+    assert result["time"]["blocked_outside_ns"] == 200_000
+    assert {("Main", "WinMain", "Load", "syscall_77"), ("Audio", "Mix", "syscall_79")} < set(
+        folded(data, "--weight", "calls"))
+    assert "Brofiler" in callboard("report", "-i", data).stdout
+
+
+def test_dump_lists_a_brofiler_capture(data):
+    data.write_bytes(brofiler_example())
+    listing = json.loads(callboard("dump", "-i", data, "--json").stdout)
+    assert (listing["header"]["format"], listing["records"]["SysCallBoard"]) == ("Brofiler", 1)
+    assert [(stack["reason"], stack["frames"]) for stack in listing["threads"][0]["stacks"]] == [
+        ("SysCall", ["Load", "WinMain"]), ("AutoSample", ["Draw", "WinMain"]),
+        ("AutoSample", ["Draw", "WinMain"])]
+    assert listing["contents"]["syscalls_without_stack"] == 1
+
+
+def test_a_cut_brofiler_capture_keeps_its_stacks_as_samples(data):
+    data.write_bytes(brofiler_example()[:-20])
+    assert "response at offset 0x" in callboard("report", "-i", data).stderr
+    assert report(data)["samples"]["total"] == 4

@@ -103,9 +103,40 @@ def optick_example(compression=0):
     return pack("<IHH", 0xB50FB50F, 0, compression) + squeeze(body)
 
 
+def brofiler_example():
+    """Two threads with 10 MHz ticks. The SysCallBoard comes after the stacks, and says no thread."""
+    def part(kind, *parts):
+        payload = pack("<I", 1) + b"".join(parts)
+        return pack("<III", 12, len(payload), kind) + payload
+
+    def words(*values):
+        return pack(f"<I{len(values)}Q", len(values), *values)
+
+    symbols = {0x10: "RtlUserThreadStart", 0x20: "WinMain", 0x30: "Load", 0x40: "Draw", 0x50: "Mix"}
+    return b"".join([
+        part(0, pack("<qqq", 10_000_000, 1000, 9000),
+             counted([pack("<Q", 5) + text("Main"), pack("<Q", 6) + text("Audio")]),
+             counted([pack("<Q", 99)]), pack("<i", 0),
+             counted([text(name) + text("a.cpp") + bytes(9) for name in ("Frame", "Physics")])),
+        part(1, pack("<iiqq", 0, -1, 1000, 9000), counted([pack("<qqi", 1000, 9000, 0)]),
+             counted([pack("<qqi", 1000, 9000, 0), pack("<qqi", 1500, 3500, 1)])),
+        part(3, pack("<i", 0), counted([pack("<qqQBQ", 1000, 4000, 1, 6, 6),
+                                        pack("<qqQBQ", 6000, 9000, 1, 32, 0)])),
+        part(5, text("Resolving symbols")),
+        part(7, counted([pack("<Q", address) + b"".join(
+            text(string, "utf-16-le") for string in ("game.exe", name, "a.cpp")) + pack("<i", 3)
+            for address, name in symbols.items()])),
+        part(8, words(5, 2000, 3, 0x10, 0x20, 0x30, 5, 2001, 2, 0x20, 0x40,
+                      6, 3000, 1, 0x50, 5, 7000, 2, 0x20, 0x40)),
+        # The second repeats a time, and the last has no stack.
+        part(9, words(2000, 77, 2000, 78, 3000, 79, 8000, 77)),
+        pack("<III", 12, 0, 4)])
+
+
 if __name__ == "__main__":
     seeds = Path(sys.argv[1])
     for number in 1, 2, 4, 5:
         (seeds / "xray" / f"version{number}").write_bytes(xray_example(number))
     for number in 0, 1:
         (seeds / "optick" / f"compression{number}").write_bytes(optick_example(number))
+    (seeds / "optick" / "brofiler").write_bytes(brofiler_example())

@@ -16,6 +16,7 @@ void optick_deinit(struct optick_capture *capture)
 	vec_deinit(&capture->modules);
 	vec_deinit(&capture->inflated);
 	intern_deinit(&capture->symbols);
+	intern_deinit(&capture->brofiler_calls);
 	intern_deinit(&capture->strings);
 	map_deinit(&capture->threads_by_tid, NULL);
 }

@@ -1,4 +1,7 @@
-/* An Optick capture (.opt), decoded by the rules of Optick's own reader. Times are nanoseconds. */
+/*
+ * A capture of Optick (.opt) or of its predecessor Brofiler (.prof), decoded by the rules of their
+ * own readers. Times are nanoseconds.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -14,7 +17,7 @@ struct optick_response {
 	uint64_t offset;
 	uint32_t size;
 	uint32_t protocol;
-	uint16_t type;
+	uint32_t type;
 };
 
 struct optick_entry {
@@ -26,6 +29,12 @@ struct optick_entry {
 struct optick_call {
 	struct optick_entry entry;
 	uint64_t id;
+};
+
+/* An entry of Brofiler's SysCallBoard, which has no thread, end or result. */
+struct brofiler_call {
+	uint64_t id;
+	bool has_thread;
 };
 
 struct optick_stack {
@@ -68,6 +77,7 @@ struct optick_fact {
 };
 
 struct optick_capture {
+	bool is_brofiler;
 	uint16_t compression;
 	uint32_t mode;
 	uint32_t sample_hz; /* 0 if unknown */
@@ -75,6 +85,7 @@ struct optick_capture {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t invalid_entries;
+	uint64_t calls_without_thread; /* Brofiler's calls for which no stack was taken */
 	VEC(struct optick_response) responses;
 	VEC(struct optick_fact) summary;
 	VEC(struct optick_thread) threads;
@@ -87,6 +98,7 @@ struct optick_capture {
 	uint64_t origin_ticks;
 	uint32_t precision;
 	struct cursor switch_stacks;
+	struct intern brofiler_calls; /* struct brofiler_call by time */
 	struct map threads_by_tid;
 	struct intern strings;
 	VEC(uint8_t) inflated;

@@ -14,7 +14,7 @@ static void list_header(struct listing *listing, const struct optick_capture *ca
 	static const char *const compressions[] = { "none", "gzip", "zlib" };
 
 	listing_open_object(listing, "header");
-	listing_text(listing, "format", "Optick");
+	listing_text(listing, "format", capture->is_brofiler ? "Brofiler" : "Optick");
 	listing_text(listing, "compression", compressions[capture->compression]);
 	listing_unsigned(listing, "ticks_per_s", capture->ticks_per_s);
 	listing_unsigned(listing, "start_ns", capture->start_ns);
@@ -45,7 +45,7 @@ static void list_responses(struct listing *listing, const struct optick_capture 
 	listing_open_list(listing, "data");
 	vec_for_each(response, &capture->responses) {
 		listing_open_object(listing, NULL);
-		listing_text(listing, "type", optick_response_name(response->type));
+		listing_text(listing, "type", optick_response_name(capture, response->type));
 		listing_hex(listing, "offset", response->offset);
 		listing_unsigned(listing, "size", response->size);
 		listing_unsigned(listing, "protocol", response->protocol);
@@ -153,6 +153,8 @@ static void list_counts(struct listing *listing, const struct optick_capture *ca
 	listing_unsigned(listing, "stacks", stacks);
 	listing_unsigned(listing, "switches", capture->switches.count);
 	listing_unsigned(listing, "invalid_entries", capture->invalid_entries);
+	if (capture->is_brofiler)
+		listing_unsigned(listing, "syscalls_without_stack", capture->calls_without_thread);
 	listing_close(listing);
 }
 
@@ -165,7 +167,7 @@ int optick_dump(const void *bytes, size_t size, const struct dump_options *optio
 
 	TRY(optick_parse(&capture, bytes, size, err));
 	vec_for_each(response, &capture.responses) {
-		const char *name = optick_response_name(response->type);
+		const char *name = optick_response_name(&capture, response->type);
 		uint64_t *count = intern(&by_type, name, strlen(name), NULL);
 
 		if (!count)

@@ -47,3 +47,4 @@ static int dump(struct input *input, const struct dump_options *options, FILE *o
 }
 
 const struct format optick_format = { optick_matches, open_capture, destroy, info, run, dump };
+const struct format brofiler_format = { brofiler_matches, open_capture, destroy, info, run, dump };

@@ -29,6 +29,17 @@ enum optick_response_type {
 	OPTICK_FRAMES = 259,
 };
 
+/* Brofiler, Optick's predecessor, has the same first two types, no header and no compression. */
+#define BROFILER_PROTOCOL 12
+
+enum brofiler_response_type {
+	BROFILER_SWITCHES = 3,
+	BROFILER_SYMBOLS = 7,
+	BROFILER_STACKS = 8,
+	BROFILER_SYSCALLS = 9,
+	BROFILER_LAST_TYPE = 10,
+};
+
 enum optick_mode {
 	OPTICK_MODE_EVENTS = 0x2,
 	OPTICK_MODE_TAGS = 0x8,

@@ -19,6 +19,17 @@ bool optick_matches(const void *bytes, size_t size)
 	return cursor_u32(&in) == OPTICK_MAGIC;
 }
 
+/* Brofiler has no magic number, so this goes by the head of the first response. */
+bool brofiler_matches(const void *bytes, size_t size)
+{
+	struct cursor in = cursor_over(bytes, size, 0, false);
+	uint32_t protocol = cursor_u32(&in);
+
+	cursor_u32(&in);
+	return protocol == BROFILER_PROTOCOL && cursor_u32(&in) <= BROFILER_LAST_TYPE &&
+	       !in.missing_bytes;
+}
+
 static void cleanup_inflate(z_stream *stream)
 {
 	inflateEnd(stream);
@@ -54,15 +65,22 @@ static int read_response(struct optick_capture *capture, struct cursor *in, stru
 
 	response.protocol = cursor_u32(in);
 	response.size = cursor_u32(in);
-	response.type = cursor_u16(in);
-	uint16_t application = cursor_u16(in);
+	response.type = capture->is_brofiler ? cursor_u32(in) : cursor_u16(in);
+
+	uint16_t application = capture->is_brofiler ? 0 : cursor_u16(in);
 	struct cursor payload = cursor_split(in, response.size);
 
 	if (in->missing_bytes)
 		return error_set(err, -EBADMSG,
 				 "response at offset %#" PRIx64 " ends %" PRIu64 " bytes early",
 				 response.offset, in->missing_bytes);
-	if (response.protocol < OLDEST_PROTOCOL || application != OPTICK_APPLICATION)
+	if (capture->is_brofiler && response.protocol != BROFILER_PROTOCOL)
+		return error_set(err, -ENOTSUP,
+				 "response at offset %#" PRIx64 " has protocol %" PRIu32
+				 "; Brofiler's %d is supported",
+				 response.offset, response.protocol, BROFILER_PROTOCOL);
+	if (!capture->is_brofiler &&
+	    (response.protocol < OLDEST_PROTOCOL || application != OPTICK_APPLICATION))
 		return error_set(err, -ENOTSUP,
 				 "response at offset %#" PRIx64 " has protocol %" PRIu32
 				 " of application %#x; Optick's %d and later are supported",
@@ -99,6 +117,28 @@ static void sort(struct optick_capture *capture)
 	}
 }
 
+/* A call of Brofiler's belongs to the thread whose stack has exactly its time. */
+static bool place_brofiler_calls(struct optick_capture *capture)
+{
+	vec_for_each(thread, &capture->threads) {
+		vec_for_each(stack, &thread->stacks.list) {
+			uint64_t ns = stack->time_ns;
+			struct brofiler_call *call =
+				intern_find(&capture->brofiler_calls, &ns, sizeof(ns));
+
+			if (!call || optick_call_starting(thread, ns))
+				continue;
+			call->has_thread = true;
+			if (!vec_push(&thread->calls,
+				      (struct optick_call){ { ns, ns, OPTICK_NONE }, call->id }))
+				return false;
+		}
+	}
+	intern_for_each(struct brofiler_call, call, &capture->brofiler_calls)
+		capture->calls_without_thread += !call->has_thread;
+	return true;
+}
+
 /* Optick does not store its timer's rate. The usual gap between a thread's samples shows it. */
 static int measure_sample_rate(struct optick_capture *capture, struct cb_error *err)
 {
@@ -124,24 +164,32 @@ static int measure_sample_rate(struct optick_capture *capture, struct cb_error *
 	return 0;
 }
 
+static int read_header(struct optick_capture *capture, struct cursor *in, struct cb_error *err)
+{
+	cursor_u32(in);
+	cursor_u16(in);
+	capture->compression = cursor_u16(in);
+	TRY(cursor_check(in, "Optick header", err));
+	if (capture->compression > OPTICK_ZLIB)
+		return error_set(err, -ENOTSUP, "unknown compression %u at offset 0x6",
+				 capture->compression);
+	return capture->compression == OPTICK_PLAIN ? 0 : inflate_rest(capture, in, err);
+}
+
 int optick_parse(struct optick_capture *capture, const void *bytes, size_t size,
 		 struct cb_error *err)
 {
 	struct cursor in = cursor_over(bytes, size, 0, false);
 	int rc = 0;
 
-	*capture = (struct optick_capture){ .symbols.value_size = sizeof(struct source_location) };
-	cursor_u32(&in);
-	cursor_u16(&in);
-	capture->compression = cursor_u16(&in);
-	TRY(cursor_check(&in, "Optick header", err));
+	*capture = (struct optick_capture){ .is_brofiler = brofiler_matches(bytes, size),
+					    .symbols.value_size = sizeof(struct source_location),
+					    .brofiler_calls.value_size =
+						    sizeof(struct brofiler_call) };
 	if (size >= OPTICK_MAX_BYTES)
 		return error_set(err, -EFBIG, "the capture is larger than 4 GB");
-	if (capture->compression > OPTICK_ZLIB)
-		return error_set(err, -ENOTSUP, "unknown compression %u at offset 0x6",
-				 capture->compression);
-	if (capture->compression != OPTICK_PLAIN)
-		TRY(inflate_rest(capture, &in, err));
+	if (!capture->is_brofiler)
+		TRY(read_header(capture, &in, err));
 	while (rc == 0 && cursor_left(&in))
 		rc = read_response(capture, &in, err);
 	if (rc == -ENOMEM || (rc < 0 && !capture->ticks_per_s))
@@ -154,5 +202,7 @@ int optick_parse(struct optick_capture *capture, const void *bytes, size_t size,
 					 ? capture->warning.message
 					 : "the capture has no description board");
 	sort(capture);
+	if (capture->is_brofiler && !place_brofiler_calls(capture))
+		return error_no_memory(err);
 	return measure_sample_rate(capture, err);
 }

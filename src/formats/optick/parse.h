@@ -4,6 +4,7 @@
 #include "formats/optick/capture.h"
 
 bool optick_matches(const void *bytes, size_t size);
+bool brofiler_matches(const void *bytes, size_t size);
 
 /* The capture borrows the bytes. Call optick_deinit() after a failure too. */
 int optick_parse(struct optick_capture *capture, const void *bytes, size_t size,

@@ -71,7 +71,10 @@ struct stream_info optick_info(const struct optick_capture *capture)
 
 	return (struct stream_info){
 		.abi = to_abi(strtoul(optick_fact(capture, OPTICK_KEY_ABI), NULL, 10)),
-		.scope = *scope ? scope : "Optick capture",
+		.scope = *scope ? scope
+			 : capture->is_brofiler
+				 ? "Brofiler capture (calls have no durations or results)"
+				 : "Optick capture",
 		.filter = optick_fact(capture, OPTICK_KEY_FILTER),
 		.sample_hz = capture->sample_hz,
 		.has_switches = (capture->mode & OPTICK_MODE_SWITCHES) && capture->switches.count,
@@ -351,6 +354,8 @@ static int send_ending(struct replay *replay, struct cb_error *err)
 					replay->steps.items[replay->steps.count - 1].time_ns);
 	for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
 		event.lost = (struct lost_event){ kind, strtoull(counts, (char **)&counts, 10) };
+		if (kind == LOST_CALLS)
+			event.lost.count += replay->capture->calls_without_thread;
 		if (event.lost.count)
 			TRY(sink_write(replay->sink, &event, err));
 	}

@@ -84,9 +84,10 @@ static bool read_threads(struct optick_capture *capture, struct cursor *in)
 	{
 		struct optick_thread thread = { .tid = cursor_u64(in) };
 
-		thread.pid = cursor_u32(in);
+		thread.pid = capture->is_brofiler ? 0 : cursor_u32(in);
 		thread.name = read_text(capture, in);
-		cursor_take(in, 3 * sizeof(uint32_t)); /* depth, priority, mask */
+		if (!capture->is_brofiler)
+			cursor_take(in, 3 * sizeof(uint32_t)); /* depth, priority, mask */
 		if (!thread.name || !vec_push(&capture->threads, thread))
 			return false;
 	}
@@ -130,8 +131,10 @@ static bool read_stacks(struct optick_capture *capture, struct cursor *in)
 static bool read_board(struct optick_capture *capture, struct cursor *in)
 {
 	capture->ticks_per_s = cursor_u64(in);
-	capture->origin_ticks = cursor_u64(in);
-	capture->precision = cursor_u32(in) % 64;
+	if (!capture->is_brofiler) {
+		capture->origin_ticks = cursor_u64(in);
+		capture->precision = cursor_u32(in) % 64;
+	}
 	if (!capture->ticks_per_s)
 		return true;
 	optick_read_time(capture, in, &capture->start_ns);
@@ -144,11 +147,14 @@ static bool read_board(struct optick_capture *capture, struct cursor *in)
 	{
 		const char *name = read_text(capture, in);
 
-		read_bytes(in);				   /* file */
-		cursor_take(in, 4 * sizeof(uint32_t) + 1); /* line, filter, colour, budget, flags */
+		read_bytes(in); /* file */
+		/* The line, the colour and the flags; Optick adds a filter and a budget. */
+		cursor_take(in, (capture->is_brofiler ? 2 : 4) * sizeof(uint32_t) + 1);
 		if (!name || !vec_push(&capture->descriptions, name))
 			return false;
 	}
+	if (capture->is_brofiler)
+		return true;
 	cursor_take(in, 4 * sizeof(uint32_t));
 	capture->mode = cursor_u32(in);
 	return read_stack_list(capture, &capture->switch_stacks, true);
@@ -224,6 +230,24 @@ static bool read_syscalls(struct optick_capture *capture, struct cursor *in)
 	return true;
 }
 
+static bool read_symbol_list(struct optick_capture *capture, struct cursor *in)
+{
+	for_each_item(in)
+	{
+		uint64_t address = cursor_u64(in);
+		struct source_location *symbol =
+			intern(&capture->symbols, &address, sizeof(address), NULL);
+
+		if (capture->is_brofiler)
+			read_bytes(in); /* the module */
+		if (!symbol || !(symbol->function = read_wide_text(capture, in)) ||
+		    !(symbol->file = read_wide_text(capture, in)))
+			return false;
+		symbol->line = cursor_u32(in);
+	}
+	return true;
+}
+
 static bool read_symbols(struct optick_capture *capture, struct cursor *in)
 {
 	for_each_item(in)
@@ -235,18 +259,7 @@ static bool read_symbols(struct optick_capture *capture, struct cursor *in)
 		if (!module.path || !vec_push(&capture->modules, module))
 			return false;
 	}
-	for_each_item(in)
-	{
-		uint64_t address = cursor_u64(in);
-		struct source_location *symbol =
-			intern(&capture->symbols, &address, sizeof(address), NULL);
-
-		if (!symbol || !(symbol->function = read_wide_text(capture, in)) ||
-		    !(symbol->file = read_wide_text(capture, in)))
-			return false;
-		symbol->line = cursor_u32(in);
-	}
-	return true;
+	return read_symbol_list(capture, in);
 }
 
 static bool read_summary(struct optick_capture *capture, struct cursor *in)
@@ -278,11 +291,56 @@ static bool read_summary(struct optick_capture *capture, struct cursor *in)
 	return true;
 }
 
+/* The stretches in which one thread ran. */
+static bool read_brofiler_switches(struct optick_capture *capture, struct cursor *in)
+{
+	const struct optick_thread *thread = read_thread_index(capture, in);
+
+	capture->mode |= OPTICK_MODE_SWITCHES;
+	for_each_item(in)
+	{
+		struct optick_switch on = { .new_tid = thread ? thread->tid : 0 };
+		struct optick_switch off = { .old_tid = on.new_tid };
+		bool has_start = optick_read_time(capture, in, &on.time_ns);
+		bool has_end = optick_read_time(capture, in, &off.time_ns);
+
+		on.cpu = off.cpu = cursor_u64(in);
+		off.reason = cursor_u8(in);
+		cursor_u64(in); /* the next thread, which has a list of its own */
+		if (!thread || !has_start || in->missing_bytes)
+			continue;
+		if (!vec_push(&capture->switches, on) ||
+		    (has_end && off.time_ns >= on.time_ns && !vec_push(&capture->switches, off)))
+			return false;
+	}
+	return true;
+}
+
+/* Of two calls with one time, the first counts. */
+static bool read_brofiler_syscalls(struct optick_capture *capture, struct cursor *in)
+{
+	for (uint32_t pairs = cursor_u32(in) / 2; pairs && !in->missing_bytes; pairs--) {
+		uint64_t time_ns = ticks_to_ns(cursor_u64(in), capture->ticks_per_s);
+		uint64_t id = cursor_u64(in);
+		struct brofiler_call *call;
+		bool is_new;
+
+		if (in->missing_bytes)
+			break;
+		if (!(call = intern(&capture->brofiler_calls, &time_ns, sizeof(time_ns), &is_new)))
+			return false;
+		if (is_new)
+			call->id = id;
+	}
+	return true;
+}
+
+/* Each table ends with the row for all other numbers. */
 static const struct response_type {
-	uint16_t number;
+	uint32_t number;
 	const char *name;
 	bool (*read)(struct optick_capture *capture, struct cursor *in);
-} types[] = {
+} optick_types[] = {
 	{ OPTICK_BOARD, "FrameDescriptionBoard", read_board },
 	{ OPTICK_EVENT_FRAME, "EventFrame", read_event_frame },
 	{ 2, "SamplingFrame" },
@@ -297,27 +355,42 @@ static const struct response_type {
 	{ OPTICK_SYSCALLS, "SyscallPack", read_syscalls },
 	{ OPTICK_SUMMARY, "SummaryPack", read_summary },
 	{ OPTICK_FRAMES, "FramesPack" },
+	{ OPTICK_NONE, "Unknown" },
 };
 
-static const struct response_type *find_type(uint16_t number)
-{
-	static const struct response_type unknown = { .name = "Unknown" };
+static const struct response_type brofiler_types[] = {
+	{ OPTICK_BOARD, "FrameDescriptionBoard", read_board },
+	{ OPTICK_EVENT_FRAME, "EventFrame", read_event_frame },
+	{ 2, "SamplingFrame" },
+	{ BROFILER_SWITCHES, "Synchronization", read_brofiler_switches },
+	{ 4, "NullFrame" },
+	{ 5, "ReportProgress" },
+	{ 6, "Handshake" },
+	{ BROFILER_SYMBOLS, "SymbolPack", read_symbol_list },
+	{ BROFILER_STACKS, "CallstackPack", read_stacks },
+	{ BROFILER_SYSCALLS, "SysCallBoard", read_brofiler_syscalls },
+	{ 10, "FiberSynchronization" },
+	{ OPTICK_NONE, "Unknown" },
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (types[i].number == number)
-			return &types[i];
-	return &unknown;
+static const struct response_type *find_type(const struct optick_capture *capture, uint32_t number)
+{
+	const struct response_type *type = capture->is_brofiler ? brofiler_types : optick_types;
+
+	while (type->number != number && type->number != OPTICK_NONE)
+		type++;
+	return type;
 }
 
-const char *optick_response_name(uint16_t type)
+const char *optick_response_name(const struct optick_capture *capture, uint32_t type)
 {
-	return find_type(type)->name;
+	return find_type(capture, type)->name;
 }
 
 int optick_decode_response(struct optick_capture *capture, const struct optick_response *response,
 			   struct cursor *in, struct cb_error *err)
 {
-	const struct response_type *type = find_type(response->type);
+	const struct response_type *type = find_type(capture, response->type);
 	bool has_board = capture->ticks_per_s;
 	const char *fault = NULL;
 

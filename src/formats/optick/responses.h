@@ -8,4 +8,4 @@ int optick_decode_response(struct optick_capture *capture, const struct optick_r
 			   struct cursor *in, struct cb_error *err);
 
 /* Such as "CallstackPack"; "Unknown" for a type that Optick does not have. */
-const char *optick_response_name(uint16_t type);
+const char *optick_response_name(const struct optick_capture *capture, uint32_t type);
