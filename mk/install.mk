@@ -34,6 +34,8 @@ $(BUILD)/man/%: man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
 
+test-programs: $(BUILD)/lib/$(SHARED_LIBRARY)
+
 .PHONY: installable install uninstall manual
 installable: all $(BUILD)/lib/libcallboard.a $(BUILD)/lib/$(SHARED_LIBRARY) \
 	$(MAN_PAGES:%=$(BUILD)/man/%)
