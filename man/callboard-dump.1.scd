@@ -12,7 +12,7 @@ callboard dump [OPTION...] [FILE]
 
 # DESCRIPTION
 
-Lists a perf.data from callboard, perf, hiperf or simpleperf: its header, events, records and features, with their offsets, and then the counts. Also lists Optick captures and XRay logs.
+Lists a perf.data from callboard, perf, hiperf or simpleperf: its header, events, records and features, with their offsets, and then the counts. Also lists Optick and Brofiler captures and XRay logs.
 
 # OPTIONS
 
