@@ -112,7 +112,8 @@ def brofiler_example():
     def words(*values):
         return pack(f"<I{len(values)}Q", len(values), *values)
 
-    symbols = {0x10: "RtlUserThreadStart", 0x20: "WinMain", 0x30: "Load", 0x40: "Draw", 0x50: "Mix"}
+    symbols = {0x10: "RtlUserThreadStart", 0x20: "WinMain", 0x30: "Load", 0x40: "Draw",
+               0x50: "Mix"}
     return b"".join([
         part(0, pack("<qqq", 10_000_000, 1000, 9000),
              counted([pack("<Q", 5) + text("Main"), pack("<Q", 6) + text("Audio")]),
