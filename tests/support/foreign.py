@@ -104,7 +104,7 @@ def optick_example(compression=0):
 
 
 def brofiler_example():
-    """Two threads with 10 MHz ticks. The SysCallBoard comes after the stacks, and says no thread."""
+    """Two threads with 10 MHz ticks. The SysCallBoard comes last, and names no thread."""
     def part(kind, *parts):
         payload = pack("<I", 1) + b"".join(parts)
         return pack("<III", 12, len(payload), kind) + payload
