@@ -181,7 +181,7 @@ INLINE struct traced_task *find_traced(struct task_struct *task)
 	struct traced_task *traced = bpf_task_storage_get(&traced_tasks, task, 0, 0);
 
 	if (!traced && !is_linux_6_3())
-		count_refused_lookup((__u64)task->bpf_storage);
+		count_refused_lookup((__u64)BPF_CORE_READ(task, bpf_storage));
 	return traced;
 }
 
