@@ -161,9 +161,11 @@ GLOBAL int send_memory(struct scratch *s, __u64 copy_bytes)
 	return 0;
 }
 
-GLOBAL int send_own_stack(struct scratch *s, __u64 sp)
+/* Its callers are inlined too, since Linux allows only eight nested calls. */
+INLINE void send_own_stack(struct scratch *s, __u64 sp)
 {
-	return sp ? send_memory(s, copy_own_stack(s, sp)) : 0;
+	if (sp)
+		send_memory(s, copy_own_stack(s, sp));
 }
 
 /* The kernel's signal frame describes the alternate stack that it is on, and is found by that. */
@@ -186,9 +188,11 @@ static long seek_next_signal_frame(__u32 index, void *context)
 }
 
 /* Sends the next 64 KB of a long stack, while that is rare and the ring is nearly empty. */
-GLOBAL int send_more_of_stack(struct scratch *s)
+static long send_more_of_stack(__u32 index, void *context)
 {
-	if (!s || !s->uncopied_sp)
+	struct scratch *s = *(struct scratch **)context;
+
+	if (!s->uncopied_sp)
 		return STOP;
 
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -204,22 +208,14 @@ GLOBAL int send_more_of_stack(struct scratch *s)
 	return GO_ON;
 }
 
-static long send_next_of_stack(__u32 index, void *context)
-{
-	return stop_if(send_more_of_stack(*(struct scratch **)context));
-}
-
 /* Sends all else that the rest of the walk may need, beside the 64 KB from `sp` up. */
-GLOBAL int send_further_stacks(struct scratch *s, __u64 sp)
+INLINE void send_further_stacks(struct scratch *s, __u64 sp)
 {
-	if (!s || s->walk.is_32_bit)
-		return 0;
-
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct walk *walk = &s->walk;
 	struct scratch *context = s;
 
-	if (is_on_signal_stack(task, sp)) {
+	if (!walk->is_32_bit && is_on_signal_stack(task, sp)) {
 		s->uncopied_sp = 0;
 		walk->window_address = NO_WINDOW;
 		bpf_loop(SIGNAL_FRAME_REACH_BYTES / 16, seek_next_signal_frame, &context, 0);
@@ -241,9 +237,8 @@ GLOBAL int send_further_stacks(struct scratch *s, __u64 sp)
 		__u64 end = ((sp - RED_ZONE_BYTES) & ~(PIECE_BYTES - 1ULL)) + STACK_COPY_BYTES;
 
 		s->uncopied_sp = bytes_to_top(walk, task, sp) > end - sp ? end + RED_ZONE_BYTES : 0;
-		bpf_loop(LONG_STACK_COPIES, send_next_of_stack, &context, 0);
+		bpf_loop(LONG_STACK_COPIES, send_more_of_stack, &context, 0);
 	}
-	return 0;
 }
 
 /* Puts the registers and the stack after the frames. Returns the bytes that they take. */

@@ -103,11 +103,11 @@ def test_65536_distinct_stacks(data):
                                 if "tree" in stack}) == expected
 
 
-def test_huge_frames_are_whole_once_learnt_and_marked_before(data):
+def test_huge_frames_are_whole_from_the_first_call(data):
     record(data, stacks(), "bulky")
     names = [f"big{n}{letter}" for n in range(5, 0, -1) for letter in "dcba"] + ["main"]
     calls = traced(data)
-    assert len(calls) == CALLS and not calls[0]["stack_complete"]
+    assert len(calls) == CALLS and calls[0]["stack_complete"]
     assert all(call["stack_complete"] for call in calls[CALLS // 2:])
     for call in calls:
         shown = call["stack"][1:22]
