@@ -355,7 +355,7 @@ enum record_type {
 	RECORD_NEW_ROOT,
 	RECORD_END,
 	RECORD_WAKE,
-	RECORD_LOCK_OWNER,
+	RECORD_FUTEX,
 	RECORD_FAULT,
 };
 
@@ -479,13 +479,14 @@ struct wake_record {
 };
 ASSERT_SIZE(wake_record, 40);
 
-/* After the switch out of a thread that waits for a lock. The ids are of its own namespace. */
-struct owner_record {
+/* After the switch out of a thread that waits on a futex. The ids are of its own namespace. */
+struct futex_record {
 	struct record_header header;
-	__u32 owner_id;
+	__u64 address;
+	__u32 owner_id; /* 0 unless it is a lock that records one */
 	__u32 own_id;
 };
-ASSERT_SIZE(owner_record, 32);
+ASSERT_SIZE(futex_record, 40);
 
 /* A major fault is over. */
 struct fault_record {

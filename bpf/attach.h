@@ -125,7 +125,7 @@ INLINE void adopt_sleeper(struct scratch *s, struct task_struct *task, struct tr
 			bpf_get_task_stack(task, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0),
 			task_state);
 	if (traced->is_away)
-		send_lock_owner(s, task, task);
+		send_futex(s, task, task);
 }
 
 /* The state is built aside, so that the task's own programs see it only after its records. */

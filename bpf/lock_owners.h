@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Reads who holds the lock that a thread waits for, where the lock records it. */
+/* Says which futex a thread waits on and, if that is a lock which records it, who holds it. */
 #pragma once
 
 #include "bpf/stacks.h"
@@ -53,7 +53,7 @@ INLINE __u32 innermost_id(struct task_struct *task)
 }
 
 /* For a task that blocks. `other` is that task if it is not the current one, or else NULL. */
-INLINE void send_lock_owner(struct scratch *s, struct task_struct *task, struct task_struct *other)
+INLINE void send_futex(struct scratch *s, struct task_struct *task, struct task_struct *other)
 {
 	struct pt_regs *regs = user_regs(task);
 	__u32 words[WORDS_BEFORE + 1 + WORDS_AFTER];
@@ -69,17 +69,15 @@ INLINE void send_lock_owner(struct scratch *s, struct task_struct *task, struct 
 	bool may_be_lock = (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
 			   (expected == GLIBC_MUTEX_CONTENDED || expected == GLIBC_RWLOCK_WRITER ||
 			    expected & FUTEX_WAITERS);
+	struct futex_record record = { .address = args[0] };
 
-	if ((!is_pi && !may_be_lock) ||
-	    read_user(words, sizeof(words), args[0] - WORDS_BEFORE * sizeof(*words), other))
-		return;
+	if ((is_pi || may_be_lock) &&
+	    !read_user(words, sizeof(words), args[0] - WORDS_BEFORE * sizeof(*words), other)) {
+		__u32 owner_id = owner_in(words + WORDS_BEFORE, expected, is_pi);
 
-	struct owner_record record = { .owner_id =
-					       owner_in(words + WORDS_BEFORE, expected, is_pi) };
-
-	if (!record.owner_id || record.owner_id > MAX_TID)
-		return;
-	record.own_id = innermost_id(task);
-	set_header(&record.header, s, RECORD_LOCK_OWNER, bpf_ktime_get_ns());
+		record.owner_id = owner_id <= MAX_TID ? owner_id : 0;
+		record.own_id = innermost_id(task);
+	}
+	set_header(&record.header, s, RECORD_FUTEX, bpf_ktime_get_ns());
 	send(s, &record.header, sizeof(record), false);
 }

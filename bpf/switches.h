@@ -25,7 +25,7 @@ INLINE void switch_out(void *context, struct task_struct *task, struct traced_ta
 	if (!task_state)
 		note_runnable(task, traced);
 	else if (traced->is_away)
-		send_lock_owner(s, task, NULL);
+		send_futex(s, task, NULL);
 }
 
 INLINE void switch_in(struct traced_task *traced)

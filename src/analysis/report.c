@@ -38,6 +38,13 @@ const char *report_command_line(struct report *report, const struct traced_proce
 	return report_label(report, "%s", line);
 }
 
+const char *report_process_label(struct report *report, const struct traced_process *process)
+{
+	return report_label(
+		report, "%s",
+		process_label(&report->process_labels, report->correlator, process).text);
+}
+
 static struct open_call describe_open_call(struct report *report, const struct call *call)
 {
 	struct subject_buffer buffer;
@@ -129,6 +136,12 @@ void report_start(struct report *report, const struct stream_info *info)
 	report->info = info;
 	report->sampled_events.value_size = sizeof(struct sampled_event);
 	report->profile.by_thread |= report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
+	if (info->has_switches) {
+		report->keeps_tasks = true;
+		report->waits.keeps_graph |= info->has_wakers && info->saw_start;
+		report->profile.explainer = wait_analysis_explainer(&report->waits);
+		report_add_consumer(report, wait_analysis_consumer(&report->waits));
+	}
 	report_add_consumer(report, profile_consumer(&report->profile, info));
 	report_add_consumer(
 		report,
@@ -153,6 +166,7 @@ static int compare_open_calls(const void *left, const void *right)
 
 void report_finish(struct report *report, const struct correlator *correlator)
 {
+	report->ran_out_of_memory |= !wait_analysis_finish(&report->waits, correlator);
 	report->ran_out_of_memory |= !profile_finish(&report->profile);
 	report->correlator = correlator;
 	vec_sort(&report->open_calls, compare_open_calls);
@@ -165,6 +179,8 @@ void cleanup_report(struct report *report)
 	intern_deinit(&report->sampled_events);
 	intern_deinit(&report->labels);
 	profile_deinit(&report->profile);
+	wait_analysis_deinit(&report->waits);
+	process_labels_deinit(&report->process_labels);
 	vec_deinit(&report->consumers);
 	vec_deinit(&report->open_calls);
 	map_deinit(&report->interrupted, free);

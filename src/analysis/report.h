@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
+#include "analysis/process_label.h"
 #include "analysis/profile.h"
+#include "analysis/waits.h"
 #include "model/correlator.h"
 
 enum report_view {
@@ -48,6 +50,8 @@ struct report {
 	const struct stream_info *info;
 	const struct correlator *correlator;
 	VEC(struct consumer) consumers; /* for the correlator that fills the report */
+	struct wait_analysis waits;
+	struct process_labels process_labels;
 	struct profile profile;
 	VEC(struct open_call) open_calls; /* the longest first */
 	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
@@ -79,3 +83,5 @@ PRINTF_LIKE(2) const char *report_label(struct report *report, const char *forma
 
 /* A process's arguments with spaces between, or else its name. A label. */
 const char *report_command_line(struct report *report, const struct traced_process *process);
+/* The part of that which tells it from the others, or its title. A label. */
+const char *report_process_label(struct report *report, const struct traced_process *process);

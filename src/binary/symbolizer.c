@@ -1,5 +1,8 @@
 #include "binary/symbolizer.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
 #include "binary/go_table.h"
@@ -23,6 +26,8 @@ struct symbolizer {
 	struct symbols symbols;
 	struct binary *mini_file;
 	struct symbols mini_symbols;
+	bool tried_variables;
+	struct symbols variables;
 	bool tried_lines;
 	struct lines *lines;
 };
@@ -47,6 +52,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	lines_close(symbolizer->lines);
 	symbols_deinit(&symbolizer->symbols);
 	symbols_deinit(&symbolizer->mini_symbols);
+	symbols_deinit(&symbolizer->variables);
 	binary_unref(symbolizer->mini_file);
 	go_table_close(symbolizer->go);
 	sections_deinit(&symbolizer->debug_sections);
@@ -151,6 +157,56 @@ void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t ma
 		locations_add(out, name, "", 0);
 }
 
+/* A mapping starts at a page, which may be before its segment does: so sections are asked. */
+static bool find_data_address(const struct sections *sections, uint64_t offset, uint64_t distance,
+			      uint64_t *address)
+{
+	const Elf64_Shdr *end = sections->headers + sections->count;
+	const Elf64_Shdr *section = sections->headers;
+
+	while (section < end && (!(section->sh_flags & SHF_EXECINSTR) ||
+				 section->sh_offset + section->sh_size <= offset))
+		section++;
+	if (section == end)
+		return false;
+	*address = section->sh_addr - section->sh_offset + offset + distance;
+	for (section = sections->headers; section < end; section++)
+		if (section->sh_flags & SHF_WRITE && *address - section->sh_addr < section->sh_size)
+			return true;
+	return false;
+}
+
+void symbolizer_find_variable(struct symbolizer *symbolizer, uint64_t offset, uint64_t distance,
+			      char name[MAX_NAME_BYTES])
+{
+	struct symbols *variables = &symbolizer->variables;
+	uint64_t address;
+
+	if (!symbolizer->sections.count || !binary_is_unchanged(symbolizer->binary) ||
+	    !find_data_address(&symbolizer->sections, offset, distance, &address))
+		return;
+	variables->are_variables = true;
+	if (!symbolizer->tried_variables &&
+	    !symbols_load(variables, &symbolizer->sections, SHT_SYMTAB) &&
+	    !symbols_load(variables, debug_sections(symbolizer), SHT_SYMTAB))
+		symbols_load(variables, &symbolizer->sections, SHT_DYNSYM);
+	symbolizer->tried_variables = true;
+
+	const struct symbol *symbol = variables->all.count && binary_is_unchanged(variables->binary)
+					      ? symbols_find(variables, address, name)
+					      : NULL;
+
+	if (!symbol)
+		return;
+	demangle(name);
+
+	size_t length = strlen(name);
+
+	if (address != symbol->address)
+		snprintf(name + length, MAX_NAME_BYTES - length, "+0x%" PRIx64,
+			 address - symbol->address);
+}
+
 struct binary *symbolizer_debug_file(const struct symbolizer *symbolizer)
 {
 	return symbolizer->debug_file;
@@ -163,7 +219,8 @@ size_t symbolizer_dwarf_bytes(const struct symbolizer *symbolizer)
 
 size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 {
-	return (symbolizer->symbols.all.count + symbolizer->mini_symbols.all.count) *
+	return (symbolizer->symbols.all.count + symbolizer->mini_symbols.all.count +
+		symbolizer->variables.all.count) *
 		       sizeof(struct symbol) +
 	       (symbolizer->mini_file ? binary_size(symbolizer->mini_file) : 0) +
 	       (symbolizer->sections.count + symbolizer->debug_sections.count) *

@@ -17,6 +17,13 @@ void symbolizer_destroy(struct symbolizer *symbolizer); /* accepts NULL */
 void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t max_dwarf_bytes,
 		     struct code_locations *out);
 
+/*
+ * Names the variable `distance` bytes after the start of the code that is mapped from `offset`, as
+ * "table" or "table+0x10". `name` stays as it is if no symbol covers that.
+ */
+void symbolizer_find_variable(struct symbolizer *symbolizer, uint64_t offset, uint64_t distance,
+			      char name[MAX_NAME_BYTES]);
+
 /* The separate debug file, if one has been found; borrowed. */
 struct binary *symbolizer_debug_file(const struct symbolizer *symbolizer);
 

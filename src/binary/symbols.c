@@ -34,7 +34,9 @@ static bool add_symbol(void *context, const void *entry)
 				 .is_resolver = type == STT_GNU_IFUNC,
 				 .name = raw.st_name };
 
-	if (!is_code || !raw.st_name || raw.st_shndx == SHN_UNDEF || raw.st_shndx == SHN_ABS ||
+	bool is_wanted = symbols->are_variables ? type == STT_OBJECT : is_code;
+
+	if (!is_wanted || !raw.st_name || raw.st_shndx == SHN_UNDEF || raw.st_shndx == SHN_ABS ||
 	    raw.st_size > MAX_SYMBOL_BYTES)
 		return true;
 	return vec_push(&symbols->all, symbol) && symbols->all.count < MAX_SYMBOLS;
@@ -87,7 +89,8 @@ static uint64_t rank_alias(const struct symbol *symbol, char *name)
 	       (uint64_t)strspn(name, "_") << 20 | (uint64_t)is_old_version << 19 | strlen(name);
 }
 
-bool symbols_find(const struct symbols *symbols, uint64_t address, char name[MAX_NAME_BYTES])
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address,
+				  char name[MAX_NAME_BYTES])
 {
 	size_t end = count_up_to(&symbols->all, address, address);
 	const struct symbol *best = NULL;

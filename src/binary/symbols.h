@@ -16,6 +16,7 @@ struct symbol {
 /* All zeroes is an empty table. */
 struct symbols {
 	const struct binary *binary; /* borrowed */
+	bool are_variables;	     /* set before loading: it then holds those, and no functions */
 	uint64_t names_offset;
 	VEC(struct symbol) all; /* by address */
 };
@@ -26,6 +27,7 @@ void symbols_deinit(struct symbols *symbols);
 
 /*
  * The symbol whose size covers `address`, still mangled but without its version. Of several for
- * one function, the one that programmers call it by.
+ * one function, the one that programmers call it by. NULL if there is none.
  */
-bool symbols_find(const struct symbols *symbols, uint64_t address, char name[MAX_NAME_BYTES]);
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address,
+				  char name[MAX_NAME_BYTES]);

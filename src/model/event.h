@@ -118,6 +118,9 @@ struct sample_event {
 	struct call_link call;
 };
 
+#define TASK_STATE_SLEEPING 1
+#define TASK_STATE_UNINTERRUPTIBLE 2
+
 struct switch_out_event {
 	bool preempted;	     /* it could have gone on running */
 	uint32_t task_state; /* sched_switch's prev_state: 1 sleeping, 2 uninterruptible, ... */
@@ -166,7 +169,8 @@ struct wait_note {
 		/* After the switch out: the lock names `tid` as its owner, in a pid namespace in
 		 * which this thread is `own_id`. */
 		NOTE_LOCK_OWNER = 2,
-		/* After the switch out: the futex lies in the variable `text`, or "name+0x10". */
+		/* After the switch out: the futex lies in the variable `text`, or "name+0x10". A
+		 * recorder gives its `address`, and the resolver names or drops it. */
 		NOTE_LOCK_NAME = 3,
 		/* After the switch in: it was a major fault on the file `text`; "" for swap. */
 		NOTE_MAJOR_FAULT = 4,
@@ -174,7 +178,10 @@ struct wait_note {
 	enum waker_kind waker;
 	uint32_t tid;
 	uint32_t own_id;
-	uint64_t ns;
+	union {
+		uint64_t ns;
+		uint64_t address;
+	};
 	const char *text;
 };
 

@@ -1,7 +1,6 @@
 /* Builds each thread's waits from its switches, and from what other events say about them. */
 #include "model/tracks.h"
 
-#define TASK_UNINTERRUPTIBLE 2
 #define MAX_HELD_WAITS 8
 
 static struct waker no_waker(const struct correlator *c, enum waker_kind kind)
@@ -169,7 +168,7 @@ int waits_end(struct correlator *c, struct thread_track *thread, bool is_finishe
 
 	/* Which file a fault was on is known only once it is over. */
 	bool may_be_fault = c->info.has_wakers && is_finished && !wait->is_in_call &&
-			    wait->task_state == TASK_UNINTERRUPTIBLE &&
+			    wait->task_state == TASK_STATE_UNINTERRUPTIBLE &&
 			    (!wait->waker.thread || c->processes.keeps_tasks);
 
 	if (!may_be_fault || waits->held.count == MAX_HELD_WAITS)

@@ -268,10 +268,16 @@ static void decode_wake(struct decoder *decoder, const struct thread *thread,
 					   record_syscall(&record->header) };
 }
 
-static struct wait_note owner_note(const struct owner_record *record)
+static int take_futex(struct decoder *decoder, const struct futex_record *record,
+		      const struct event *event, struct cb_error *err)
 {
-	return (struct wait_note){ NOTE_LOCK_OWNER, .tid = record->owner_id,
+	struct wait_note owner = { NOTE_LOCK_OWNER, .tid = record->owner_id,
 				   .own_id = record->own_id };
+
+	if (record->owner_id)
+		TRY(send_note(decoder, event, owner, err));
+	return send_note(decoder, event,
+			 (struct wait_note){ NOTE_LOCK_NAME, .address = record->address }, err);
 }
 
 static int take_fault(struct decoder *decoder, const struct fault_record *record,
@@ -328,8 +334,8 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 	case RECORD_WAKE:
 		decode_wake(decoder, thread, record, &event);
 		break;
-	case RECORD_LOCK_OWNER:
-		return send_note(decoder, &event, owner_note(record), err);
+	case RECORD_FUTEX:
+		return take_futex(decoder, record, &event, err);
 	case RECORD_FAULT:
 		return take_fault(decoder, record, &event, err);
 	case RECORD_CALL:

@@ -4,6 +4,7 @@
 #include "resolve/names/jit.h"
 #include "resolve/names/kernel.h"
 #include "resolve/names/languages.h"
+#include "resolve/names/variables.h"
 #include "unwind/walk.h"
 
 struct namer {
@@ -15,6 +16,7 @@ struct namer {
 	struct file_names *files;
 	struct kernel_names kernel;
 	struct jit_names jits;
+	struct variable_names variables;
 	struct language_names languages;
 	struct unwinder *unwinder; /* made for the first snapshot */
 	uint64_t frames[MAX_USER_FRAMES];
@@ -46,6 +48,7 @@ void namer_destroy(struct namer *namer)
 		return;
 	language_names_deinit(&namer->languages);
 	jit_names_deinit(&namer->jits);
+	variable_names_deinit(&namer->variables);
 	kernel_names_deinit(&namer->kernel);
 	file_names_destroy(namer->files);
 	unwinder_destroy(namer->unwinder);
@@ -138,6 +141,14 @@ int namer_name(struct namer *namer, const struct wanted_frame *frame, struct cb_
 		TRY(name_from_source(namer, frame, err));
 	return module->is_kernel ? name_in_kernel(namer, frame, err)
 				 : name_in_file(namer, frame, err);
+}
+
+int namer_name_variable(struct namer *namer, struct event *event, struct cb_error *err)
+{
+	if (*event->note.text)
+		return 0;
+	return variable_names_find(&namer->variables, namer->files, event->thread->process,
+				   event->note.address, &event->note.text, err);
 }
 
 /* ---- Chains ---- */

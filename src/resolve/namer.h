@@ -32,3 +32,6 @@ uint32_t namer_epoch(const struct namer *namer);
 
 /* The caller has forgotten its frames, and will ask for them again. */
 void namer_forget(struct namer *namer);
+
+/* Gives a NOTE_LOCK_NAME that has no text the name of its variable, if there is one. */
+int namer_name_variable(struct namer *namer, struct event *event, struct cb_error *err);

@@ -11,12 +11,16 @@ struct open_thread {
 	struct thread thread;
 	struct kept_event call;
 	struct kept_event wait;
+	struct kept_event lock_owner; /* notes on that wait */
+	struct kept_event lock_name;
 };
 
 static void thread_deinit(struct thread *thread)
 {
 	vec_deinit(&((struct open_thread *)thread)->call.storage);
 	vec_deinit(&((struct open_thread *)thread)->wait.storage);
+	vec_deinit(&((struct open_thread *)thread)->lock_owner.storage);
+	vec_deinit(&((struct open_thread *)thread)->lock_name.storage);
 }
 
 const struct task_observer opening_observer = { .thread_bytes = sizeof(struct open_thread),
@@ -36,9 +40,10 @@ static bool keep(struct kept_event *kept, const struct event *event)
 	const struct chain *chain = &event->chain;
 	struct event *copy = &kept->event;
 	size_t detail_bytes = event->kind == EVENT_ENTER ? event->enter.details.bytes : 0;
+	size_t text_bytes = event->kind == EVENT_WAIT_NOTE ? strlen(event->note.text) + 1 : 0;
 
-	if (!vec_reserve(&kept->storage,
-			 chain->kernel_count + chain->user_count + detail_bytes / 8 + 1))
+	if (!vec_reserve(&kept->storage, chain->kernel_count + chain->user_count +
+						 (detail_bytes + text_bytes) / 8 + 1))
 		return false;
 
 	void *end = kept->storage.items;
@@ -49,6 +54,8 @@ static bool keep(struct kept_event *kept, const struct event *event)
 	if (event->kind == EVENT_ENTER)
 		copy->enter.details.items =
 			put_copy(&end, event->enter.details.items, detail_bytes);
+	if (text_bytes)
+		copy->note.text = put_copy(&end, event->note.text, text_bytes);
 	kept->is_current = true;
 	return true;
 }
@@ -62,12 +69,17 @@ bool opening_follow(struct event *event)
 		return keep(&open->call, event);
 	case EVENT_SWITCH_OUT:
 		return keep(&open->wait, event);
+	case EVENT_WAIT_NOTE:
+		if (event->note.kind == NOTE_LOCK_OWNER)
+			return keep(&open->lock_owner, event);
+		return event->note.kind != NOTE_LOCK_NAME || keep(&open->lock_name, event);
 	case EVENT_EXIT:
 		event->exit.entry = opening_call(event->thread);
 		open->call.is_current = false;
 		return true;
 	case EVENT_SWITCH_IN:
-		open->wait.is_current = false;
+		open->wait.is_current = open->lock_owner.is_current = open->lock_name.is_current =
+			false;
 		return true;
 	default:
 		return true;
@@ -152,6 +164,10 @@ int opening_send(const struct processes *table, uint64_t time_ns, const struct s
 		process_for_each_thread(thread, (struct process *)slot->value) {
 			TRY(send_kept(&((struct open_thread *)thread)->call, time_ns, sink, err));
 			TRY(send_kept(&((struct open_thread *)thread)->wait, time_ns, sink, err));
+			TRY(send_kept(&((struct open_thread *)thread)->lock_owner, time_ns, sink,
+				      err));
+			TRY(send_kept(&((struct open_thread *)thread)->lock_name, time_ns, sink,
+				      err));
 		}
 	}
 	return 0;

@@ -160,6 +160,11 @@ static int pass_thread_event(struct resolver *resolver, const struct event *give
 	TRY(processes_thread(resolver->processes, given, &event.thread, err));
 	if (resolver->namer && (event.snapshot || event.chain.kernel_count))
 		TRY(namer_finish_chain(resolver->namer, &event, err));
+	if (event.kind == EVENT_WAIT_NOTE && event.note.kind == NOTE_LOCK_NAME && resolver->namer) {
+		TRY(namer_name_variable(resolver->namer, &event, err));
+		if (!*event.note.text)
+			return 0;
+	}
 	/* These two have a chain only for other readers, and again at the other end. */
 	if (resolver->options.correlator &&
 	    (event.kind == EVENT_SWITCH_IN || event.kind == EVENT_SPAN_BEGIN))

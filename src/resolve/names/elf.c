@@ -199,6 +199,24 @@ int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 	return look_up(files, file, instruction_offset(frame->offset, frame->is_exact), err);
 }
 
+int file_names_variable(struct file_names *files, uint32_t pid, const struct mapping *mapping,
+			uint64_t address, char name[MAX_NAME_BYTES], struct cb_error *err)
+{
+	struct named_file *file = (void *)binaries_find(&files->binaries, pid, mapping);
+
+	if (file && !file->cached.binary)
+		return 0;
+	if (file && !file->symbolizer)
+		file->symbolizer = symbolizer_create(file->cached.binary, &files->debuginfod);
+	if (!file || !file->symbolizer)
+		return error_no_memory(err);
+	symbolizer_find_variable(file->symbolizer, mapping->file_offset, address - mapping->start,
+				 name);
+	recount(files, file);
+	make_room(files, file);
+	return 0;
+}
+
 uint64_t file_names_generation(const struct file_names *files)
 {
 	return files->generation;

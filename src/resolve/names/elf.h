@@ -34,6 +34,10 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 		    const struct code_locations **out, struct cb_error *err);
 
+/* Names the variable at an address after `mapping`, of the same file. Otherwise `name` stays. */
+int file_names_variable(struct file_names *files, uint32_t pid, const struct mapping *mapping,
+			uint64_t address, char name[MAX_NAME_BYTES], struct cb_error *err);
+
 /* Changes when a module gains a file or comes to mean another: its frames need a new look. */
 uint64_t file_names_generation(const struct file_names *files);
 

@@ -1,0 +1,46 @@
+/*
+ * The critical path: the chain of work and waits without which a command would have ended sooner.
+ * It is found backwards. A thread that was woken by another could not have gone on earlier, so the
+ * path moves to the waker at that moment; a new thread's start leads to its parent.
+ */
+#pragma once
+
+#include "model/consumer.h"
+
+enum path_state {
+	PATH_RUNNING,
+	PATH_RUNNABLE,
+	PATH_BLOCKED, /* on what is not a thread of the recording, or on a lock */
+};
+
+struct path_step {
+	uint32_t thread_index;
+	enum path_state state;
+	uint64_t from_ns;
+	uint64_t until_ns;
+	/* For PATH_BLOCKED: */
+	enum waker_kind waker; /* WAKER_THREAD for a lock's holder, or a signal's sender */
+	uint32_t stack_index;
+};
+
+struct wait_node;
+
+/* Every wait of every thread, at 32 bytes each. All zeroes is an empty graph. */
+struct wait_graph {
+	VEC(struct wait_list { VEC(struct wait_node) nodes; }) by_thread;
+};
+
+/* With `follows_waker` false the path stays with the thread that waits. False without memory. */
+bool wait_graph_add(struct wait_graph *graph, const struct wait *wait, bool follows_waker);
+void wait_graph_deinit(struct wait_graph *graph);
+
+/* A false result ends the walk. */
+typedef bool path_visitor(void *context, const struct path_step *step);
+
+/*
+ * Visits the steps that lead to a thread at `until_ns`, last first. They cover the time from
+ * `from_ns` exactly. It takes time in proportion to the waits. False if it was ended, or when out
+ * of memory.
+ */
+bool path_walk(const struct wait_graph *graph, uint32_t thread_index, uint64_t from_ns,
+	       uint64_t until_ns, path_visitor *visit, void *context);
