@@ -1,0 +1,240 @@
+"""CPython's frames, against the interpreter's own view of its stack at each call."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sysconfig
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from attaching import background, recording
+from conda import conda_program
+from containers import wait_until
+from frames import calls_through, holds, line_of, perf_stacks
+from harness import WORKLOADS, callboard, record, report, run, stacks_of, workload
+from roots import make_root
+
+DEBIAN = "/usr/bin/python3"
+WITNESS = WORKLOADS / "languages" / "witness.py"
+# For rows of scripts/conda-packages.txt. CALLBOARD_PYTHONS="3.10 3.13t" tries others.
+VERSIONS = ["debian", "shared", *os.environ.get("CALLBOARD_PYTHONS", "3.9 3.14t").split()]
+LOOP = "_PyEval_EvalFrameDefault"
+
+
+def python_of(version):
+    if version == "shared":
+        return workload("languages/embedded_python.c", "-l:libpython3.11.so.1.0")
+    return DEBIAN if version == "debian" else conda_program(f"python{version}", "python3")
+
+
+@pytest.fixture(params=VERSIONS)
+def python(request):
+    return python_of(request.param)
+
+
+def traced_stacks(text):
+    """The frames of each of the witness's calls in the output of `trace -k`, by its number."""
+    return {int(number): re.findall(r"^ > (.*)", frames, re.M) for number, frames in re.findall(
+        r"lseek\(.*, (\d{7,}), SEEK_SET.*\n((?: > .*\n)*)", text)}
+
+
+def python_frames(frames):
+    return [frame for frame in frames if re.search(r" at (\S*\.py|<.*>)(:\d+)?$", frame)]
+
+
+def check_against_witness(output, trace):
+    stacks = traced_stacks(trace)
+    told = [json.loads(line) for line in output.splitlines()]
+    assert len(told) == len(stacks) > 0
+    for number, scene, frames in told:
+        assert python_frames(stacks[number]) == frames, scene
+
+
+def check_recording(output, data):
+    check_against_witness(output, callboard("trace", "-i", data, "-k", "-e", "lseek").stdout)
+
+
+def incomplete_calls(result):
+    return [row["frames"] for row in stacks_of(result, "lseek") if not row["complete"]]
+
+
+def test_every_frame_and_line_is_the_interpreters_own(python, data):
+    check_recording(record(data, python, WITNESS).stdout, data)
+    result = report(data, "--native")
+    assert incomplete_calls(result) == []
+    # Each Python frame lies in the call of the loop that runs it: sorted() is between these two.
+    sorting = [row["frames"] for row in stacks_of(result, "lseek")
+               if any(name.endswith("計算") for name in row["frames"])
+               and not any("lambda" in name for name in row["frames"])]
+    assert sorting
+    for frames in sorting:
+        assert holds(frames, ["call", LOOP + ".*"]), frames
+        assert not holds(frames, ["call", LOOP + ".*", ".*計算"]), frames
+        assert holds(frames, ["<module>", LOOP + ".*"]), frames
+
+
+@pytest.mark.core
+def test_a_live_trace_hides_the_interpreter_unless_asked(tmp_path):
+    for flags in [], ["--native"]:
+        done = callboard("trace", "-k", *flags, "-e", "lseek", "-o", tmp_path / "trace", "--",
+                         DEBIAN, WITNESS, "nap", "handlers", "through_c")
+        text = (tmp_path / "trace").read_text()
+        check_against_witness(done.stdout, text)
+        assert {LOOP in frames for frames in traced_stacks(text).values()} == {bool(flags)}
+
+
+@pytest.mark.parametrize("flags", [["--unwind", "user"], ["-z"], ["--slower-than", "1ns"],
+                                   ["--last", "1m"]], ids=" ".join)
+def test_other_ways_of_recording(flags, data):
+    done = record(data, DEBIAN, WITNESS, "nap", "left", "forks", "generators", flags=flags)
+    check_recording(done.stdout, data)
+
+
+def test_summary_tells_callers_of_one_native_stack_apart(data):
+    record(data, DEBIAN, WITNESS, "nap", "shared_native_stack", flags=["--summary"])
+    result = report(data)
+    assert calls_through(result, "lseek", ["call", "left", "shared_native_stack"]) == 100
+    assert calls_through(result, "lseek", ["call", "right", "shared_native_stack"]) == 200
+
+
+def test_each_rotated_file_has_the_names(data, tmp_path):
+    done = record(data, DEBIAN, WITNESS, *["nap", "left"] * 4, flags=["--rotate", "150ms"])
+    traces = [callboard("trace", "-i", part, "-k", "-e", "lseek").stdout
+              for part in tmp_path.glob("perf*")]
+    assert sum(bool(traced_stacks(text)) for text in traces) > 1
+    check_against_witness(done.stdout, "".join(traces))
+
+
+def test_greenlets(data):
+    check_recording(record(data, DEBIAN, WITNESS, "nap", "greenlets").stdout, data)
+    result = report(data, "--native")
+    assert calls_through(result, "lseek", [".*ping", ".*<lambda>", LOOP]) == 20
+    assert calls_through(result, "lseek", [".*<lambda>", LOOP, ".*", ".*", ".*ping"]) == 0
+
+
+def folded(data, weight):
+    text = callboard("export", "-i", data, "-f", "folded", "--weight", weight, "-o", "-").stdout
+    return [(stack, int(value)) for stack, value in
+            (line.rsplit(" ", 1) for line in text.splitlines())]
+
+
+def test_samples_and_waits(python, data):
+    record(data, python, WITNESS, "nap", "compute")
+    assert sum(ns for stack, ns in folded(data, "blocked") if "<module>;nap" in stack) > 0.19e9
+    computing = [(stack, ns) for stack, ns in folded(data, "cpu") if "compute" in stack]
+    assert sum(ns for _, ns in computing) > 0.2e9
+    assert all("<module>;compute" in stack for stack, _ in computing)
+    assert any(re.search(r";compute;(.*;)?[^;]*<lambda>", stack) for stack, _ in computing)
+
+
+def is_asleep(pid):
+    return all("\nState:\tS" in (task / "status").read_text()
+               for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def test_attaching_finds_where_threads_sleep(python, data):
+    with background([python, WITNESS, "wait_for_input", "nap", "threads"], stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline() == "ready\n"
+        wait_until(lambda: is_asleep(process.pid), "its threads to sleep")
+        with recording(data, "-p", process.pid, ends_itself=True):
+            output, _ = process.communicate("")
+    check_recording(output, data)
+    result = report(data)
+    assert calls_through(result, "read", [".*<lambda>", ".*run", ".*_bootstrap_inner"]) == 1
+    assert calls_through(result, "futex", [".*join", "wait_for_input", "<module>"]) >= 1
+
+
+def test_processes_that_live_for_milliseconds(data):
+    script = "import os\ndef brief(): os.getppid()\nbrief()"
+    record(data, "sh", "-c", f"for i in $(seq 20); do {DEBIAN} -c '{script}'; done")
+    assert calls_through(report(data), "getppid", ["brief", "<module>"]) == 20
+
+
+def test_in_a_container(runc, sandbox, data, tmp_path):
+    root = make_root(tmp_path / "root", {"/only/inside/bin/python3": Path(DEBIAN).resolve()})
+    shutil.copy(WITNESS, root)
+    library = Path(sysconfig.get_path("stdlib"))
+    runc.start("snake", root, "/only/inside/bin/python3", "/witness.py", *["nap", "left"] * 300,
+               mounts={f"/only/inside/lib/{library.name}": library})
+    sandbox.callboard("record", "-o", data, "--container", "snake", "--duration", "1s")
+    assert f"left at /witness.py:{line_of(WITNESS, 'def left') + 1}" in [
+        frames[2] for frames in traced_stacks(callboard("trace", "-i", data, "-k").stdout).values()]
+
+
+def test_perf_shows_the_names(data, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    record(data, DEBIAN, WITNESS, "nap", "shared_native_stack")
+    caller = f"left (witness.py:{line_of(WITNESS, 'def left') + 1})"
+    assert sum(count for stack, count in perf_stacks(data).items() if caller in stack) == 100
+
+
+def test_a_stack_that_is_too_deep_is_true_and_marked(data):
+    script = "import os\ndef down(n): return down(n - 1) if n else os.getppid()\ndown(400)"
+    record(data, DEBIAN, "-c", "import time; time.sleep(0.1)\n" + script)
+    (row,) = stacks_of(report(data), "getppid")
+    assert not row["complete"]
+    assert row["frames"].count("down") == 256 and "<module>" not in row["frames"]
+
+
+def test_an_unknown_version_keeps_its_native_stack(data, tmp_path):
+    """The copy's Py_Version says 3.99."""
+    original = Path(DEBIAN).resolve()
+    address = int(re.search(r"(\w+) R Py_Version", run("nm", "-D", original).stdout)[1], 16)
+    start, offset = (int(number, 16) for number in re.search(
+        r"\.rodata +PROGBITS +(\w+) +(\w+)", run("readelf", "-SW", original).stdout).groups())
+    image = bytearray(original.read_bytes())
+    image[address - start + offset + 2] = 99
+    future = tmp_path / "python3"
+    future.write_bytes(image)
+    future.chmod(0o755)
+    record(data, future, WITNESS, "nap", "left")
+    done = callboard("trace", "-i", data, "-k", "-e", "lseek")
+    (frames,) = traced_stacks(done.stdout).values()
+    assert LOOP in frames and python_frames(frames) == []
+    assert done.stderr.count("lack their Python frames") == 1
+    record(data, DEBIAN, WITNESS, "nap", "left")
+    assert "Python" not in callboard("trace", "-i", data, "-k").stderr
+
+
+@contextmanager
+def serving(server):
+    """Yields the server's first process and its address, once it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        fd = listener.fileno()
+        words = {"gunicorn": ["--bind", f"fd://{fd}", "--threads", "2", "shop:wsgi"],
+                 "uvicorn": ["--fd", str(fd), "--lifespan", "off", "shop:asgi"]}[server]
+        with subprocess.Popen([DEBIAN, "-B", "-m", server, *words], cwd=WITNESS.parent,
+                              pass_fds=[fd], stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL) as process:
+            try:
+                url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+                fetch(url)
+                yield process, url
+            finally:
+                process.terminate()
+
+
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as reply:
+        assert reply.read().startswith(b'{"stock": 512')
+
+
+@pytest.mark.parametrize("server", ["gunicorn", "uvicorn"])
+def test_a_running_server(server, data):
+    with serving(server) as (process, url):
+        workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        with recording(data, "-p", ",".join([str(process.pid), *workers])):
+            for _ in range(200):
+                fetch(url)
+    result = report(data)
+    assert calls_through(result, "openat", ["load_stock", "price_list", ".sgi"]) == 200
+    good = sum(row["calls"] for row in result["stacks"] if row["complete"] and
+               {"_run_module_as_main", "Thread._bootstrap"} & set(row["frames"]))
+    assert good >= 0.99 * sum(row["calls"] for row in result["stacks"])
