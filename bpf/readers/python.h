@@ -12,6 +12,7 @@ INLINE bool read_memory(struct runtime_walk *walk, void *to, __u64 size, __u64 f
 
 #include "bpf/readers/python_frames.h"
 
+#define PROLOGUE_BYTES 1024 /* of the interpreter's loop, at most */
 #define RECALLED_CODES 8192
 #define TRUSTED_USES 4096
 #define CHECK_PERIOD 16
@@ -78,6 +79,20 @@ static long take_next_frame(__u32 index, struct python_reading *reading)
 	return stop_if(!take_frame(reading->walk, reading->layout, reading->buffers));
 }
 
+/* Returns whether they lead to the thread's outermost frame. */
+INLINE bool take_frames(struct runtime_walk *walk, struct python_layout *layout,
+			struct python_buffers *buffers, __u64 start)
+{
+	struct python_reading reading = { walk, layout, buffers };
+
+	if (!begin_frames(walk, layout, start))
+		return false;
+	bpf_loop(MAX_RUNTIME_FRAMES, take_next_frame, &reading, 0);
+	return walk->frame_count &&
+	       walk->frames[bounded(walk->frame_count - 1, MAX_RUNTIME_FRAMES - 1)].flags &
+		       PYTHON_OUTERMOST;
+}
+
 GLOBAL int read_python_stack(struct runtime_walk *walk, struct python_layout *layout,
 			     struct python_buffers *buffers)
 {
@@ -88,9 +103,17 @@ GLOBAL int read_python_stack(struct runtime_walk *walk, struct python_layout *la
 
 	if (!layout->key_slot)
 		bpf_loop(KEY_SLOTS, try_slot, &reading, 0);
-	if (layout->key_slot && read_thread_state(walk, layout, buffers, layout->key_slot - 1) &&
-	    begin_frames(walk, layout, buffers))
-		bpf_loop(MAX_RUNTIME_FRAMES, take_next_frame, &reading, 0);
+	if (!layout->key_slot || !read_thread_state(walk, layout, buffers, layout->key_slot - 1))
+		return 0;
+
+	__u64 start = word_at(buffers->header, layout->thread.frame);
+
+	if (take_frames(walk, layout, buffers, start) || !layout->thread.has_cframe ||
+	    walk->pc - layout->loop[0].start > PROLOGUE_BYTES)
+		return 0;
+	/* The loop publishes its _PyCFrame before it fills it in. The one before it is whole. */
+	take_frames(walk, layout, buffers,
+		    read_word(walk, start + layout->thread.cframe_frame + 8));
 	return 0;
 }
 

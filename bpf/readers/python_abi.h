@@ -13,7 +13,8 @@ struct python_layout {
 	struct {
 		__u64 start, size;
 	} loop[2];
-	__u32 key_slot; /* where the reader found a thread state, plus one */
+	__u64 code_type; /* PyCode_Type, once the reader has met it */
+	__u32 key_slot;	 /* where the reader found a thread state, plus one */
 	__u8 minor_version;
 	struct {
 		__u8 id, frame;

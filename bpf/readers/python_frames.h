@@ -93,17 +93,6 @@ GLOBAL int read_thread_state(struct runtime_walk *walk, const struct python_layo
 	       base - word_at(buffers->header, layout->thread.id) <= PTHREAD_REACH_BYTES;
 }
 
-/* The thread's innermost frame, once its state has been read. */
-INLINE __u64 first_frame(struct runtime_walk *walk, const struct python_layout *layout,
-			 const struct python_buffers *buffers)
-{
-	__u64 frame = word_at(buffers->header, layout->thread.frame);
-
-	if (layout->thread.has_cframe)
-		return read_word(walk, frame + layout->thread.cframe_frame);
-	return frame;
-}
-
 /* ---- Code objects ---- */
 
 /* Finds the characters of a string or the contents of a bytes object, for the walk's `text`. */
@@ -275,16 +264,33 @@ INLINE __u32 position_in(struct runtime_walk *walk, const struct python_layout *
 	return word_at(frame, layout->frame.position) - start;
 }
 
-INLINE bool identify_code(struct runtime_walk *walk, const struct python_layout *layout,
+/* A code object's type has the size of its header, as no other has. */
+INLINE bool is_code(struct runtime_walk *walk, struct python_layout *layout, const __u8 *header)
+{
+	__u64 type = word_at(header, layout->object.size - 8);
+
+	if (type != layout->code_type &&
+	    read_word(walk, type + layout->object.size + 16) != layout->code.header_bytes)
+		return false;
+	if (type != layout->code_type)
+		layout->code_type = type;
+	return true;
+}
+
+/* False if it is something else. One that is not in RAM gets the id 0. */
+INLINE bool identify_code(struct runtime_walk *walk, struct python_layout *layout,
 			  struct python_buffers *buffers, __u64 code)
 {
 	struct python_walk *state = state_of(walk);
 
 	if (code == state->code)
-		return true;
+		return code;
 	state->code = code;
 	state->header_hash = read_code_header(walk, layout, buffers->header, code);
+	state->code_id = 0;
 	if (!state->header_hash)
+		return true;
+	if (!is_code(walk, layout, buffers->header))
 		return false;
 
 	__u64 contents = layout->code.version ? 0 : recall_contents(walk, layout, buffers);
@@ -294,7 +300,7 @@ INLINE bool identify_code(struct runtime_walk *walk, const struct python_layout 
 }
 
 /* Adds the next frame. False when there is no other. */
-GLOBAL int take_frame(struct runtime_walk *walk, const struct python_layout *layout,
+GLOBAL int take_frame(struct runtime_walk *walk, struct python_layout *layout,
 		      struct python_buffers *buffers)
 {
 	if (!walk || !layout || !buffers)
@@ -307,38 +313,41 @@ GLOBAL int take_frame(struct runtime_walk *walk, const struct python_layout *lay
 		return false;
 
 	struct runtime_frame *frame =
-		&walk->frames[bounded(walk->frame_count++, MAX_RUNTIME_FRAMES - 1)];
+		&walk->frames[bounded(walk->frame_count, MAX_RUNTIME_FRAMES - 1)];
 	bool is_entry = header[layout->frame.mark] >= layout->frame.entry_mark;
 	__u64 code = word_at(header, layout->frame.code) & ~3ULL;
 
 	state->next_frame = word_at(header, layout->frame.previous);
 	*frame = (struct runtime_frame){ .flags = (is_entry ? PYTHON_ENTRY : 0) |
-						  (state->next_frame ? 0 : PYTHON_OUTERMOST) };
+						  (is_entry && !state->next_frame ? PYTHON_OUTERMOST
+										  : 0) };
 	if (is_entry && layout->frame.entry_is_shim) {
 		frame->flags |= PYTHON_SHIM;
 	} else {
+		if (!identify_code(walk, layout, buffers, code))
+			return false;
 		frame->code = code;
 		frame->position = position_in(walk, layout, header, code);
-		if (identify_code(walk, layout, buffers, code)) {
-			frame->code_id = state->code_id;
-			frame->extra = state->header_hash;
-		} else {
-			state->code = 0;
-		}
+		frame->code_id = state->code_id;
+		frame->extra = state->header_hash;
 	}
+	walk->frame_count++;
 	walk->hash = mix(walk->hash + ((__u64)frame->position << 8 | frame->flags),
 			 frame->code_id ^ frame->code);
 	return state->next_frame != 0;
 }
 
-/* After read_thread_state(). False if the thread runs no Python code. */
-INLINE bool begin_frames(struct runtime_walk *walk, const struct python_layout *layout,
-			 struct python_buffers *buffers)
+/* From `thread.frame` of the thread state. False if the thread runs no Python code. */
+INLINE bool begin_frames(struct runtime_walk *walk, const struct python_layout *layout, __u64 start)
 {
 	struct python_walk *state = state_of(walk);
 
-	state->next_frame = first_frame(walk, layout, buffers);
+	state->next_frame = layout->thread.has_cframe
+				    ? read_word(walk, start + layout->thread.cframe_frame)
+				    : start;
 	state->window_bytes = 0;
 	state->code = 0;
+	walk->frame_count = 0;
+	walk->hash = 0;
 	return state->next_frame;
 }

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sysconfig
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -125,12 +126,14 @@ def folded(data, weight):
 
 
 def test_samples_and_waits(python, data):
-    record(data, python, WITNESS, "nap", "compute")
+    record(data, python, WITNESS, "nap", "compute", flags=["-F", "10000"])
     assert sum(ns for stack, ns in folded(data, "blocked") if "<module>;nap" in stack) > 0.19e9
-    computing = [(stack, ns) for stack, ns in folded(data, "cpu") if "compute" in stack]
-    assert sum(ns for _, ns in computing) > 0.2e9
-    assert all("<module>;compute" in stack for stack, _ in computing)
-    assert any(re.search(r";compute;(.*;)?[^;]*<lambda>", stack) for stack, _ in computing)
+    computing = Counter()
+    for stack, ns in folded(data, "cpu"):
+        if ";compute" in stack or ";square" in stack or "unknown Python" in stack:
+            computing[" ".join(re.findall(r"<module>|compute|square|unknown Python", stack))] += ns
+    assert set(computing) == {"<module> compute", "<module> compute square"}
+    assert sum(computing.values()) > 0.25e9
 
 
 def is_asleep(pid):
@@ -164,8 +167,9 @@ def test_in_a_container(runc, sandbox, data, tmp_path):
     runc.start("snake", root, "/only/inside/bin/python3", "/witness.py", *["nap", "left"] * 300,
                mounts={f"/only/inside/lib/{library.name}": library})
     sandbox.callboard("record", "-o", data, "--container", "snake", "--duration", "1s")
-    assert f"left at /witness.py:{line_of(WITNESS, 'def left') + 1}" in [
-        frames[2] for frames in traced_stacks(callboard("trace", "-i", data, "-k").stdout).values()]
+    stacks = traced_stacks(callboard("trace", "-i", data, "-k").stdout).values()
+    assert {frames[2] for frames in stacks} == {
+        f"left at /witness.py:{line_of(WITNESS, 'def left') + 1}"}
 
 
 def test_perf_shows_the_names(data, monkeypatch, tmp_path):
@@ -222,7 +226,8 @@ def serving(server):
 
 
 def fetch(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as reply:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url, timeout=60) as reply:
         assert reply.read().startswith(b'{"stock": 512')
 
 

@@ -46,13 +46,14 @@ static uint32_t read_sleeper(struct runtime_process *process, uint64_t thread_po
 {
 	struct reading reading = { { .thread_pointer = thread_pointer }, process };
 	struct runtime_walk *walk = &reading.walk;
-	const struct python_layout *layout = layout_of(process);
+	struct python_layout *layout = layout_of(process);
 	struct python_buffers buffers = {};
 	uint32_t slot = 0;
 
 	while (slot < KEY_SLOTS && !read_thread_state(walk, layout, &buffers, slot))
 		slot++;
-	if (slot < KEY_SLOTS && begin_frames(walk, layout, &buffers))
+	if (slot < KEY_SLOTS &&
+	    begin_frames(walk, layout, word_at(buffers.header, layout->thread.frame)))
 		while (walk->frame_count < MAX_RUNTIME_FRAMES && take_frame(walk, layout, &buffers))
 			;
 	memcpy(frames, walk->frames, walk->frame_count * sizeof(*frames));
@@ -189,6 +190,11 @@ static bool runs_in_greenlet(const struct unmerged_stack *in)
 	return false;
 }
 
+static bool reaches_outermost(const struct unmerged_stack *in)
+{
+	return in->frame_count && in->frames[in->frame_count - 1].flags & PYTHON_OUTERMOST;
+}
+
 /*
  * Each native call of the loop runs the Python frames up to the next entry frame. There can be more
  * calls than entries: a sample may hit one that has not linked its frame yet, and a greenlet's
@@ -200,8 +206,7 @@ static uint32_t idle_loops(const struct unmerged_stack *in, uint32_t loop_count)
 
 	for (uint32_t i = 0; i < in->frame_count; i++)
 		entry_count += !!(in->frames[i].flags & PYTHON_ENTRY);
-	if (loop_count <= entry_count || !in->frame_count ||
-	    !(in->frames[in->frame_count - 1].flags & PYTHON_OUTERMOST) || runs_in_greenlet(in))
+	if (loop_count <= entry_count || !reaches_outermost(in) || runs_in_greenlet(in))
 		return 0;
 	return loop_count - entry_count;
 }
@@ -221,28 +226,31 @@ static uint32_t add_frames(struct runtime_process *process, const struct unmerge
 	return next;
 }
 
-static void merge(struct runtime_process *process, const struct unmerged_stack *in,
+static void merge(struct runtime_process *process, const struct unmerged_stack *given,
 		  struct merged_stack *out)
 {
 	const struct python_layout *layout = layout_of(process);
+	struct unmerged_stack in = *given;
 	uint32_t loop_count = 0, loops_seen = 0, next = 0;
 
-	for (uint32_t i = 0; i < in->native_count; i++)
-		loop_count += is_in_loop(layout, in, i);
+	for (uint32_t i = 0; i < in.native_count; i++)
+		loop_count += is_in_loop(layout, &in, i);
+	/* An interrupted thread may be half way through linking a frame. */
+	if (in.leaf_is_exact && !reaches_outermost(&in) && in.frame_count < MAX_RUNTIME_FRAMES)
+		in.frame_count = 0;
 
-	uint32_t idle_count = idle_loops(in, loop_count);
+	uint32_t idle_count = idle_loops(&in, loop_count);
 
-	for (uint32_t i = 0; i < in->native_count; i++) {
-		if (is_in_loop(layout, in, i) && ++loops_seen > idle_count)
-			next = add_frames(process, in, next,
-					  in->is_whole && loops_seen == loop_count, out);
-		merged_add_native(out, in->native[i]);
+	for (uint32_t i = 0; i < in.native_count; i++) {
+		if (is_in_loop(layout, &in, i) && ++loops_seen > idle_count)
+			next = add_frames(process, &in, next,
+					  in.is_whole && loops_seen == loop_count, out);
+		merged_add_native(out, in.native[i]);
 	}
 	/* The Python frames are known even where the native walk stopped short of them. */
-	if (!in->is_whole)
-		add_frames(process, in, next, true, out);
-	if (in->frame_count && !(in->frames[in->frame_count - 1].flags & PYTHON_OUTERMOST))
-		out->is_cut = true;
+	if (!in.is_whole)
+		add_frames(process, &in, next, true, out);
+	out->is_cut |= (given->frame_count || loop_count) && !reaches_outermost(&in);
 }
 
 const struct runtime python_runtime = {

@@ -4,6 +4,7 @@ Usage: witness.py [SCENE...]. A line of output is the JSON of [number, scene, fr
 """
 
 import asyncio
+import gc
 import itertools
 import json
 import os
@@ -147,6 +148,7 @@ def reused_addresses():
         for _ in range(3):
             space[f"f{name}"]()
         space.clear()
+        gc.collect(0)  # without a GIL, only the collector frees code
     assert len(set(addresses)) < len(addresses) / 2
 
 
@@ -176,10 +178,15 @@ def greenlets():
         call()
 
 
+def square(x):
+    return x * x
+
+
 def compute():
+    """Spends its time entering and leaving the interpreter's loop."""
     end = time.process_time() + 0.3
     while time.process_time() < end:
-        sum(map(lambda x: x * x, range(20000)))
+        sum(map(square, range(20000)))
 
 
 def nap():
