@@ -50,9 +50,9 @@ enum python_frame_flags {
 	PYTHON_OUTERMOST = 1 << 2,
 };
 
-#define PYTHON_NAME_BYTES 512
-#define PYTHON_FILE_BYTES 1024
-#define PYTHON_LINES_BYTES 13000
+#define PYTHON_NAME_BYTES 511
+#define PYTHON_FILE_BYTES 1023
+#define PYTHON_LINES_BYTES 8191
 
 struct python_text {
 	__u32 bytes;

@@ -131,13 +131,14 @@ GLOBAL __u64 hash_text(struct runtime_walk *walk, struct python_buffers *buffers
 		return 0;
 
 	const struct python_walk *state = state_of(walk);
-	__u64 size = bounded(state->text.bytes, ~0ULL);
+	__u64 size = state->text.bytes;
 	__u64 hash = size;
 
-	if (size > sizeof(buffers->text))
-		size = sizeof(buffers->text);
+	if (size > sizeof(buffers->text) - 1)
+		size = sizeof(buffers->text) - 1;
 	__builtin_memset(buffers->text, 0, sizeof(buffers->text));
-	read_memory(walk, buffers->text, size, state->text.address + hash - size);
+	read_memory(walk, buffers->text, bounded(size, sizeof(buffers->text) - 1),
+		    state->text.address + hash - size);
 #pragma unroll
 	for (int i = 0; i < HASHED_WORDS; i++)
 		hash = mix(hash, buffers->text[i]);
@@ -179,18 +180,18 @@ INLINE __u64 hash_contents(struct runtime_walk *walk, const struct python_layout
 GLOBAL __u64 recall_contents(struct runtime_walk *walk, const struct python_layout *layout,
 			     struct python_buffers *buffers);
 
-/* Copies a name or a line table, or the first `limit` bytes of it. */
+/* Copies a name or a line table, or its first `limit` bytes: one below a power of 2. */
 INLINE void copy_text(struct runtime_walk *walk, const struct python_layout *layout, __u64 address,
 		      bool is_string, __u8 *to, __u64 limit, struct python_text *out)
 {
 	const struct python_walk *state = state_of(walk);
 	__u32 is_read = locate_text(walk, layout, address, is_string);
-	__u64 bytes = bounded(state->text.bytes, ~0ULL);
+	__u64 bytes = state->text.bytes;
 
 	out->is_cut = !is_string && bytes > limit;
 	if (bytes > limit)
 		bytes = limit;
-	is_read &= read_memory(walk, to, bytes, state->text.address);
+	is_read &= read_memory(walk, to, bounded(bytes, limit), state->text.address);
 	out->bytes = bytes * is_read;
 	out->width = state->text.width;
 	out->is_cut |= is_read ^ 1;
@@ -216,10 +217,10 @@ INLINE __u64 describe_code(struct runtime_walk *walk, const struct python_layout
 	out->is_final = false;
 	copy_text(walk, layout, name, true, out->data, PYTHON_NAME_BYTES, &out->name);
 
-	__u64 used = bounded(out->name.bytes, 2 * PYTHON_NAME_BYTES - 1);
+	__u64 used = bounded(out->name.bytes, PYTHON_NAME_BYTES);
 
 	copy_text(walk, layout, file, true, out->data + used, PYTHON_FILE_BYTES, &out->file);
-	used += bounded(out->file.bytes, 2 * PYTHON_FILE_BYTES - 1);
+	used += bounded(out->file.bytes, PYTHON_FILE_BYTES);
 	copy_text(walk, layout, lines, false, out->data + used, lines_limit, &out->lines);
 	return sizeof(*out) + used + out->lines.bytes;
 }
@@ -238,10 +239,11 @@ INLINE const __u8 *read_frame(struct runtime_walk *walk, const struct python_lay
 
 		if (below > layout->frame.window_bytes)
 			below = layout->frame.window_bytes;
-		below = bounded(below, FRAME_WINDOW_BYTES - 8);
 		state->window_start = frame - below;
 		state->window_bytes = below + 1;
-		if (!read_memory(walk, buffers->frames, below + layout->frame.header_bytes,
+		if (!read_memory(walk, buffers->frames,
+				 bounded(below, FRAME_WINDOW_BYTES - 1) +
+					 layout->frame.header_bytes,
 				 frame - below))
 			return NULL;
 	}

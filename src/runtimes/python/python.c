@@ -7,7 +7,7 @@
 #include "runtimes/python/lines.h"
 #include "runtimes/runtime.h"
 
-#define MAX_LINES_BYTES (4 * MIB)
+#define MAX_LINES_BYTES (4 * MIB - 1)
 #define UNKNOWN_FUNCTION "[unknown Python function]"
 
 /* The reader, run here. */
@@ -250,7 +250,7 @@ static void merge(struct runtime_process *process, const struct unmerged_stack *
 	/* The Python frames are known even where the native walk stopped short of them. */
 	if (!in.is_whole)
 		add_frames(process, &in, next, true, out);
-	out->is_cut |= (given->frame_count || loop_count) && !reaches_outermost(&in);
+	out->is_cut |= given->frame_count && !reaches_outermost(&in);
 }
 
 const struct runtime python_runtime = {

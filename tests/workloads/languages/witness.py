@@ -201,8 +201,8 @@ def wait_for_input():
     worker.join()
 
 
-USUAL = ("shared_native_stack through_c handlers generators coroutines threads forks "
-         "reused_addresses long_function recursion").split()
+USUAL = ("shared_native_stack through_c handlers generators coroutines reused_addresses "
+         "threads forks long_function recursion").split()
 
 for scene in sys.argv[1:] or USUAL:
     globals()[scene]()
