@@ -93,12 +93,9 @@ INLINE bool take_frames(struct runtime_walk *walk, struct python_layout *layout,
 		       PYTHON_OUTERMOST;
 }
 
-GLOBAL int read_python_stack(struct runtime_walk *walk, struct python_layout *layout,
+INLINE int read_python_stack(struct runtime_walk *walk, struct python_layout *layout,
 			     struct python_buffers *buffers)
 {
-	if (!walk || !layout || !buffers)
-		return 0;
-
 	struct python_reading reading = { walk, layout, buffers };
 
 	if (!layout->key_slot)
@@ -127,7 +124,6 @@ GLOBAL int read_python_code(struct runtime_walk *walk, const struct python_layou
 			     (void *)record->data, PYTHON_LINES_BYTES);
 }
 
-/* Each request has its own function, because calls may nest only eight deep. */
 INLINE int read_python(struct runtime_walk *walk, struct runtime_layout *layout,
 		       struct code_record *record, enum runtime_request request)
 {

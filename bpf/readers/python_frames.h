@@ -27,6 +27,9 @@ struct python_walk {
 	struct {
 		__u64 address, bytes, width;
 	} text;
+	struct {
+		__u64 length, hash, flags;
+	} string; /* the header of the object that holds that text */
 };
 
 INLINE struct python_walk *state_of(struct runtime_walk *walk)
@@ -103,11 +106,9 @@ GLOBAL int locate_text(struct runtime_walk *walk, const struct python_layout *la
 		return false;
 
 	struct python_walk *state = state_of(walk);
-	struct {
-		__u64 length, hash, flags;
-	} header = {};
-	int is_read = read_memory(walk, &header, sizeof(header), address + layout->object.size);
-	__u64 flags = header.flags >> layout->string.flags_shift;
+	int is_read = read_memory(walk, &state->string, sizeof(state->string),
+				  address + layout->object.size);
+	__u64 flags = state->string.flags >> layout->string.flags_shift;
 
 	state->text.address = address + layout->object.bytes_data;
 	state->text.width = 1;
@@ -120,7 +121,7 @@ GLOBAL int locate_text(struct runtime_walk *walk, const struct python_layout *la
 			state->text.address = read_word(walk, address + layout->string.wide_data);
 		state->text.width = flags & 7;
 	}
-	state->text.bytes = header.length * state->text.width;
+	state->text.bytes = state->string.length * state->text.width;
 	return is_read;
 }
 
