@@ -21,9 +21,9 @@ enum runtime_kind {
 
 /* Where one process keeps what its reader needs. The `runtimes` map has these by pid. */
 struct runtime_layout {
-	__u32 kind; /* enum runtime_kind */
-	__u32 padding;
-	__u64 words[31]; /* a struct of the reader's own */
+	__u32 kind;	   /* enum runtime_kind */
+	__u32 sees_frames; /* the native walk asks the reader about each frame */
+	__u64 words[31];   /* a struct of the reader's own */
 };
 ASSERT_SIZE(runtime_layout, 256);
 
@@ -58,12 +58,30 @@ struct runtime_walk {
 	__u64 hash;   /* of the frames; it becomes part of the stack's id */
 	__u32 frame_count;
 	__u32 wanted_frame; /* for READ_CODE */
+	__u64 sees_frames;  /* as in the layout */
 	__u64 state[16];    /* the reader's own, kept from one request to the next */
 	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
 };
 
+static inline __attribute__((always_inline)) void
+keep_runtime_frame(struct runtime_walk *walk, const struct runtime_frame *frame)
+{
+	__u64 place = (__u64)frame->position << 32 | frame->flags;
+
+	walk->hash = mix(walk->hash, mix(mix(mix(frame->code, 0), place), frame->extra));
+	walk->frame_count++;
+}
+
+/* What a runtime that generates code says of a frame that the native walk has reached. */
+enum frame_answer {
+	ANSWER_NATIVE,	      /* it is not the runtime's */
+	ANSWER_FRAME_POINTER, /* follow the frame pointer, which the runtime may have set */
+	ANSWER_STOP,	      /* its caller cannot be found */
+	ANSWER_ASK,	      /* only the recorder can tell */
+};
+
 /*
- * A reader is
+ * A reader that sends code records is
  *
  *	int read_NAME(struct runtime_walk *, struct runtime_layout *, struct code_record *, request)
  *

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "bpf/arch.h"
+#include "bpf/readers/hotspot.h"
 #include "bpf/readers/python.h"
+#include "bpf/readers/v8.h"
 #include "bpf/rings.h"
 
 struct {
@@ -15,6 +17,10 @@ struct {
 
 INLINE bool reads(enum runtime_kind kind)
 {
+#ifndef __TARGET_ARCH_x86
+	if (kind == RUNTIME_HOTSPOT || kind == RUNTIME_V8)
+		return false;
+#endif
 	return settings.runtimes & 1 << kind;
 }
 
@@ -48,6 +54,7 @@ GLOBAL int ask_for_stack(struct scratch *s)
 
 	walk->hash = 0;
 	walk->frame_count = 0;
+	walk->sees_frames = false;
 	if (!layout || s->walk.is_32_bit)
 		return 0;
 	walk->serial++;
@@ -56,7 +63,27 @@ GLOBAL int ask_for_stack(struct scratch *s)
 	walk->pc = s->walk.pc;
 	walk->sp = s->walk.sp;
 	walk->fp = s->walk.fp;
+	walk->sees_frames = layout->sees_frames;
+	if (reads(RUNTIME_HOTSPOT) && layout->kind == RUNTIME_HOTSPOT)
+		return read_hotspot(s, (void *)layout->words);
 	return ask_reader(s, layout, READ_STACK);
+}
+
+INLINE bool runtime_sees_frames(const struct scratch *s)
+{
+	return (reads(RUNTIME_HOTSPOT) || reads(RUNTIME_V8)) && s->runtime.sees_frames;
+}
+
+/* Returns an enum frame_answer for the frame that the walk is at, whose range has been found. */
+GLOBAL int ask_about_frame(struct scratch *s)
+{
+	struct runtime_layout *layout = s ? layout_of(s->pid) : NULL;
+
+	if (layout && reads(RUNTIME_HOTSPOT) && layout->kind == RUNTIME_HOTSPOT)
+		return skip_java_run(s, (void *)layout->words);
+	if (layout && reads(RUNTIME_V8) && layout->kind == RUNTIME_V8)
+		return read_v8_frame(s, (void *)layout->words);
+	return ANSWER_NATIVE;
 }
 
 /* After walk_begin() for the current task, and before the walk, whose window it overwrites. */

@@ -13,6 +13,8 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 	__u64 size = sizeof(*record) + 8 * walk->frame_count;
 	bool can_learn = walk->result == WALKED_TO_MISS && walk->rule_kind == WALK_UNKNOWN &&
 			 !walk->is_exact;
+	/* The recorder reads the names of generated code from the process, which may soon end. */
+	bool needs_memory = runtime_sees_frames(s) && id & ID_IS_HASH;
 
 	if (walk->result == WALKED_TO_MISS) {
 		if (ring_is_crowded(s->cpu))
@@ -26,7 +28,7 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 	record->result = walk->result;
 	record->leaf_is_exact = walk->leaf_is_exact;
 	set_header(&record->header, s, RECORD_STACK, bpf_ktime_get_ns());
-	if (send_record(s, size, can_learn))
+	if (send_record(s, size, can_learn || needs_memory))
 		return id;
 	if (walk->result == WALKED_TO_MISS)
 		forget_shadow(s);

@@ -4,6 +4,7 @@
 
 #include "bpf/go.h"
 #include "bpf/ranges.h"
+#include "bpf/runtimes.h"
 
 #define NO_WINDOW 1 /* no chunk has this address */
 #define STOP 1
@@ -106,9 +107,14 @@ INLINE __u64 use_fp(struct walk *walk)
 	return walk->fp;
 }
 
-INLINE union walk_rule find_rule(struct walk *walk, __u64 address)
+INLINE union walk_rule find_rule(struct scratch *s, __u64 address)
 {
-	if (!walk->range.file_key) {
+	struct walk *walk = &s->walk;
+	enum frame_answer answer = runtime_sees_frames(s) ? ask_about_frame(s) : ANSWER_NATIVE;
+
+	if (answer >= ANSWER_STOP)
+		return (union walk_rule){ .kind = answer == ANSWER_STOP ? WALK_STOP : WALK_ASK };
+	if (answer == ANSWER_FRAME_POINTER || !walk->range.file_key) {
 		__s16 word = walk->is_32_bit ? 4 : 8;
 
 		/* JIT code keeps frame pointers. */
@@ -247,7 +253,7 @@ GLOBAL int walk_step(struct scratch *s)
 	if (!range_has(&walk->range, address) && !find_range(s, address))
 		return STOP;
 
-	union walk_rule rule = find_rule(walk, address);
+	union walk_rule rule = find_rule(s, address);
 
 	walk->rule_kind = rule.kind;
 	if (rule.kind == WALK_UNKNOWN || rule.kind == WALK_ASK)

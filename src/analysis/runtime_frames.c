@@ -34,6 +34,12 @@ static const struct runtime_advice {
 	{ "*", "_PyEval_EvalFrameDefault", false,
 	  "some stacks lack their Python frames: callboard adds them as it records, for 64-bit "
 	  "CPython 3.9 to 3.14" },
+	{ "libjvm.so", "*", true,
+	  "Java's frames are missing: callboard adds them as it records, for HotSpot 17, 21 and 25 "
+	  "on x86-64; other JVMs need -XX:+PreserveFramePointer and a perf map" },
+	{ "@(node|nodejs|libnode.so*)", "@(Builtins_*|v8::Function::Call)", true,
+	  "JavaScript's frames are missing: callboard adds them as it records, for Node 20, 22 and "
+	  "24 on x86-64; other versions need `node --perf-basic-prof`" },
 	{ "libpypy*", "*", false,
 	  "PyPy's frames are not read, so its stacks are native; vmprof can show Python "
 	  "functions" },

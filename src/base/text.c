@@ -98,3 +98,23 @@ void text_print_json(FILE *out, const char *text)
 	}
 	putc_unlocked('"', out);
 }
+
+void text_from_units(const void *units, size_t count, size_t width, char *text, size_t size)
+{
+	const char *end = text + size - 1;
+
+	for (size_t i = 0; i < count;) {
+		ucs4_t character = ((const uint8_t *)units)[i];
+
+		i += width == 1 ? 1
+				: u16_mbtouc(&character, (const uint16_t *)units + i, count - i);
+
+		int bytes =
+			u8_uctomb((uint8_t *)text, character ? character : '?', (int)(end - text));
+
+		if (bytes < 0)
+			break;
+		text += bytes;
+	}
+	*text = '\0';
+}

@@ -18,3 +18,6 @@ void text_print_json(FILE *out, const char *text);
 
 /* For JSON and other formats with their own quoting: escapes only bytes that are not UTF-8. */
 char *text_to_utf8(const char *text);
+
+/* Writes `count` Latin-1 or UTF-16 units, of `width` bytes each, as UTF-8 that is cut to fit. */
+void text_from_units(const void *units, size_t count, size_t width, char *text, size_t size);

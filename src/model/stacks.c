@@ -116,11 +116,16 @@ struct frame *stacks_name(struct stacks *table, struct process *process, struct 
 }
 
 /* These say what an interpreter is waiting for or busy with, which no source line does. */
-static bool is_telling(const struct frame *frame)
+static bool is_telling(const struct frame *frame, enum language language)
 {
 	static const char *const prefixes[] = { "take_gil", "drop_gil", "PyEval_RestoreThread",
 						"PyThread_acquire_lock", "gc_collect_main" };
 
+	/* Java and JavaScript run in generated code, so their runtimes' C++ is always other work.
+	 */
+	if (language != LANGUAGE_PYTHON)
+		return frame->kind == CODE_NATIVE && frame->location_count &&
+		       strncmp(frame->name, "Builtins_", 9) != 0;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
@@ -163,7 +168,8 @@ static uint32_t hide_interpreters(const struct stacks *table, struct frame_list 
 		runs_source = frame->kind == CODE_INTERPRETED ||
 			      (is_host && (frame->kind == CODE_JIT || follows_source));
 		follows_source = frame->kind == CODE_INTERPRETED;
-		if (!is_host || (i < first && is_telling(frame)))
+		if (!is_host ||
+		    (i < first && is_telling(frame, list->frames[first]->module->language)))
 			list->frames[kept++] = frame;
 	}
 	return kept;

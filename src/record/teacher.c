@@ -1,7 +1,6 @@
 #include "record/teacher.h"
 
 #include "base/numbers.h"
-#include "unwind/walk.h"
 
 _Static_assert(WALK_MAX_FRAMES == MAX_USER_FRAMES, "one limit on a stack's depth");
 
@@ -175,7 +174,7 @@ int teacher_keep_memory(struct teacher *teacher, const struct stack_record *reco
 	return 0;
 }
 
-int teacher_finish(struct teacher *teacher, const struct process *process,
+int teacher_finish(struct teacher *teacher, const struct process *process, struct walk_guide guide,
 		   const struct stack_record *miss, union finished_stack *out, struct cb_error *err)
 {
 	const struct stack_copy *copy = (const void *)&miss->frames[miss->frame_count];
@@ -183,6 +182,7 @@ int teacher_finish(struct teacher *teacher, const struct process *process,
 			     .process = process,
 			     .used = teach,
 			     .context = teacher->shared,
+			     .guide = guide,
 			     .frames = (uint64_t *)out->record.frames };
 	struct snapshot snapshot = {
 		.abi = copy->is_32_bit ? abi_compat(ABI_NATIVE) : ABI_NATIVE,

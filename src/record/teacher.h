@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/abi.h"
-#include "unwind/unwinder.h"
+#include "unwind/walk.h"
 
 union finished_stack {
 	struct stack_record record;
@@ -27,6 +27,6 @@ int teacher_keep_memory(struct teacher *teacher, const struct stack_record *reco
  * Takes each record that is WALKED_TO_MISS, in order. `process` has the mappings of that moment,
  * or is NULL.
  */
-int teacher_finish(struct teacher *teacher, const struct process *process,
+int teacher_finish(struct teacher *teacher, const struct process *process, struct walk_guide guide,
 		   const struct stack_record *miss, union finished_stack *out,
 		   struct cb_error *err);

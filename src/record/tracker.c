@@ -246,7 +246,8 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	if (is_fork)
 		event.fork = (struct fork_event){ task->parent_pid, task->parent_tid };
 	else
-		event.comm.name = task->comm;
+		event.comm.name = runtimes_thread_name(tracker->runtimes, header->pid, header->tid,
+						       task->comm);
 	TRY(processes_apply(&tracker->processes, &event, err));
 	TRY(runtimes_take_event(tracker->runtimes, &event, err));
 
@@ -336,7 +337,14 @@ static int take_comm(struct tracker *tracker, const struct event *event, bool is
 		TRY(processes_apply(&tracker->processes, event, err));
 	if (member && event->comm.is_exec)
 		return begin_program(tracker, member, event, err);
-	return thread ? emit(tracker, event, err) : 0;
+	if (!thread)
+		return 0;
+
+	struct event named = *event;
+
+	named.comm.name =
+		runtimes_thread_name(tracker->runtimes, event->pid, event->tid, event->comm.name);
+	return emit(tracker, &named, err);
 }
 
 int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_error *err)
@@ -396,7 +404,8 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 		return teacher_keep_memory(&tracker->teacher, stack, err);
 	if (stack->result == WALKED_TO_MISS) {
 		TRY(teacher_finish(&tracker->teacher,
-				   processes_find(&tracker->processes, thread->pid), stack,
+				   processes_find(&tracker->processes, thread->pid),
+				   runtimes_guide(tracker->runtimes, stack, runtime_frames), stack,
 				   &finished, err));
 		stack = &finished.record;
 	}

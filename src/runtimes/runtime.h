@@ -16,6 +16,7 @@ struct runtime_process {
 	struct runtimes *runtimes;
 	const struct runtime *runtime;
 	uint32_t pid;
+	uint32_t parent_pid; /* of a forked child */
 	/* The kernel has a copy while `is_ready`, and a forked child starts with one. */
 	struct runtime_layout layout;
 	bool is_ready;
@@ -55,6 +56,19 @@ struct merged_stack {
 	uint32_t count;
 	bool awaits_exact_leaf;
 	bool has_source;
+	bool ends_in_unknown;
+};
+
+/* A frame that the walk over a copied stack has reached. */
+struct crossing {
+	struct snapshot *frame;
+	const struct mapping *mapping;
+	bool is_exact;
+	const uint64_t *native; /* those before it */
+	uint32_t native_count;
+	/* The reader's frames. The runtime adds those that the reader did not see. */
+	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
+	uint32_t frame_count;
 };
 
 struct runtime {
@@ -73,6 +87,14 @@ struct runtime {
 	uint32_t (*read_sleeper)(struct runtime_process *process, uint64_t thread_pointer,
 				 struct runtime_frame frames[MAX_RUNTIME_FRAMES]);
 	/*
+	 * For a runtime that generates code, and sets `layout.sees_frames`. It answers as its
+	 * reader does, but never ANSWER_ASK. A forked child's frames are looked up in its parent.
+	 */
+	enum frame_answer (*cross)(struct runtime_process *process, struct crossing *crossing);
+	/* Optional. False unless it knows a longer name than the kernel's. */
+	bool (*name_thread)(struct runtime_process *process, uint32_t tid, const char *comm,
+			    char *name, size_t size);
+	/*
 	 * Adds all the native frames to `out`, and each source frame just before the native one
 	 * that runs it. Reports hide that native frame, and the others of its file.
 	 */
@@ -82,13 +104,30 @@ struct runtime {
 	void (*detach)(struct runtime_process *process);
 };
 
-extern const struct runtime python_runtime;
+extern const struct runtime python_runtime, hotspot_runtime, v8_runtime;
 
 /* Gives the kernel a layout that has changed since it became ready. */
 void process_publish_layout(const struct runtime_process *process);
 
 /* Copies the process's memory without stopping it. False unless all the bytes are there. */
 bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size);
+
+/* The same for as many of them as are mapped. */
+size_t process_read_some(struct runtime_process *process, uint64_t address, void *bytes,
+			 size_t size);
+
+/* Copies a C string, cut to fit. */
+bool process_string(struct runtime_process *process, uint64_t address, char *text, size_t size);
+
+/* These give 0 for what is unreadable. */
+#define DEFINE_PROCESS_READ(name, type)                                                   \
+	static inline type name(struct runtime_process *process, uint64_t address)        \
+	{                                                                                 \
+		type value;                                                               \
+		return process_read(process, address, &value, sizeof(value)) ? value : 0; \
+	}
+DEFINE_PROCESS_READ(process_u16, uint16_t)
+DEFINE_PROCESS_READ(process_u32, uint32_t)
 
 /* The code record that a frame names. If that is NULL, the kernel will send it again. */
 const struct runtime_code *process_code(struct runtime_process *process, uint64_t code_id);
@@ -98,6 +137,9 @@ const struct runtime_code *process_keep_code(struct runtime_process *process, ui
 					     const void *data, size_t bytes);
 
 void merged_add_native(struct merged_stack *stack, uint64_t address);
+
+/* Stands for a frame of the runtime's language whose code was gone before it could be read. */
+void merged_add_unknown(struct merged_stack *stack);
 
 /* Adds a frame of the runtime's language. Its strings are copied. `line` is 0 if unknown. */
 void merged_add_source(struct merged_stack *stack, const struct source_location *location);

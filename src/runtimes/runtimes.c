@@ -7,11 +7,14 @@
 #include "base/numbers.h"
 #include "model/source_frames.h"
 #include "runtimes/runtime.h"
+#include "unwind/walk.h"
 
 #define MAX_CODE_BYTES (32 * MIB) /* of all processes; beyond it, they are sent anew */
+#define MAX_THREAD_NAME_BYTES 128
 #define MAX_PLAIN_FILES 65536
 
-static const struct runtime *const all_runtimes[] = { &python_runtime };
+static const struct runtime *const all_runtimes[] = { &python_runtime, &hotspot_runtime,
+						      &v8_runtime };
 
 struct runtimes {
 	struct runtimes_kernel kernel;
@@ -20,7 +23,9 @@ struct runtimes {
 	struct map plain_files; /* a set of those that hold no runtime */
 	struct source_frames *source_frames[LANGUAGES];
 	uint64_t code_bytes;
-	struct runtime_frame sleeper_frames[MAX_RUNTIME_FRAMES];
+	struct crossing crossing;      /* its frames also serve a sleeper */
+	struct runtime_process *guide; /* of the stack that is being finished */
+	char thread_name[MAX_THREAD_NAME_BYTES];
 	union {
 		struct stack_record record;
 		uint8_t room[sizeof(struct stack_record) + MAX_USER_FRAMES * sizeof(uint64_t)];
@@ -133,6 +138,7 @@ static int take_fork(struct runtimes *runtimes, const struct event *event, struc
 
 	if (!child)
 		return error_no_memory(err);
+	child->parent_pid = parent->parent_pid ?: parent->pid;
 	child->layout = parent->layout;
 	child->is_ready = parent->is_ready;
 	process_publish_layout(child);
@@ -206,7 +212,8 @@ int runtimes_take_event(struct runtimes *runtimes, const struct event *event, st
 }
 
 /* The descriptor goes on naming the address space that it was opened for, whoever gets the pid. */
-bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size)
+size_t process_read_some(struct runtime_process *process, uint64_t address, void *bytes,
+			 size_t size)
 {
 	char path[32];
 
@@ -214,8 +221,37 @@ bool process_read(struct runtime_process *process, uint64_t address, void *bytes
 		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/mem", process->pid);
 		process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
 	}
-	return address <= INT64_MAX &&
-	       pread(process->memory_fd, bytes, size, address) == (ssize_t)size;
+
+	ssize_t got = address && address <= INT64_MAX
+			      ? pread(process->memory_fd, bytes, size, address)
+			      : 0;
+
+	return got > 0 ? got : 0;
+}
+
+bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size)
+{
+	return process_read_some(process, address, bytes, size) == size;
+}
+
+bool process_string(struct runtime_process *process, uint64_t address, char *text, size_t size)
+{
+	size_t got = process_read_some(process, address, text, size - 1);
+
+	text[got] = '\0';
+	return got;
+}
+
+const char *runtimes_thread_name(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
+				 const char *comm)
+{
+	struct runtime_process *process = map_get(&runtimes->processes, pid);
+	char *name = runtimes->thread_name;
+
+	if (!process || !process->runtime->name_thread ||
+	    !process->runtime->name_thread(process, tid, comm, name, MAX_THREAD_NAME_BYTES))
+		return comm;
+	return name;
 }
 
 /* ---- Code records ---- */
@@ -284,6 +320,58 @@ void merged_add_source(struct merged_stack *stack, const struct source_location 
 {
 	add_address(stack, source_frames_add(stack->source_frames, location));
 	stack->has_source = true;
+	stack->ends_in_unknown = false;
+}
+
+void merged_add_unknown(struct merged_stack *stack)
+{
+	if (!stack->ends_in_unknown)
+		merged_add_source(stack, &(struct source_location){ "<unknown>", "", 0 });
+	stack->is_cut = stack->lacks_names = stack->ends_in_unknown = true;
+}
+
+/* A forked child's generated code is its parent's, which is known already and lives longer. */
+static struct runtime_process *owner_of_code(struct runtime_process *process)
+{
+	struct runtime_process *parent =
+		map_get(&process->runtimes->processes, process->parent_pid);
+
+	return process->runtime->cross && parent && parent->runtime == process->runtime ? parent
+											: process;
+}
+
+static bool find_guided_rule(void *context, const struct walk *walk, const struct mapping *mapping,
+			     struct snapshot *frame, bool is_exact, struct frame_rule *rule)
+{
+	struct runtimes *runtimes = context;
+	struct crossing *crossing = &runtimes->crossing;
+
+	crossing->frame = frame;
+	crossing->mapping = mapping;
+	crossing->is_exact = is_exact;
+	crossing->native = walk->frames;
+	crossing->native_count = walk->frame_count;
+
+	enum frame_answer answer = runtimes->guide->runtime->cross(runtimes->guide, crossing);
+
+	*rule = answer == ANSWER_FRAME_POINTER ? frame_pointer_rule(machine_for(frame->abi))
+					       : (struct frame_rule){ .kind = FRAME_STOP };
+	return answer != ANSWER_NATIVE;
+}
+
+struct walk_guide runtimes_guide(struct runtimes *runtimes, const struct stack_record *stack,
+				 const struct runtime_frame *frames)
+{
+	struct runtime_process *process = map_get(&runtimes->processes, stack->header.pid);
+	struct crossing *crossing = &runtimes->crossing;
+
+	runtimes->guide = process && process->runtime->cross ? owner_of_code(process) : NULL;
+	if (!runtimes->guide)
+		return (struct walk_guide){};
+	crossing->frame_count =
+		stack->is_of_sleeper ? 0 : min_u64(stack->runtime_frame_count, MAX_RUNTIME_FRAMES);
+	memcpy(crossing->frames, frames, crossing->frame_count * sizeof(*frames));
+	return (struct walk_guide){ find_guided_rule, runtimes };
 }
 
 /* Whether the thread is still in the sleep that began with its `switches`th voluntary switch. */
@@ -309,7 +397,7 @@ static bool still_sleeps(uint32_t tid, uint64_t switches)
 static void read_sleeper(struct runtime_process *process, struct unmerged_stack *stack)
 {
 	struct runtime_frame sleeper = stack->frames[0];
-	struct runtime_frame *frames = process->runtimes->sleeper_frames;
+	struct runtime_frame *frames = process->runtimes->crossing.frames;
 
 	stack->frames = frames;
 	stack->frame_count = process->is_ready && process->runtime->read_sleeper
@@ -358,9 +446,13 @@ int runtimes_merge(struct runtimes *runtimes, const struct process *mappings,
 	};
 
 	complete_layout(process);
-	if (native->is_of_sleeper)
+	if (move(runtimes->guide)) {
+		in.frames = runtimes->crossing.frames;
+		in.frame_count = runtimes->crossing.frame_count;
+	} else if (native->is_of_sleeper) {
 		read_sleeper(process, &in);
-	process->runtime->merge(process, &in, &out);
+	}
+	process->runtime->merge(owner_of_code(process), &in, &out);
 	*record = *native;
 	record->frame_count = out.count;
 	if (out.is_cut && in.is_whole)

@@ -17,6 +17,7 @@ struct runtimes_kernel {
 
 struct process;
 struct runtimes;
+struct walk_guide;
 
 /* `stream` takes the mappings of the languages' modules. */
 int runtimes_create(struct runtimes_kernel kernel, struct sink stream, struct runtimes **out,
@@ -41,6 +42,14 @@ static inline const struct runtime_frame *runtime_frames_of(const struct stack_r
 	return (const struct runtime_frame *)((const char *)record + size) -
 	       record->runtime_frame_count;
 }
+
+/* For finishing a stack from its copy. The frames that it finds go to the next runtimes_merge(). */
+struct walk_guide runtimes_guide(struct runtimes *runtimes, const struct stack_record *stack,
+				 const struct runtime_frame *frames);
+
+/* The whole of a thread's name, if the kernel has cut it and a runtime knows it; else `comm`. */
+const char *runtimes_thread_name(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
+				 const char *comm);
 
 /*
  * Replaces `*stack`, whose native frames are all known, by one that also has its runtime's. That

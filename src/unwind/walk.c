@@ -324,7 +324,13 @@ enum stack_state walk_snapshot(struct walk *walk, const struct snapshot *snapsho
 		at.file = unwinder_file(walk->unwinder, walk->process, at.mapping);
 		at.offset = address - at.mapping->start + at.mapping->file_offset;
 
-		struct frame_rule rule = find_rule(walk, &at);
+		struct frame_rule rule;
+
+		if (!walk->guide.find_rule ||
+		    !walk->guide.find_rule(walk->guide.context, walk, at.mapping, &at.frame,
+					   at.is_exact, &rule))
+			rule = find_rule(walk, &at);
+
 		bool is_shifted = walk->frame_count && (at.is_exact || rule.is_signal);
 
 		walk->frames[walk->frame_count++] = at.frame.pc + is_shifted;

@@ -12,6 +12,19 @@ struct go_position {
 	bool is_in_scheduler;
 };
 
+struct walk;
+
+/* Knows the frames of a runtime's generated code. */
+struct walk_guide {
+	/*
+	 * Unless NULL, is asked about each frame, and may set the frame's frame pointer. True if it
+	 * has set `rule`. The frames before this one are in `walk`.
+	 */
+	bool (*find_rule)(void *context, const struct walk *walk, const struct mapping *mapping,
+			  struct snapshot *frame, bool is_exact, struct frame_rule *rule);
+	void *context;
+};
+
 struct walk {
 	struct unwinder *unwinder;
 	const struct process *process; /* may be NULL */
@@ -20,6 +33,7 @@ struct walk {
 		     uint64_t offset, bool is_exact, const struct frame_rule *rule);
 	void *context;
 	struct go_position go;
+	struct walk_guide guide;
 	/* The walk appends to these, as struct chain describes them. */
 	uint64_t *frames;
 	uint32_t frame_count;
