@@ -121,7 +121,7 @@ def test_cpp(compiler, data, tmp_path):
     assert perf_calls_through(data, ours) == CALLS
 
 
-def check_jit(data, syscall, names, calls):
+def check_jit(data, syscall, names, calls, our_names=None):
     """perf needs the map. Our report must not."""
     pid = run("perf", "script", "-i", data, "-F", "pid").stdout.split()[-1]
     try:
@@ -129,14 +129,16 @@ def check_jit(data, syscall, names, calls):
                             if syscall in stack[0] and holds(stack, names))
     finally:
         Path(f"/tmp/perf-{pid}.map").unlink()
-    assert calls_through(report(data), syscall, names) == calls
+    assert calls_through(report(data), syscall, our_names or names) == calls
 
 
 @pytest.mark.needs("node")
 def test_node(data, tmp_path):
     record(data, "node", "--perf-basic-prof", "--interpreted-frames-native-stack",
            "--no-turbo-inlining", LANGUAGES / "chain.js", cwd=tmp_path)
-    check_jit(data, "chdir", [r".*inner .*chain\.js.*", r".*outer .*chain\.js.*"], 3000)
+    check_jit(data, "chdir", [r".*inner .*chain\.js.*", r".*outer .*chain\.js.*"], 3000,
+              ["inner", "outer"])
+    assert calls_through(report(data, "--native"), "chdir", [r".*inner .*chain\.js.*"]) == 3000
 
 
 @pytest.mark.needs("java", "javac")
