@@ -7,6 +7,7 @@
 #endif
 
 #include "src/syscalls/fetch.h"
+#include "src/syscalls/signal_info.h"
 
 #define ASSERT_SIZE(name, bytes) _Static_assert(sizeof(struct name) == (bytes), #name)
 
@@ -128,10 +129,14 @@ struct settings {
 	struct plan plans[2][PLAN_NUMBERS + 1];
 	__u32 fetches_structures; /* also those that only people read */
 	__u32 content_bytes;
+	__u8 filters_names;	 /* -e drops some calls */
+	__u8 filters_paths;	 /* relative paths need their directory */
+	__u8 keeps_fatal_stacks; /* even with WALK_NEVER */
+	__u8 padding_2[5];
 	struct fetch_table fetches;
 	struct wrapped_calls wrapped;
 };
-ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8 + 4224);
+ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8 + 4232);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -357,6 +362,7 @@ enum record_type {
 	RECORD_WAKE,
 	RECORD_FUTEX,
 	RECORD_FAULT,
+	RECORD_SIGNAL,
 };
 
 enum record_flags {
@@ -420,7 +426,7 @@ ASSERT_SIZE(item, 8);
 
 struct listed_file_item {
 	__u64 id;
-	__u32 fd;
+	__s32 fd; /* AT_FDCWD for the directory of a relative path */
 	__u32 padding;
 };
 ASSERT_SIZE(listed_file_item, 16);
@@ -494,6 +500,19 @@ struct fault_record {
 	__u64 file_id; /* 0 for memory that was swapped out */
 };
 ASSERT_SIZE(fault_record, 32);
+
+/* See struct signal_event. */
+struct signal_record {
+	struct record_header header;
+	__u64 stack_id;
+	__u64 memory_limit_bytes;
+	__u32 other_pid;
+	__u32 other_tid;
+	__u32 step;
+	__u32 padding;
+	struct signal_info info;
+};
+ASSERT_SIZE(signal_record, 104);
 
 enum walk_result {
 	WALKED_NOTHING,

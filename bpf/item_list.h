@@ -39,19 +39,19 @@ INLINE void add_file(struct scratch *s, __u8 slot, __u64 id)
 	close_item(s, slot, ITEM_FILE, sizeof(id), false);
 }
 
-/* Names a descriptor of s->table that lies in the memory of an argument. */
-GLOBAL int add_listed_file(struct scratch *s, __u32 slot, __u32 fd)
+INLINE void add_listed_id(struct scratch *s, __u8 slot, __s32 fd, __u64 id)
 {
-	if (!s || !has_room(s))
-		return 0;
+	if (!id || !has_room(s))
+		return;
+	*(struct listed_file_item *)(next_item(s) + 1) = (struct listed_file_item){ id, fd };
+	close_item(s, slot, ITEM_LISTED_FILE, sizeof(struct listed_file_item), false);
+}
 
-	__u64 id = fd_id(s, &s->table, fd);
-
-	if (id) {
-		*(struct listed_file_item *)(next_item(s) + 1) =
-			(struct listed_file_item){ id, fd };
-		close_item(s, slot, ITEM_LISTED_FILE, sizeof(struct listed_file_item), false);
-	}
+/* Names a descriptor of s->table that lies in the memory of an argument. */
+GLOBAL int add_listed_file(struct scratch *s, __u32 slot, __s32 fd)
+{
+	if (s)
+		add_listed_id(s, slot, fd, fd_id(s, &s->table, fd));
 	return 0;
 }
 

@@ -15,7 +15,14 @@ INLINE bool add_string(struct scratch *s, __u8 slot, __u64 from)
 
 	if (bytes <= 0)
 		return false;
+
+	bool is_relative = *(char *)(next_item(s) + 1) != '/';
+
 	close_item(s, slot, ITEM_STRING, bytes, bytes > TEXT_BYTES);
+	if (settings.filters_paths && is_relative) {
+		open_file_table(s, bpf_get_current_task_btf(), &s->table);
+		add_listed_id(s, slot, AT_FDCWD, working_directory_id(s));
+	}
 	return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "bpf/calls.h"
 #include "bpf/runtimes.h"
+#include "bpf/signal_notes.h"
 
 INLINE void describe_task(struct task_record *record, enum record_type type,
 			  struct task_struct *task, const struct traced_task *traced)
@@ -208,6 +209,8 @@ int on_end(__u64 *args)
 
 	if (group->flags & SIGNAL_GROUP_EXIT)
 		record.wait_status = BPF_CORE_READ(group, group_exit_code);
+	if (record.header.flags & RECORD_PROCESS_ENDS)
+		explain_kill(task, traced, record.wait_status);
 	describe_task(&record, RECORD_END, task, traced);
 	send_task(&record, sizeof(record));
 	return 0;

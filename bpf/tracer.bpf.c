@@ -4,6 +4,7 @@
 #include "bpf/attach.h"
 #include "bpf/faults.h"
 #include "bpf/samples.h"
+#include "bpf/signals.h"
 #include "bpf/switches.h"
 #include "bpf/syscalls.h"
 #include "bpf/tasks.h"

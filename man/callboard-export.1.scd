@@ -37,7 +37,7 @@ Formats:
 # OPTIONS
 
 *-e, --trace=CALLS*
-	Only these syscalls, as in openat,%net,!futex. Takes names, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. May be repeated
+	Only these syscalls, as in openat,%net,!futex. Takes names, open\*, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. signal=!SIGURG or signal=none hides signals. May be repeated
 
 *-f, --format=FORMAT*
 	One of the formats below
@@ -50,6 +50,9 @@ Formats:
 
 *-o, --output=FILE*
 	Where to write; - for standard output
+
+*-P, --trace-path=PATH*
+	Only calls on this file, or beneath this folder. May be repeated
 
 *--slower-than=TIME*
 	Only calls that took at least TIME, such as 5ms

@@ -19,7 +19,10 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 # OPTIONS
 
 *-e, --trace=CALLS*
-	Only these syscalls, as in openat,%net,!futex. Takes names, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. May be repeated
+	Only these syscalls, as in openat,%net,!futex. Takes names, open\*, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. signal=!SIGURG or signal=none hides signals. May be repeated
+
+*-P, --trace-path=PATH*
+	Only calls on this file, or beneath this folder. May be repeated
 
 *--slower-than=TIME*
 	Only calls that took at least TIME, such as 5ms
@@ -75,6 +78,9 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 
 *--summary*
 	Record only counts, errors and times by process, stack and syscall: cheaper, and the file does not grow with the calls
+
+*-s, --string-limit=N*
+	Also record the first N bytes of each buffer that is read or written, which may be secret (0; at most 32K)
 
 *--unwind=MODE*
 	Where user stacks are walked: kernel (the default), user (every stack is copied out) or none

@@ -19,10 +19,13 @@ A line starts with the seconds from the first call to this one's start, and the 
 # OPTIONS
 
 *-e, --trace=CALLS*
-	Only these syscalls, as in openat,%net,!futex. Takes names, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. May be repeated
+	Only these syscalls, as in openat,%net,!futex. Takes names, open\*, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. signal=!SIGURG or signal=none hides signals. May be repeated
 
 *--native*
 	In stacks of Python, Java or JavaScript, also show the interpreter's own frames
+
+*-P, --trace-path=PATH*
+	Only calls on this file, or beneath this folder. May be repeated
 
 *--slower-than=TIME*
 	Only calls that took at least TIME, such as 5ms
@@ -64,8 +67,14 @@ A line starts with the seconds from the first call to this one's start, and the 
 *--buffer-size=SIZE*
 	Kernel buffers in total, rounded down to a power of two (16M; 32M with more than 4 CPUs)
 
+*-c, --counts*
+	Print only a table of calls, errors and time by syscall, at the end
+
 *--duration=TIME*
 	Stop tracing after this long, such as 10s
+
+*--events*
+	With --json, lines for signals and I/O operations too
 
 *-i, --input=FILE*
 	Read a recording (- is standard input) instead of tracing
@@ -78,6 +87,12 @@ A line starts with the seconds from the first call to this one's start, and the 
 
 *-o, --output=FILE*
 	Write the lines to FILE, apart from the command's own output
+
+*-s, --string-limit=N*
+	Also record the first N bytes of each buffer that is read or written, which may be secret (0; at most 32K)
+
+*--time-of-day*
+	Start each line with the local time, to match logs. -tt is the same
 
 *--unwind=MODE*
 	Where user stacks are walked: kernel (the default), user (every stack is copied out) or none

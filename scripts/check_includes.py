@@ -19,7 +19,7 @@ RENDER = [*MODEL, "src/analysis", "src/render"]
 API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/export", "src/api", "include"]
 MAY_INCLUDE = {
     "vmlinux": [],
-    "bpf": ["vmlinux", "libbpf", "src/syscalls/fetch.h"],
+    "bpf": ["vmlinux", "libbpf", "src/syscalls/fetch.h", "src/syscalls/signal_info.h"],
     "include": [],
     "src/base": BASE,
     "src/syscalls": BASE,

@@ -94,9 +94,26 @@ struct cgrp_cset_link {
 	struct list_head cgrp_link;
 } KERNEL_TYPE;
 
+enum cgroup_subsys_id {
+	memory_cgrp_id
+};
+
+struct page_counter {
+	struct {
+		__u64 counter;
+	} KERNEL_TYPE usage;
+	unsigned long max;
+	struct page_counter *parent;
+} KERNEL_TYPE;
+
+struct mem_cgroup {
+	struct page_counter memory;
+} KERNEL_TYPE;
+
 struct signal_struct {
 	atomic_t live;
 	int group_exit_code;
+	struct mm_struct *oom_mm;
 	unsigned int flags;
 } KERNEL_TYPE;
 

@@ -11,16 +11,18 @@ _callboard() {
 	# A flag that ends in = takes a value.
 	# `make manual` writes what follows from --help
 	local -A flags=(
-		[record]='-e= --trace= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --summary --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
-		[trace]='-e= --trace= --native --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -i= --input= --json -k --stacks -o= --output= --unwind= --user= --help'
-		[report]='--by= --html= -i= --input= --json --native --top= -e= --trace= --slower-than= -Z --failed --help'
-		[export]='-e= --trace= -f= --format= -i= --input= --native -o= --output= --slower-than= --weight= --why -Z --failed --help'
-		[diff]='--json --native --top= -e= --trace= --slower-than= -Z --failed --help'
+		[record]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --summary -s= --string-limit= --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
+		[trace]='-e= --trace= --native -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= -c --counts --duration= --events -i= --input= --json -k --stacks -o= --output= -s= --string-limit= --time-of-day --unwind= --user= --help'
+		[report]='--by= --html= -i= --input= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
+		[export]='-e= --trace= -f= --format= -i= --input= --native -o= --output= -P= --trace-path= --slower-than= --weight= --why -Z --failed --help'
+		[diff]='--json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
 		[dump]='--header -i= --input= --json --stats --help'
 		[repair]='-i= --input= -o= --output= --help'
 		[check]='--patched-kernel --help'
 	)
 	local -A values=(
+		[-P]='_files'
+		[--trace-path]='_files'
 		[--cgroup]='_files'
 		[-p]='_pids'
 		[--pid]='_pids'

@@ -1,10 +1,14 @@
 #include "api/tracer.h"
 
+#include <stdio.h>
+
+#include "record/path_filter.h"
 #include "record/recorder.h"
 
 struct cb_tracer {
 	struct record_options options;
 	struct recorder *recorder;
+	const struct resolver *resolver;
 	struct sink next;
 	struct tally tally;
 	void (*attached)(void *context);
@@ -54,6 +58,27 @@ void cb_tracer_on_attached(struct cb_tracer *tracer, void (*attached)(void *cont
 	tracer->attached_context = context;
 }
 
+static void count_death(struct tally *tally, const struct process *ended)
+{
+	if (!ended || !process_was_killed(&ended->public))
+		return;
+
+	const struct traced_process *process = &ended->public;
+	bool is_grave = process_has_crashed(process) || process->death.is_out_of_memory;
+	size_t place = tally->death_count++;
+
+	for (size_t i = MAX_DEATHS; is_grave && place >= MAX_DEATHS && i--;)
+		if (!tally->deaths[i].is_grave)
+			place = i;
+	if (place >= MAX_DEATHS)
+		return;
+
+	struct killed_process *death = &tally->deaths[place];
+
+	*death = (struct killed_process){ process->pid, is_grave, "", death_cause(process) };
+	snprintf(death->comm, sizeof(death->comm), "%s", process->comm);
+}
+
 static int count_event(void *context, const struct event *event, struct cb_error *err)
 {
 	struct cb_tracer *tracer = context;
@@ -65,6 +90,9 @@ static int count_event(void *context, const struct event *event, struct cb_error
 	tally->calls += calls;
 	tally->samples += samples;
 	tally->stacks[event->chain.state] += calls + samples;
+	if (event->kind == EVENT_STATUS)
+		count_death(tally,
+			    processes_find(resolver_processes(tracer->resolver), event->pid));
 	if (event->kind == EVENT_LOST)
 		tally->lost[event->lost.kind] += event->lost.count;
 	if (!tally->first_ns)
@@ -92,7 +120,12 @@ int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct si
 	tracer->has_run = true;
 	tracer->next = sink;
 	resolver_send_to(resolver, (struct sink){ count_event, tracer });
-	sink = resolver_sink(resolver);
+	tracer->resolver = resolver;
+
+	scoped(path_filter) struct path_filter paths = { &tracer->options.filter.paths,
+							 resolver_sink(resolver) };
+
+	sink = paths.paths->bytes ? path_filter_sink(&paths) : paths.next;
 
 	/* An exec that fails is still traced. */
 	int start_rc = recorder_start(tracer->recorder, &start_err);
@@ -103,6 +136,24 @@ int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct si
 	tracer->tally.command_failed = start_rc == -ENOENT || start_rc == -ENOEXEC;
 	*err = start_err;
 	return start_rc;
+}
+
+int tracer_consume(struct cb_tracer *tracer, const struct consumer *consumers, size_t count,
+		   struct cb_error *err)
+{
+	scoped(correlator) struct correlator *correlator = NULL;
+	scoped(resolver) struct resolver *resolver = NULL;
+	struct syscall_filter filter = { .hidden_signals = tracer->options.filter.hidden_signals };
+	struct correlator_options options = { .filter = &filter,
+					      .consumers = consumers,
+					      .consumer_count = count,
+					      .shows_native = tracer->options.shows_native };
+
+	TRY(correlator_create(tracer_info(tracer), &options, &correlator, err));
+	TRY(tracer_resolve(tracer, (struct resolver_options){ correlator }, &resolver, err));
+	error_format(err, "a callback ended the run");
+	TRY(tracer_stream(tracer, resolver, correlator_sink(correlator), err));
+	return correlator_finish(correlator, err);
 }
 
 void cb_tracer_stop(struct cb_tracer *tracer, uint64_t delay_ns)

@@ -3,10 +3,21 @@
 
 #include "base/scoped.h"
 #include "callboard/tracer.h"
+#include "model/correlator.h"
+#include "model/deaths.h"
 #include "record/options.h"
 #include "resolve/resolver.h"
 
 DEFINE_SCOPED(tracer, struct cb_tracer *, cb_tracer_close)
+
+#define MAX_DEATHS 5
+
+struct killed_process {
+	uint32_t pid;
+	bool is_grave; /* a crash or the OOM killer */
+	char comm[16];
+	struct death_text cause;
+};
 
 struct tally {
 	uint64_t calls;
@@ -15,7 +26,9 @@ struct tally {
 	uint64_t lost[LOSS_KINDS];
 	uint64_t first_ns;
 	uint64_t last_ns;
-	bool command_failed; /* its exec did */
+	uint64_t death_count;			  /* by a signal */
+	struct killed_process deaths[MAX_DEATHS]; /* the first, but grave ones displace others */
+	bool command_failed;			  /* its exec did */
 };
 
 /* cb_tracer_open() with every option. The options are copied. See recorder_create() for the flag.
@@ -34,3 +47,7 @@ int tracer_resolve(const struct cb_tracer *tracer, struct resolver_options optio
 /* cb_tracer_run() for the resolver's events themselves. */
 int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct sink sink,
 		  struct cb_error *err);
+
+/* cb_tracer_run() for the correlator's own consumers. The filter has been applied already. */
+int tracer_consume(struct cb_tracer *tracer, const struct consumer *consumers, size_t count,
+		   struct cb_error *err);

@@ -104,8 +104,6 @@ static int forward_tick(void *context, uint64_t time_ns, struct cb_error *err)
 int cb_tracer_run(struct cb_tracer *tracer, const struct cb_tracer_callbacks *given,
 		  struct cb_error *err)
 {
-	scoped(correlator) struct correlator *correlator = NULL;
-	scoped(resolver) struct resolver *resolver = NULL;
 	struct cb_tracer_callbacks callbacks = {};
 	struct consumer consumer = {
 		.context = &callbacks,
@@ -116,18 +114,9 @@ int cb_tracer_run(struct cb_tracer *tracer, const struct cb_tracer_callbacks *gi
 		.lost = forward_lost,
 		.tick = forward_tick,
 	};
-	/* No filter: the kernel has applied it. */
-	struct correlator_options options = { .consumers = &consumer,
-					      .consumer_count = 1,
-					      .shows_native =
-						      tracer_options(tracer)->shows_native };
 
 	TRY(copy_sized(&callbacks, sizeof(callbacks), given, "cb_tracer_callbacks", err));
-	TRY(correlator_create(tracer_info(tracer), &options, &correlator, err));
-	TRY(tracer_resolve(tracer, (struct resolver_options){ correlator }, &resolver, err));
-	error_format(err, "a callback ended the run");
-	TRY(tracer_stream(tracer, resolver, correlator_sink(correlator), err));
-	return correlator_finish(correlator, err);
+	return tracer_consume(tracer, &consumer, 1, err);
 }
 
 uint32_t cb_process_pid(const struct cb_process *process)

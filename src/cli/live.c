@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
@@ -23,6 +24,20 @@ static void print_totals(const struct tally *tally)
 		format_count(tally->samples).text,
 		format_duration(tally->last_ns - tally->first_ns).text,
 		format_count(losses_in_scope(tally->lost)).text, stacks);
+}
+
+static void print_deaths(const struct tally *tally)
+{
+	for (size_t i = 0; i != min_u64(tally->death_count, MAX_DEATHS); i++) {
+		const struct killed_process *death = &tally->deaths[i];
+		scoped(free) char *comm = text_escape(death->comm, NULL);
+
+		cli_say("%s (pid %u) was killed by %s", comm ? comm : "?", death->pid,
+			death->cause.text);
+	}
+	if (tally->death_count > MAX_DEATHS)
+		cli_say("%s more were killed by signals",
+			format_count(tally->death_count - MAX_DEATHS).text);
 }
 
 static void print_losses(const struct tally *tally)
@@ -116,8 +131,10 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 
 	int rc = job->run(job->context, tracer, &err);
 
-	if (job->prints_totals && tally->first_ns && rc != -EPIPE)
+	if (job->prints_totals && tally->first_ns && rc != -EPIPE) {
 		print_totals(tally);
+		print_deaths(tally);
+	}
 	print_losses(tally);
 
 	int finish_rc = job->finish ? job->finish(job->context, &finish_err) : 0;

@@ -13,6 +13,7 @@
 struct live_args {
 	struct record_options options; /* the command fills in the filter and the summary */
 	bool has_scope;		       /* a command or a scope flag was given */
+	bool shows_time_of_day;	       /* -tt. A recording always can. */
 	char *id_list; /* the scope's value, if that came as several words; live_run() frees it */
 };
 

@@ -41,6 +41,9 @@ static const struct argp_option flags[] = {
 	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0,
 	  "Kernel buffers in total, rounded down to a power of two (16M; 32M with more than 4 "
 	  "CPUs)" },
+	{ "string-limit", 's', "N", 0,
+	  "Also record the first N bytes of each buffer that is read or written, which may be "
+	  "secret (0; at most 32K)" },
 	{ "unwind", KEY_UNWIND, "MODE", 0,
 	  "Where user stacks are walked: kernel (the default), user (every stack is copied out) or "
 	  "none" },
@@ -85,6 +88,18 @@ static int parse_unwind(const char *text, enum unwind_mode *mode, struct cb_erro
 		if (!strcasecmp(text, names[*mode]))
 			return 0;
 	return error_set(err, -EINVAL, "--unwind takes kernel, user or none, not \"%s\"", text);
+}
+
+static int parse_content_bytes(const char *text, uint32_t *bytes, struct cb_error *err)
+{
+	uint64_t size;
+
+	if (parse_size(text, &size, err) < 0)
+		return error_wrap(err, -EINVAL, "-s");
+	if (size > MAX_CONTENT_BYTES)
+		return error_set(err, -EINVAL, "-s may be %d at most", MAX_CONTENT_BYTES);
+	*bytes = size;
+	return 0;
 }
 
 static int parse_buffer_size(const char *text, uint64_t *bytes, struct cb_error *err)
@@ -161,6 +176,13 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 	struct live_args *args = state->input;
 	struct record_options *options = &args->options;
 
+	/* strace's -tt reads as -t with the value "t". */
+	if (key == 't' && *text == 't') {
+		args->shows_time_of_day = true;
+		return text[1] ? error_set(err, -EINVAL,
+					   "-tt shows the time of day; -t%s is no flag", text)
+			       : 0;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
 		if (key == scopes[i].key)
 			return set_scope(args, scopes[i].kind, text, err);
@@ -178,6 +200,8 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 		return parse_run_time(text, &options->duration_ns, err);
 	case KEY_BUFFER_SIZE:
 		return parse_buffer_size(text, &options->buffer_bytes, err);
+	case 's':
+		return parse_content_bytes(text, &options->content_bytes, err);
 	case KEY_UNWIND:
 		return parse_unwind(text, &options->unwind, err);
 	case ARGP_KEY_ARG:

@@ -66,6 +66,11 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		options->summary = true;
 		return 0;
 	case ARGP_KEY_END:
+		if (options->summary && (options->content_bytes || options->filter.paths.bytes))
+			argp_error(state, "-s and -P need single calls, and --summary keeps none");
+		/* A flight recorder is meant to stay on, and seldom has its calls read one by one.
+		 */
+		options->no_structures = extent_is_set(args->output_options.last);
 		if (!args->live.has_scope)
 			argp_error(state, "nothing to record: give a command, or -p, --container, "
 					  "-a or another scope");

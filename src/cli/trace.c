@@ -4,23 +4,28 @@
 #include <stdio_ext.h>
 #include <sys/stat.h>
 
-#include "api/handles.h"
+#include "api/tracer.h"
 #include "base/numbers.h"
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
 #include "cli/live.h"
 #include "cli/reading.h"
+#include "render/trace_counts.h"
 #include "store/file.h"
 
 struct trace_args {
 	struct live_args live;
 	const char *input_path;
 	const char *output_path;
+	bool shows_counts;
 	struct trace trace;
+	struct trace_counts counts;
 };
 
 enum {
-	KEY_JSON = 0x400
+	KEY_JSON = 0x400,
+	KEY_EVENTS,
+	KEY_TIME_OF_DAY,
 };
 
 static const struct argp_option flags[] = {
@@ -30,6 +35,11 @@ static const struct argp_option flags[] = {
 	{ "stacks", 'k', 0, 0, "Show each call's stack, leaf first" },
 	{ 0, 'g', 0, OPTION_ALIAS | OPTION_HIDDEN },
 	{ "json", KEY_JSON, 0, 0, "One JSON object a line for each call, with its stack" },
+	{ "events", KEY_EVENTS, 0, 0, "With --json, lines for signals and I/O operations too" },
+	{ "time-of-day", KEY_TIME_OF_DAY, 0, 0,
+	  "Start each line with the local time, to match logs. -tt is the same" },
+	{ "counts", 'c', 0, 0,
+	  "Print only a table of calls, errors and time by syscall, at the end" },
 	/* What strace needs these for is always done. */
 	{ 0, 'f', 0, OPTION_HIDDEN },
 	{ 0, 'y', 0, OPTION_HIDDEN },
@@ -69,6 +79,15 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case KEY_JSON:
 		args->trace.options.as_json = true;
 		return 0;
+	case KEY_EVENTS:
+		args->trace.options.with_events = true;
+		return 0;
+	case KEY_TIME_OF_DAY:
+		args->live.shows_time_of_day = true;
+		return 0;
+	case 'c':
+		args->shows_counts = true;
+		return 0;
 	case 'f':
 	case 'y':
 	case 'T':
@@ -79,6 +98,11 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		if (!args->live.has_scope && !args->input_path)
 			argp_error(state, "nothing to trace: give a command, -i FILE, or -p, "
 					  "--container or another scope");
+		if (args->shows_counts && args->trace.options.as_json)
+			argp_error(state,
+				   "-c prints a table; `callboard report --json` has its numbers");
+		if (args->input_path && args->live.options.content_bytes)
+			argp_error(state, "-s applies while recording; -i shows what was recorded");
 		if (is_same_file(args->input_path, args->output_path))
 			argp_error(state, "-o would overwrite the recording");
 		return 0;
@@ -87,12 +111,15 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int open_lines(struct trace_args *args, struct cb_error *err)
+static int open_lines(struct trace_args *args, const struct stream_info *info, struct cb_error *err)
 {
 	static char buffer[256 * KIB];
 	struct trace_options *options = &args->trace.options;
 	const char *no_colour = getenv("NO_COLOR");
 
+	if (args->live.shows_time_of_day && !info->wall_offset_ns)
+		return error_set(err, -EINVAL, "this recording does not say the time of day");
+	options->wall_offset_ns = args->live.shows_time_of_day ? info->wall_offset_ns : 0;
 	options->out = stdout;
 	if (args->output_path)
 		TRY(output_text_create(args->output_path, EXISTING_IS_OVERWRITTEN, &options->out,
@@ -104,46 +131,27 @@ static int open_lines(struct trace_args *args, struct cb_error *err)
 	return 0;
 }
 
-/* A live trace is a user of the library. These hand its callbacks to the renderer that files use.
- */
-
-static int on_call_start(void *trace, const struct cb_call *call, struct cb_error *err)
+static struct consumer consumer_of(struct trace_args *args)
 {
-	return trace_consumer(trace).call_start(trace, as_call(call), err);
+	return args->shows_counts ? trace_counts_consumer(&args->counts)
+				  : trace_consumer(&args->trace);
 }
 
-static int on_call_end(void *trace, const struct cb_call *call, struct cb_error *err)
+static int close_lines(struct trace_args *args, struct cb_error *err)
 {
-	return trace_consumer(trace).call_end(trace, as_call(call), err);
-}
-
-static int on_process_end(void *trace, const struct cb_process *process, struct cb_error *err)
-{
-	return trace_consumer(trace).process_end(trace, as_process(process), err);
-}
-
-static int on_lost(void *trace, enum cb_loss kind, uint64_t count, struct cb_error *err)
-{
-	return trace_consumer(trace).lost(trace,
-					  &(struct lost_event){ (enum loss_kind)kind, count }, err);
+	if (args->shows_counts)
+		TRY(trace_counts_print(&args->counts, args->trace.options.out, err));
+	return trace_flush(&args->trace, err);
 }
 
 static int run_live(void *context, struct cb_tracer *tracer, struct cb_error *err)
 {
 	struct trace_args *args = context;
-	struct cb_tracer_callbacks callbacks = {
-		.size = sizeof(callbacks),
-		.context = &args->trace,
-		.call_start = on_call_start,
-		.call_end = on_call_end,
-		.process_end = on_process_end,
-		.lost = on_lost,
-		.tick = trace_consumer(&args->trace).tick,
-	};
+	struct consumer consumer = consumer_of(args);
 
-	TRY(open_lines(args, err));
-	TRY(cb_tracer_run(tracer, &callbacks, err));
-	return trace_flush(&args->trace, err);
+	TRY(open_lines(args, tracer_info(tracer), err));
+	TRY(tracer_consume(tracer, &consumer, 1, err));
+	return close_lines(args, err);
 }
 
 static int trace_live(struct trace_args *args)
@@ -152,7 +160,12 @@ static int trace_live(struct trace_args *args)
 
 	options->no_samples = true;
 	options->no_switches = true;
-	if (!args->trace.options.with_stacks && !args->trace.options.as_json)
+	options->keeps_fatal_stacks = options->unwind != UNWIND_NONE && !args->shows_counts;
+	/* The kernel can do the counting, unless it takes a look at each call's paths. */
+	options->summary = args->shows_counts && !options->filter.paths.bytes;
+	options->no_structures = args->shows_counts;
+	if (args->shows_counts ||
+	    (!args->trace.options.with_stacks && !args->trace.options.as_json))
 		options->unwind = UNWIND_NONE;
 	args->trace.options.is_live = true;
 	return live_run(&args->live, &(struct live_job){ .run = run_live, .context = args });
@@ -162,19 +175,19 @@ static int trace_file(struct trace_args *args, struct cb_error *err)
 {
 	scoped(reading) struct reading reading = { .shows_native = args->live.options.shows_native,
 						   .hides_progress = true };
-	struct consumer consumer = trace_consumer(&args->trace);
+	struct consumer consumer = consumer_of(args);
 	struct correlator_options options = { &args->live.options.filter, &consumer, 1 };
 
 	signal(SIGPIPE, SIG_IGN);
 	TRY(reading_open(&reading, args->input_path, err));
-	if (reading.info->is_summary)
+	if (reading.info->is_summary && !args->shows_counts)
 		return error_set(err, -EINVAL,
 				 "%s was recorded with --summary and has no single calls; "
 				 "`callboard report` reads it",
 				 reading.path);
-	TRY(open_lines(args, err));
+	TRY(open_lines(args, reading.info, err));
 	TRY(reading_run(&reading, &options, err));
-	TRY(trace_flush(&args->trace, err));
+	TRY(close_lines(args, err));
 	if (!correlator_totals(reading.correlator)->calls)
 		cli_say("%s holds no syscalls", reading.path);
 	return 0;
@@ -214,6 +227,7 @@ int cmd_trace(int argc, char **argv)
 		status = trace_live(&args);
 	}
 	cleanup_trace(&args.trace);
+	trace_counts_deinit(&args.counts);
 	/* A failed write has been dealt with. */
 	__fpurge(stdout);
 	clearerr(stdout);

@@ -106,7 +106,7 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	struct seccomp *seccomp = context;
 	const struct traced_process *process = call->thread->process;
 	struct process_state *state = &seccomp->processes.items[process->index];
-	struct syscall_name name = syscall_name(call->syscall);
+	struct syscall_name name = syscall_name(call_as_made(call));
 	enum phase phase = PHASE_FILTERED;
 
 	if (!state->is_filtered)

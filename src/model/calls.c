@@ -1,9 +1,43 @@
 #include "model/tracks.h"
+#include "syscalls/syscalls.h"
 
 bool calls_keep_by_name(const struct correlator *c, struct syscall_id syscall)
 {
 	return !c->has_filter ||
 	       (!c->filters_results && syscall_filter_keeps_name(&c->filter, syscall));
+}
+
+struct syscall_id call_as_made(const struct call *call)
+{
+	struct syscall_id made = call->syscall;
+
+	if (call->flags & (ENTER_RESUMED | ENTER_BY_SOCKETCALL))
+		made.number = syscall_number(
+			made.abi, call->flags & ENTER_RESUMED ? "restart_syscall" : "socketcall");
+	return made;
+}
+
+/* Of a call's two names, the one that decides: either can ask for it, and either exclude it. */
+static struct syscall_id deciding_name(const struct correlator *c, const struct call *call)
+{
+	if (!c->filter.by_name)
+		return call->syscall;
+
+	struct syscall_id made = call_as_made(call);
+
+	return syscall_filter_keeps_name(&c->filter, made) == c->filter.keeps_unnamed
+		       ? call->syscall
+		       : made;
+}
+
+static bool passes_filter(const struct correlator *c, const struct call *call)
+{
+	struct call_text text = { call->syscall, call->args, call->details, call->ret };
+
+	return syscall_filter_keeps(&c->filter, deciding_name(c, call),
+				    call->ending == CALL_RETURNED, call->ret,
+				    call_duration_ns(call)) &&
+	       (!c->filter.paths.bytes || path_set_matches(&c->filter.paths, &text));
 }
 
 static int announce(struct correlator *c, struct thread_track *thread, struct cb_error *err)
@@ -39,9 +73,7 @@ static int end_call(struct correlator *c, struct thread_track *thread, enum call
 	call->ending = ending;
 	call->end_ns = max_u64(end_ns, call->start_ns);
 	thread->has_call = false;
-	if (c->filters_results &&
-	    syscall_filter_keeps(&c->filter, call->syscall, ending == CALL_RETURNED, call->ret,
-				 call_duration_ns(call)))
+	if (c->filters_results && passes_filter(c, call))
 		TRY(announce(c, thread, err));
 	TRY(wall_call_ends(c, thread, thread->is_announced, err));
 	if (thread->is_announced)
@@ -76,7 +108,7 @@ static int start_call(struct correlator *c, struct thread_track *thread, struct 
 	thread->held.count = 0;
 	c->totals.calls++;
 	TRY(wall_call_starts(c, thread, err));
-	return calls_keep_by_name(c, call->syscall) ? announce(c, thread, err) : 0;
+	return calls_keep_by_name(c, deciding_name(c, call)) ? announce(c, thread, err) : 0;
 }
 
 static bool keep_details(struct thread_track *thread, const char *items, size_t bytes)

@@ -43,6 +43,9 @@ static inline uint64_t call_duration_ns(const struct call *call)
 	return call->end_ns - call->start_ns;
 }
 
+/* The syscall that the program made: restart_syscall or socketcall, if one stands for this. */
+struct syscall_id call_as_made(const struct call *call);
+
 struct call_sum {
 	const struct traced_thread *thread; /* stands for its whole process */
 	const struct stack *stack;
@@ -168,6 +171,23 @@ struct function_span {
 	bool is_finished;
 };
 
+struct signal_sender {
+	uint32_t pid; /* 0 for the kernel, and for a process that the recorder could not see */
+	uint32_t tid; /* 0 outside the scope; the next two are then empty */
+	const char *comm;
+	const struct stack *stack;
+};
+
+/* A signal has arrived. One that a thread takes with sigwait or signalfd never does. */
+struct signal {
+	const struct traced_thread *thread;
+	uint64_t time_ns;
+	enum signal_step step; /* handled, ignored, stopped or fatal */
+	struct signal_info info;
+	const struct stack *stack; /* what it interrupted; mostly empty for an ignored one */
+	struct signal_sender sender;
+};
+
 /*
  * Any callback may be NULL. A negative result stops the stream.
  *
@@ -192,6 +212,7 @@ struct consumer {
 	int (*charge)(void *context, const struct charge *, struct cb_error *);
 	int (*wait)(void *context, const struct wait *, struct cb_error *);
 	int (*function)(void *context, const struct function_span *, struct cb_error *);
+	int (*signal)(void *context, const struct signal *, struct cb_error *);
 	int (*lost)(void *context, const struct lost_event *, struct cb_error *);
 	int (*tick)(void *context, uint64_t time_ns, struct cb_error *);
 };

@@ -162,6 +162,8 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 	struct thread_track *thread = (struct thread_track *)event->thread;
 
 	note_time(c, event->time_ns, 0);
+	if (event->kind == EVENT_SIGNAL)
+		return signals_take(c, event, err);
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));
 	thread->cpu = event->cpu;
@@ -252,12 +254,13 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 	c->sources.value_size = sizeof(struct sample_source);
 	if (options->filter)
 		c->filter = *options->filter;
-	c->filters_results = c->filter.failed_only || c->filter.slower_than_ns;
+	c->filters_results = syscall_filter_needs_calls(&c->filter);
 	c->has_filter = c->filters_results || c->filter.by_name;
 	if (c->filters_results && info->is_summary)
-		return error_set(err, -EINVAL,
-				 "--failed and --slower-than need single calls, and this recording "
-				 "holds sums: record without --summary");
+		return error_set(
+			err, -EINVAL,
+			"--failed, --slower-than and -P need single calls, and this recording "
+			"holds sums: record without --summary");
 	vec_for_each(consumer, &c->consumers) {
 		c->wants_spans |= consumer->span != NULL;
 		c->wants_occurrences |= consumer->occurrence != NULL;

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "syscalls/abi.h"
 #include "syscalls/details.h"
+#include "syscalls/signal_info.h"
 
 #define MAX_USER_FRAMES 512
 #define MAX_KERNEL_FRAMES 127
@@ -185,6 +186,20 @@ struct wait_note {
 	const char *text;
 };
 
+/* The chain is where the thread sent it, or where it was when the signal arrived. */
+struct signal_event {
+	enum signal_step step;
+	/*
+	 * The receiver of one that is sent. Otherwise the sender: a pid of 0 if no process that we
+	 * can see sent it, and a tid of 0 if one outside the scope did.
+	 */
+	uint32_t other_pid;
+	uint32_t other_tid;
+	uint64_t
+		memory_limit_bytes; /* for the OOM killer: the cgroup's, or 0 if none was reached */
+	struct signal_info info;
+};
+
 /* A new thread (pid == parent_pid), or a new process that starts with its parent's mappings. */
 struct fork_event {
 	uint32_t parent_pid;
@@ -308,6 +323,7 @@ enum event_kind {
 	EVENT_SWITCH_IN,
 	EVENT_WAKE,
 	EVENT_WAIT_NOTE,
+	EVENT_SIGNAL,
 	EVENT_SUM,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
@@ -341,6 +357,7 @@ struct event {
 		struct switch_in_event switch_in;
 		struct wake_event wake;
 		struct wait_note note;
+		struct signal_event signal;
 		struct sum_event sum;
 		struct span_event span;
 		struct fork_event fork;
@@ -378,6 +395,7 @@ struct stream_info {
 	const char *scope;	 /* for people: "python3 app.py", "web (docker f427acce)" */
 	const char *filter;	 /* the flags that dropped calls while recording, or "" */
 	uint32_t sample_hz;	 /* 0 without timer samples */
+	uint32_t content_bytes;	 /* -s: calls hold this much of each buffer */
 	bool has_switches;
 	bool has_wakers; /* it says what ended each wait */
 	bool is_summary; /* calls come as sums */

@@ -11,6 +11,14 @@
 
 #define NO_PARENT UINT32_MAX
 
+/* What is known of a death by a signal, beyond its wait status. See deaths.h. */
+struct death {
+	struct signal_info info; /* its number is 0 if the signal was not seen */
+	uint32_t sender_pid;	 /* or 0 */
+	bool is_out_of_memory;
+	uint64_t memory_limit_bytes; /* or 0 */
+};
+
 /*
  * A process or a thread is one object from its start to its end, and changes as the stream goes
  * on. Ids are reused; `index` is not. See `keeps_tasks` for how long the object lasts.
@@ -29,6 +37,7 @@ struct traced_process {
 	bool has_exited;
 	bool has_status;
 	int32_t wait_status;
+	struct death death;
 };
 
 struct traced_thread {

@@ -77,11 +77,19 @@ struct thread_track {
 	struct wait_track waits;
 };
 
+#define SENT_SIGNALS 256
+
+struct sent_signal {
+	struct signal_sender sender;
+	uint32_t receiver_pid;
+	int32_t number;
+};
+
 struct correlator {
 	struct stream_info info; /* without its strings */
 	struct syscall_filter filter;
 	bool has_filter;
-	bool filters_results; /* --failed or --slower-than */
+	bool filters_results; /* --failed, --slower-than or -P */
 	VEC(struct consumer) consumers;
 	bool wants_spans;
 	bool wants_occurrences;
@@ -96,6 +104,7 @@ struct correlator {
 		CLOCK_CYCLES
 	} sample_clock; /* the first kind seen: only its samples stand for CPU time */
 	VEC(char) merged_details;
+	struct sent_signal sent_signals[SENT_SIGNALS]; /* the latest, by a hash */
 };
 
 /* Calls one callback of each consumer, and returns from the caller if one fails. */
@@ -157,3 +166,7 @@ int waits_note(struct correlator *c, struct thread_track *thread, const struct w
 	       struct cb_error *err);
 /* After the fork has started its thread. */
 void waits_fork(struct correlator *c, const struct event *event);
+
+/* signals.c */
+
+int signals_take(struct correlator *c, const struct event *event, struct cb_error *err);

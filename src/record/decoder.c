@@ -259,6 +259,15 @@ static int explain_switch_in(struct decoder *decoder, const struct thread *threa
 	return send_note(decoder, event, note, err);
 }
 
+static void decode_signal(struct decoder *decoder, const struct thread *thread,
+			  const struct signal_record *record, struct event *event)
+{
+	event->kind = EVENT_SIGNAL;
+	event->chain = known_chain(find_stack(decoder, thread, record->stack_id));
+	event->signal = (struct signal_event){ record->step, record->other_pid, record->other_tid,
+					       record->memory_limit_bytes, record->info };
+}
+
 static void decode_wake(struct decoder *decoder, const struct thread *thread,
 			const struct wake_record *record, struct event *event)
 {
@@ -330,6 +339,9 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 	case RECORD_SWITCH_IN:
 		TRY(explain_switch_in(decoder, thread, record, &event, err));
 		decode_switch_in(decoder, thread, record, &event);
+		break;
+	case RECORD_SIGNAL:
+		decode_signal(decoder, thread, record, &event);
 		break;
 	case RECORD_WAKE:
 		decode_wake(decoder, thread, record, &event);

@@ -167,7 +167,7 @@ static bool add_listed_file(detail_text *out, struct known_table *files, char sl
 	const struct known *file = known_table_find(files, listed->id);
 	char prefix[16];
 
-	snprintf(prefix, sizeof(prefix), "%c%u ", DETAIL_LISTED, listed->fd);
+	snprintf(prefix, sizeof(prefix), "%c%d ", DETAIL_LISTED, listed->fd);
 	return !file || add_file(out, file, slot, slot, prefix);
 }
 

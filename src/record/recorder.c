@@ -87,6 +87,7 @@ static int load(struct recorder *recorder, struct cb_error *err)
 		.filter = options->filter.description,
 		.sample_hz = recorder->programs.sample_hz,
 		.has_switches = record_has_switches(options),
+		.content_bytes = options->content_bytes,
 		.has_wakers = record_has_switches(options),
 		.is_summary = options->summary,
 		.saw_start = options->command || scope->is_waiting,

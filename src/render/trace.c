@@ -8,6 +8,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/deaths.h"
 #include "render/losses.h"
 #include "syscalls/format.h"
 #include "syscalls/syscalls.h"
@@ -35,13 +36,29 @@ static void print_seconds(FILE *out, uint64_t ns, int width)
 	print_digits(out, ns % NS_PER_S / NS_PER_US, 10, 6, '0');
 }
 
-static void print_prefix(const struct trace *trace, uint64_t time_ns, const char *comm,
-			 uint32_t tid)
+static void print_time_of_day(struct trace *trace, uint64_t time_ns)
+{
+	uint64_t wall_ns = time_ns + trace->options.wall_offset_ns;
+	time_t second = (time_t)(wall_ns / NS_PER_S);
+	FILE *out = trace->options.out;
+	struct tm local;
+
+	if (second != trace->shown_second && localtime_r(&second, &local))
+		strftime(trace->time_of_day, sizeof(trace->time_of_day), "%H:%M:%S.", &local);
+	trace->shown_second = second;
+	print_word(out, trace->time_of_day);
+	print_digits(out, wall_ns % NS_PER_S / NS_PER_US, 10, 6, '0');
+}
+
+static void print_prefix(struct trace *trace, uint64_t time_ns, const char *comm, uint32_t tid)
 {
 	FILE *out = trace->options.out;
 
 	paint(trace, DIM);
-	print_seconds(out, time_ns - min_u64(time_ns, trace->origin_ns), 3);
+	if (trace->options.wall_offset_ns)
+		print_time_of_day(trace, time_ns);
+	else
+		print_seconds(out, time_ns - min_u64(time_ns, trace->origin_ns), 3);
 	putc_unlocked(' ', out);
 	text_print(out, *comm ? comm : "?", NULL);
 	putc_unlocked('/', out);
@@ -110,7 +127,7 @@ static void print_ending(const struct trace *trace, const struct call *call,
 	paint(trace, PLAIN);
 }
 
-static void print_call(const struct trace *trace, const struct call *call, bool is_resumed)
+static void print_call(struct trace *trace, const struct call *call, bool is_resumed)
 {
 	struct call_text text = { call->syscall, call->args, call->details, call->ret };
 	FILE *out = trace->options.out;
@@ -118,6 +135,8 @@ static void print_call(const struct trace *trace, const struct call *call, bool 
 	print_prefix(trace, call->start_ns, call->thread->comm, call->thread->tid);
 	if (is_resumed && call->ending == CALL_RETURNED)
 		print_word(out, "<... resumed> ");
+	if (call->flags & ENTER_RESUMED)
+		print_word(out, "<restart_syscall> ");
 	paint(trace, BOLD);
 	print_word(out, syscall_name(call->syscall).text);
 	paint(trace, PLAIN);
@@ -184,6 +203,44 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	return end_line(trace, err);
 }
 
+/* A crash has its stack in any case. */
+static void print_signal(struct trace *trace, const struct signal *signal)
+{
+	const struct signal_sender *sender = &signal->sender;
+	bool is_fatal = signal->step == SIGNAL_STEP_FATAL;
+	FILE *out = trace->options.out;
+
+	print_prefix(trace, signal->time_ns, signal->thread->comm, signal->thread->tid);
+	paint(trace, is_fatal ? RED : YELLOW);
+	fprintf(out, "--- %s ", signal_name(signal->info.number).text);
+	signal_info_print(out, &signal->info);
+	print_word(out, " ---");
+	paint(trace, PLAIN);
+	putc_unlocked('\n', out);
+	if (trace->options.with_stacks ||
+	    (is_fatal && signal_is_crash(&signal->info, sender->pid, signal->thread->process->pid)))
+		print_stack(out, signal->stack);
+	if (trace->options.with_stacks && sender->stack->count &&
+	    sender->tid != signal->thread->tid) {
+		print_word(out, " sent by ");
+		text_print(out, sender->comm, NULL);
+		fprintf(out, "/%u:\n", sender->tid);
+		print_stack(out, sender->stack);
+	}
+}
+
+static int on_signal(void *context, const struct signal *signal, struct cb_error *err)
+{
+	struct trace *trace = context;
+
+	note_time(trace, signal->time_ns);
+	if (!trace->options.as_json)
+		print_signal(trace, signal);
+	else if (trace->options.with_events)
+		trace_print_signal_json(trace, signal);
+	return end_line(trace, err);
+}
+
 static int on_process_end(void *context, const struct traced_process *process, struct cb_error *err)
 {
 	struct trace *trace = context;
@@ -196,6 +253,8 @@ static int on_process_end(void *context, const struct traced_process *process, s
 	print_prefix(trace, process->end_ns, process->comm, process->pid);
 	if (!process->has_status)
 		fputs("+++ exited +++\n", out);
+	else if (process->death.is_out_of_memory)
+		fprintf(out, "+++ killed by SIGKILL from %s +++\n", death_cause(process).text);
 	else if (WIFSIGNALED(status))
 		fprintf(out, "+++ killed by %s%s +++\n", signal_name(WTERMSIG(status)).text,
 			WCOREDUMP(status) ? " (core dumped)" : "");
@@ -251,6 +310,7 @@ struct consumer trace_consumer(struct trace *trace)
 				  .call_start = on_call_start,
 				  .call_end = on_call_end,
 				  .process_end = on_process_end,
+				  .signal = on_signal,
 				  .lost = on_lost,
 				  .tick = on_tick };
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <time.h>
 
 #include "model/consumer.h"
 
@@ -10,8 +11,10 @@ struct trace_options {
 	FILE *notes; /* for losses and hints; may be `out` */
 	bool as_json;
 	bool with_stacks; /* JSON always has them */
+	bool with_events; /* JSON has lines for more than calls */
 	bool with_colour;
-	bool is_live; /* show calls that stay blocked */
+	int64_t wall_offset_ns; /* unless 0, lines start with the time of day */
+	bool is_live;		/* show calls that stay blocked */
 };
 
 /* Set `options` and zero the rest. */
@@ -19,6 +22,8 @@ struct trace {
 	struct trace_options options;
 	uint64_t origin_ns; /* times in the text count from here */
 	bool has_origin;
+	time_t shown_second; /* of the next text */
+	char time_of_day[16];
 	bool has_noted_io_uring;
 	struct map running;   /* calls, by their thread's index */
 	struct map announced; /* the same, once shown as unfinished */
@@ -34,3 +39,4 @@ void cleanup_trace(struct trace *trace);
 
 /* For trace.c. */
 int trace_print_json(struct trace *trace, const struct call *call, struct cb_error *err);
+void trace_print_signal_json(struct trace *trace, const struct signal *signal);

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "render/json_writer.h"
 #include "render/trace.h"
+#include "syscalls/evidence.h"
 #include "syscalls/format.h"
-#include "syscalls/syscalls.h"
+#include "syscalls/signals.h"
 
 static void print_key(FILE *out, const char *key)
 {
@@ -104,12 +105,50 @@ int trace_print_json(struct trace *trace, const struct call *call, struct cb_err
 		print_number_member(out, "goroutine", true, call->goroutine);
 	print_text_member(out, "comm", call->thread->comm);
 	print_text_member(out, "syscall", syscall_name(call->syscall).text);
+	if (call->flags & (ENTER_RESUMED | ENTER_BY_SOCKETCALL))
+		print_text_member(out, "via", syscall_name(call_as_made(call)).text);
 	ok &= print_args(trace, call);
 	print_outcome(out, call);
+
+	int socket_error = call_socket_error(
+		&(struct call_text){ call->syscall, call->args, call->details, call->ret });
+
+	print_text_member(out, "socket_error", socket_error ? errno_name(socket_error).text : NULL);
 	print_text_member(out, "path", syscall_path(call->syscall, call->details));
 	print_text_member(out, "fd_name",
 			  syscall_fd_name(call->syscall, call->args, call->details));
 	print_frames(out, call->stack);
 	print_word(out, "}\n");
 	return ok ? 0 : error_no_memory(err);
+}
+
+void trace_print_signal_json(struct trace *trace, const struct signal *signal)
+{
+	const struct signal_sender *sender = &signal->sender;
+	FILE *out = trace->options.out;
+	uint64_t address;
+
+	print_word(out, "{\"pid\":");
+	print_unsigned(out, signal->thread->process->pid);
+	print_number_member(out, "tid", true, signal->thread->tid);
+	print_text_member(out, "comm", signal->thread->comm);
+	print_text_member(out, "signal", signal_name(signal->info.number).text);
+	print_text_member(out, "code",
+			  signal_code_name(signal->info.number, signal->info.code).text);
+	print_text_member(out, "action", signal_step_name(signal->step));
+	print_number_member(out, "time_ns", true, json_count(signal->time_ns));
+	if (signal_fault_address(&signal->info, &address))
+		print_number_member(out, "address", true, (int64_t)address);
+	print_frames(out, signal->stack);
+	if (sender->pid) {
+		print_word(out, ",\"sender\":{\"pid\":");
+		print_unsigned(out, sender->pid);
+		if (*sender->comm) {
+			print_number_member(out, "tid", true, sender->tid);
+			print_text_member(out, "comm", sender->comm);
+			print_frames(out, sender->stack);
+		}
+		putc_unlocked('}', out);
+	}
+	print_word(out, "}\n");
 }

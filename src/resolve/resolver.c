@@ -1,6 +1,7 @@
 #include "resolve/resolver.h"
 
 #include "base/numbers.h"
+#include "model/deaths.h"
 #include "resolve/namer.h"
 #include "resolve/opening.h"
 
@@ -171,6 +172,8 @@ static int pass_thread_event(struct resolver *resolver, const struct event *give
 		event.stack = resolver->stacks->empty;
 	else
 		TRY(resolve_chain(resolver, &event, err));
+	if (event.kind == EVENT_SIGNAL)
+		death_follow(&event.thread->process->public.death, &event.signal);
 	if (resolver->options.has_parts && !opening_follow(&event))
 		return error_no_memory(err);
 	return sink_write(&resolver->next, &event, err);

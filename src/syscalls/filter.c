@@ -1,6 +1,7 @@
 #include "syscalls/filter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <regex.h>
 #include <stdarg.h>
 
@@ -85,7 +86,7 @@ static bool select_word(struct selection *selection, const char *word)
 	}
 	for (const struct syscall_row *row = syscall_rows; row != syscall_rows + syscall_row_count;
 	     row++)
-		if (class ? row->classes & class->mask : !strcmp(word, row->name))
+		if (class ? row->classes & class->mask : !fnmatch(word, row->name, 0))
 			found |= select_row(selection, row);
 	return found;
 }
@@ -145,6 +146,8 @@ static int refuse_word(const char *word, struct cb_error *err)
 	const char *last = "";
 	size_t count = 0;
 
+	if (strpbrk(word, "*?["))
+		return error_set(err, -ENOENT, "no syscall matches \"%s\"", word);
 	for (size_t limit = 1; limit <= 2 && !count && strlen(word) < MAX_NAME_BYTES; limit++)
 		for (size_t i = 0; i != syscall_row_count + ARRAY_SIZE(classes); i++) {
 			const char *name = i < syscall_row_count
@@ -225,6 +228,42 @@ static int add_list(struct syscall_filter *filter, char *list, struct cb_error *
 	return 0;
 }
 
+/* "sigterm", "term" or "15", in lower case. 0 for another word. */
+static uint64_t select_signals(const char *word)
+{
+	char *end;
+	unsigned long number = strtoul(word, &end, 10);
+
+	if (!strcmp(word, "all"))
+		return UINT64_MAX;
+	for (int signal = 1; signal <= 64; signal++) {
+		struct syscall_name name = signal_name(signal);
+
+		if (*end ? !strcasecmp(word, name.text) || !strcasecmp(word, name.text + 3)
+			 : number == (unsigned long)signal)
+			return 1ULL << (signal - 1);
+	}
+	return 0;
+}
+
+static int set_signals(struct syscall_filter *filter, char *list, struct cb_error *err)
+{
+	bool excludes = list[strspn(list, BLANKS)] == '!';
+	uint64_t signals = 0;
+	size_t count = 0;
+
+	for (char *rest, *item = strtok_r(list, ",!" BLANKS, &rest); item;
+	     item = strtok_r(NULL, ",!" BLANKS, &rest), count++) {
+		if (!select_signals(item) && strcmp(item, "none") != 0)
+			return error_set(err, -ENOENT, "no signal is named \"%s\"", item);
+		signals |= select_signals(item);
+	}
+	if (!count)
+		return error_set(err, -EINVAL, "a signal is missing, as in signal=!SIGURG");
+	filter->hidden_signals = excludes ? signals : ~signals;
+	return 0;
+}
+
 PRINTF_LIKE(2) static void describe(struct syscall_filter *filter, const char *format, ...)
 {
 	char *text = filter->description;
@@ -255,9 +294,12 @@ int syscall_filter_add(struct syscall_filter *filter, const char *expression, st
 	if (strchr(copy, '=')) {
 		const char *qualifier = strsep(&list, "=");
 
+		if (!strcmp(qualifier, "signal") || !strcmp(qualifier, "signals"))
+			return set_signals(filter, list, err);
 		if (strcmp(qualifier, "trace") != 0 && strcmp(qualifier, "t") != 0)
 			return error_set(err, -EINVAL,
-					 "of strace's qualifiers only trace= is known, not \"%s=\"",
+					 "of strace's qualifiers only trace= and signal= are "
+					 "known, not \"%s=\"",
 					 qualifier);
 	}
 	describe(&changed, "-e %s", list);
@@ -279,6 +321,13 @@ void syscall_filter_keep_slower(struct syscall_filter *filter, uint64_t duration
 		return;
 	filter->slower_than_ns = duration_ns;
 	describe(filter, "--slower-than %s", format_exact_duration(duration_ns).text);
+}
+
+int syscall_filter_keep_path(struct syscall_filter *filter, const char *path, struct cb_error *err)
+{
+	TRY(path_set_add(&filter->paths, path, err));
+	describe(filter, "-P %s", path);
+	return 0;
 }
 
 bool syscall_filter_keeps_name(const struct syscall_filter *filter, struct syscall_id syscall)

@@ -214,3 +214,11 @@ void call_text_print_result(FILE *out, const struct call_text *call)
 		readiness_print(out, call);
 	}
 }
+
+void signal_info_print(FILE *out, const struct signal_info *info)
+{
+	/* Both 64-bit ABIs lay it out alike. */
+	struct memory memory = { ABI_X86_64, (const uint8_t *)info, sizeof(*info) };
+
+	structure_print(out, ARG_SIGINFO, memory, (struct fd_names){});
+}

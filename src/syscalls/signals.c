@@ -76,3 +76,18 @@ enum arg_kind siginfo_kind(int signal, int code)
 		return ARG_SIGINFO;
 	return reasons[signal].kind;
 }
+
+bool signal_fault_address(const struct signal_info *info, uint64_t *address)
+{
+	memcpy(address, info->fields, sizeof(*address));
+	return info->code != SI_KERNEL &&
+	       siginfo_kind(info->number, info->code) == ARG_SIGINFO_FAULT;
+}
+
+const char *signal_step_name(enum signal_step step)
+{
+	static const char *const names[SIGNAL_STEPS] = { "sent",    "handled", "ignored",
+							 "stopped", "fatal",   "fatal" };
+
+	return names[step];
+}

@@ -177,7 +177,7 @@ static void test_filters(void **state)
 	assert_true(syscall_filter_add(&filter, "read,wirte", &err) < 0);
 	assert_non_null(strstr(err.message, "did you mean write?"));
 	assert_true(syscall_filter_add(&filter, "", &err) < 0);
-	assert_true(syscall_filter_add(&filter, "signal=all", &err) < 0);
+	assert_true(syscall_filter_add(&filter, "verbose=all", &err) < 0);
 	assert_false(filter.by_name);
 }
 

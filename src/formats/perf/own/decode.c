@@ -159,6 +159,20 @@ static uint8_t take_wake(struct raw *raw, enum abi abi, struct event *out)
 	return fields.stack;
 }
 
+static uint8_t take_signal(struct raw *raw, struct event *out)
+{
+	struct raw_signal fields;
+
+	take_fixed(raw, &fields, sizeof(fields));
+	out->kind = EVENT_SIGNAL;
+	/* A step that a later version added changes nothing that we know of. */
+	out->signal = (struct signal_event){ fields.step < SIGNAL_STEPS ? fields.step
+									: SIGNAL_STEP_IGNORED,
+					     fields.other_pid, fields.other_tid,
+					     fields.memory_limit_bytes, fields.info };
+	return fields.stack;
+}
+
 static void take_wait_note(struct raw *raw, struct event *out)
 {
 	struct raw_wait_note fields;
@@ -304,6 +318,9 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 		break;
 	case OWN_WAIT_NOTE:
 		take_wait_note(&raw, out);
+		break;
+	case OWN_SIGNAL:
+		stack = take_signal(&raw, out);
 		break;
 	case OWN_SUM:
 		stack = take_sum(&raw, abi, space->histogram, out);

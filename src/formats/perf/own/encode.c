@@ -294,6 +294,22 @@ static uint8_t *encode_wake(uint8_t *out, const struct event *event, enum abi ab
 	return end_raw(&draft, &raw, sizeof(raw));
 }
 
+static uint8_t *encode_signal(uint8_t *out, const struct event *event)
+{
+	const struct signal_event *signal = &event->signal;
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_SIGNAL), 1);
+	struct raw_signal raw = { common_fields(OWN_SIGNAL, event),
+				  signal->info,
+				  signal->memory_limit_bytes,
+				  signal->other_pid,
+				  signal->other_tid,
+				  signal->step,
+				  stack_field(&event->chain) };
+
+	start_raw(&draft, sizeof(raw));
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
 static uint8_t *encode_wait_note(uint8_t *out, const struct event *event)
 {
 	const struct wait_note *note = &event->note;
@@ -501,6 +517,8 @@ uint8_t *encode_event(uint8_t *out, const struct event *event, enum abi abi,
 		return encode_wake(out, event, abi);
 	case EVENT_WAIT_NOTE:
 		return encode_wait_note(out, event);
+	case EVENT_SIGNAL:
+		return encode_signal(out, event);
 	case EVENT_SUM:
 		return encode_sum(out, event, abi);
 	case EVENT_FORK:

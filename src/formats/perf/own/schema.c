@@ -74,6 +74,19 @@ static const struct field wait_note_fields[] = {
 	{},
 };
 
+static const struct field signal_fields[] = {
+	SIGNED(raw_signal, info.number, "int sig"),
+	SIGNED(raw_signal, info.error, "int errno"),
+	SIGNED(raw_signal, info.code, "int code"),
+	UNSIGNED(raw_signal, info.fields, "u32 fields[8]"),
+	UNSIGNED(raw_signal, memory_limit_bytes, "u64 memory_limit"),
+	SIGNED(raw_signal, other_pid, "pid_t other_pid"),
+	SIGNED(raw_signal, other_tid, "pid_t other_tid"),
+	UNSIGNED(raw_signal, step, "u8 step"),
+	UNSIGNED(raw_signal, stack, "u8 stack"),
+	{},
+};
+
 static const struct field sum_fields[] = {
 	SIGNED(raw_sum, id, "int id"),
 	UNSIGNED(raw_sum, compat, "u8 compat"),
@@ -138,6 +151,10 @@ static const struct field info_fields[] = {
 #define PRINT_WAIT_NOTE                                                                      \
 	"\"kind=%u waker=%u tid=%d ns=%llu %s\", REC->kind, REC->waker, REC->tid, REC->ns, " \
 	"__get_str(text)"
+#define PRINT_SIGNAL                                                                            \
+	"\"sig=%d code=%d %s other_pid=%d\", REC->sig, REC->code, __print_symbolic(REC->step, " \
+	"{ 0, \"sent\" }, { 1, \"handled\" }, { 2, \"ignored\" }, { 3, \"stopped\" }, "         \
+	"{ 4, \"fatal\" }, { 5, \"oom\" }), REC->other_pid"
 #define PRINT_SUM                                                                           \
 	"\"NR %d calls=%llu errors=%llu total_ns=%llu max_ns=%llu\", REC->id, REC->calls, " \
 	"REC->errors, REC->total_ns, REC->max_ns"
@@ -173,6 +190,7 @@ static const struct description {
 	[OWN_WAKE] = { "callboard:wake", CHAIN | RAW, wake_fields,
 		       "\"woken_tid=%d\", REC->woken_tid" },
 	[OWN_WAIT_NOTE] = { "callboard:wait_note", RAW, wait_note_fields, PRINT_WAIT_NOTE },
+	[OWN_SIGNAL] = { "callboard:signal", CHAIN | RAW, signal_fields, PRINT_SIGNAL },
 	[OWN_INFO] = { "callboard:info", RAW, info_fields, "\"%s\", __get_str(items)" },
 };
 
@@ -276,6 +294,8 @@ void own_info_write(struct blob *out, const struct own_info *info)
 	blob_printf(out, "filter=%.*s%c", MAX_INFO_TEXT_BYTES, stream->filter, 0);
 	blob_printf(out, "sample_hz=%" PRIu32 "%c", stream->sample_hz, 0);
 	blob_printf(out, "switches=%d%c", stream->has_switches, 0);
+	if (stream->content_bytes)
+		blob_printf(out, "content_bytes=%" PRIu32 "%c", stream->content_bytes, 0);
 	blob_printf(out, "wakers=%d%c", stream->has_wakers, 0);
 	blob_printf(out, "summary=%d%c", stream->is_summary, 0);
 	blob_printf(out, "saw_start=%d%c", stream->saw_start, 0);
@@ -326,6 +346,7 @@ int own_info_read(struct cursor in, struct own_info *out, struct cb_error *err)
 			    .trigger = item_text(in, "trigger"),
 			    .sample_hz = item_number(in, "sample_hz"),
 			    .has_switches = item_number(in, "switches"),
+			    .content_bytes = item_number(in, "content_bytes"),
 			    .has_wakers = item_number(in, "wakers"),
 			    .is_summary = item_number(in, "summary"),
 			    .saw_start = item_number(in, "saw_start") },

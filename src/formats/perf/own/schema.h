@@ -24,6 +24,7 @@ enum own_event {
 	OWN_LOST,
 	OWN_WAKE,
 	OWN_WAIT_NOTE,
+	OWN_SIGNAL,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
@@ -125,6 +126,16 @@ struct PACKED raw_wait_note {
 	struct data_loc text;
 	uint8_t kind;
 	uint8_t waker;
+};
+
+struct PACKED raw_signal {
+	struct raw_common common;
+	struct signal_info info;
+	uint64_t memory_limit_bytes;
+	uint32_t other_pid;
+	uint32_t other_tid;
+	uint8_t step;
+	uint8_t stack;
 };
 
 struct PACKED raw_sum_time {
