@@ -199,11 +199,8 @@ INLINE bool start_in_native(struct scratch *s, const struct hotspot_layout *vm)
 	       heap_of(vm, memory->cursor.pc);
 }
 
-GLOBAL int read_hotspot(struct scratch *s, const struct hotspot_layout *vm)
+INLINE int read_hotspot(struct scratch *s, const struct hotspot_layout *vm)
 {
-	if (!s || !vm)
-		return 0;
-
 	struct runs *runs = (void *)s->runtime.state;
 	struct hotspot_search search = { s, vm };
 
