@@ -12,7 +12,8 @@ static bool work_in_call(const struct profile_row *row, uint64_t *weight)
 /* The wait for a CPU once work has come is not part of the call that waited for it. */
 uint64_t cpu_wait_in_call_ns(const struct profile_row *row)
 {
-	return row->key.is_in_call && !row->key.is_idle ? row->tally.ns[STATE_RUNNABLE] : 0;
+	return row->key.is_in_call && row->purpose != PURPOSE_IDLE ? row->tally.ns[STATE_RUNNABLE]
+								   : 0;
 }
 
 static bool time_in_call(const struct profile_row *row, uint64_t *weight)

@@ -6,7 +6,13 @@
 void select_parts(struct report *report, const struct profile *profile, row_selector *select,
 		  const char *activity, struct parts *parts)
 {
-	intern_for_each(struct profile_row, row, &profile->rows) {
+	select_rows(report, &profile->rows, select, activity, parts);
+}
+
+void select_rows(struct report *report, const struct intern *rows, row_selector *select,
+		 const char *activity, struct parts *parts)
+{
+	intern_for_each(struct profile_row, row, rows) {
 		struct part part = { .row = row, .activity = activity };
 
 		if (select(row, &part.weight) && !vec_push(parts, part))
@@ -109,14 +115,6 @@ bool function_row(const struct profile_row *row, uint64_t *weight)
 	return !call_row(row, weight) && row->tally.calls;
 }
 
-static const char *interned(struct report *report, const char *text)
-{
-	const char *label = intern_string(&report->labels, text);
-
-	report->ran_out_of_memory |= !label;
-	return label ? label : "";
-}
-
 struct group_key as_one(struct report *report, const struct part *part)
 {
 	return (struct group_key){ "" };
@@ -127,8 +125,9 @@ struct group_key by_activity(struct report *report, const struct part *part)
 	const struct profile_key *key = &part->row->key;
 
 	if (part->activity || !key->is_in_call)
-		return (struct group_key){ interned(report, part->activity ? part->activity : "") };
-	return (struct group_key){ interned(report, syscall_name(key->syscall).text) };
+		return (struct group_key){ report_intern(report,
+							 part->activity ? part->activity : "") };
+	return (struct group_key){ report_intern(report, syscall_name(key->syscall).text) };
 }
 
 struct group_key by_stack(struct report *report, const struct part *part)
@@ -174,6 +173,7 @@ struct group_key by_function(struct report *report, const struct part *part)
 
 	if (!stack->count)
 		return (struct group_key){ "" };
-	return (struct group_key){ interned(report, function_or_module(report, stack->frames[0])),
+	return (struct group_key){ report_intern(report,
+						 function_or_module(report, stack->frames[0])),
 				   stack->frames[0]->module };
 }

@@ -10,6 +10,11 @@ struct part {
 	const struct profile_row *row;
 	uint64_t weight;
 	const char *activity; /* what the weight is of, unless that is the row's syscall; or NULL */
+	/* Only for the parts of a cause: */
+	enum cause_kind kind;
+	bool is_minor;	/* its `on` is one of many */
+	const char *on; /* a label */
+	uint64_t count;
 };
 
 struct parts {
@@ -46,6 +51,8 @@ typedef struct group_key part_classifier(struct report *report, const struct par
 /* Appends to `parts`, which is freed as a vec. */
 void select_parts(struct report *report, const struct profile *profile, row_selector *select,
 		  const char *activity, struct parts *parts);
+void select_rows(struct report *report, const struct intern *rows, row_selector *select,
+		 const char *activity, struct parts *parts);
 struct groups group_parts(struct report *report, const struct parts *parts,
 			  part_classifier *classify);
 /* Both steps, on the report's own profile. */

@@ -2,7 +2,6 @@
 
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
-#include "base/scoped.h"
 
 static const char NO_TARGET[] = "";
 const char OTHER_TARGETS[] = "(other files)";
@@ -15,50 +14,6 @@ const char OTHER_TARGETS[] = "(other files)";
 #define MAX_TARGETS 100000
 #define SLOW_CALL_NS NS_PER_MS
 #define BUSY_TARGET_CALLS 32
-
-uint64_t tally_weight(const struct tally *tally, enum weight weight)
-{
-	const uint64_t *ns = tally->ns;
-	uint64_t wall_ns = 0;
-
-	switch (weight) {
-	case WEIGHT_CPU:
-		return ns[STATE_USER] + ns[STATE_KERNEL] + tally->sampled_in_call_ns;
-	case WEIGHT_BLOCKED:
-		return ns[STATE_BLOCKED_IN_CALL] + ns[STATE_BLOCKED_OUTSIDE];
-	case WEIGHT_CALLS:
-		return tally->calls;
-	default:
-		for (int state = 0; state < THREAD_STATES; state++)
-			wall_ns += ns[state];
-		return wall_ns;
-	}
-}
-
-uint64_t row_weight(const struct profile_row *row, enum weight weight)
-{
-	const uint64_t *ns = row->tally.ns;
-	uint64_t idle_ns = row->key.is_idle ? ns[STATE_BLOCKED_IN_CALL] + ns[STATE_IN_CALL] : 0;
-
-	if (weight == WEIGHT_BUSY)
-		return tally_weight(&row->tally, WEIGHT_WALL) - idle_ns;
-	return weight == WEIGHT_IDLE ? idle_ns : tally_weight(&row->tally, weight);
-}
-
-bool tally_merge(struct tally *into, const struct tally *from)
-{
-	for (int state = 0; state < THREAD_STATES; state++)
-		into->ns[state] += from->ns[state];
-	into->calls += from->calls;
-	into->errors += from->errors;
-	into->unfinished += from->unfinished;
-	into->bytes_read += from->bytes_read;
-	into->bytes_written += from->bytes_written;
-	into->samples += from->samples;
-	into->sample_periods += from->sample_periods;
-	into->sampled_in_call_ns += from->sampled_in_call_ns;
-	return latency_merge(&into->latency, &from->latency);
-}
 
 /* Targets that share a slot vote each other down, so only a frequent one gets far. */
 static bool proves_busy(struct profile *profile, const char *target)
@@ -85,11 +40,9 @@ static bool has_room_for(struct profile *profile, const char *target, const stru
 				       proves_busy(profile, target));
 }
 
-static const char *intern_target(struct profile *profile, const struct call *call)
+static const char *intern_target(struct profile *profile, const struct call *call,
+				 const char *target)
 {
-	struct subject_buffer buffer;
-	const char *target = call_target(call, &buffer);
-
 	if (!*target)
 		return NO_TARGET;
 	if (has_room_for(profile, target, call))
@@ -98,84 +51,176 @@ static const char *intern_target(struct profile *profile, const struct call *cal
 	return OTHER_TARGETS;
 }
 
-/* `syscall` is NULL outside a call, and `call` unless there is a single one. */
-static struct profile_row *find_row(struct profile *profile, const struct traced_thread *thread,
-				    const struct stack *stack, const struct syscall_id *syscall,
-				    const struct call *call)
+/* `syscall` is NULL outside a call. */
+static struct profile_key key_of(const struct profile *profile, const struct traced_thread *thread,
+				 const struct stack *stack, const struct syscall_id *syscall)
 {
-	struct profile_key key = { .thread = profile->by_thread ? thread : NULL,
-				   .comm = thread->comm,
-				   .container = thread->process->container,
-				   .stack = stack,
-				   .target = NO_TARGET,
-				   .is_in_call = syscall != NULL };
-	bool is_new;
+	return (struct profile_key){ .thread = profile->by_thread ? thread : NULL,
+				     .comm = thread->comm,
+				     .container = thread->process->container,
+				     .stack = stack,
+				     .target = NO_TARGET,
+				     .syscall = syscall ? *syscall : (struct syscall_id){},
+				     .is_in_call = syscall != NULL,
+				     .reason.kind = syscall ? CAUSE_CALL : CAUSE_CODE };
+}
 
-	if (syscall)
-		key.syscall = *syscall;
-	if (call) {
-		key.target = intern_target(profile, call);
-		key.error = call_error(call);
-		if (!key.target)
-			return NULL;
+/* `work` is NULL for a row that takes no time. */
+static struct profile_row *find_row(struct profile *profile, const struct profile_key *key,
+				    const struct thread_work *work)
+{
+	struct profile_row *row = key->target ? rows_find(&profile->rows, key) : NULL;
+
+	if (row && work)
+		row->process = work->process;
+	if (row && work && key->reason.by_name) {
+		row->by_pid = work->by.pid;
+		row->by_tid = work->by.tid;
 	}
-	if (syscall)
-		key.is_idle = call_is_idle(*syscall, stack, call, key.target);
-
-	struct profile_row *row = intern(&profile->rows, &key, sizeof(key), &is_new);
-
-	if (row && is_new)
-		row->key = key;
 	return profile->last_row = row;
 }
 
-static struct profile_row *row_of_call(struct profile *profile, const struct call *call)
+static struct profile_row *find_call_row(struct profile *profile, struct thread_work *work,
+					 const struct call *call)
+{
+	struct profile_key key = key_of(profile, call->thread, call->stack, &call->syscall);
+	struct subject_buffer buffer;
+	const char *target = call_target(call, &buffer);
+
+	key.target = intern_target(profile, call, target);
+	key.error = call_error(call);
+	key.reason = purposes_of_call(&profile->purposes, work, call, target);
+	return find_row(profile, &key, work);
+}
+
+/* A call is judged once, for its charges and its end. */
+static struct profile_row *row_of_call(struct profile *profile, struct thread_work *work,
+				       const struct call *call)
 {
 	if (!profile->call_row)
-		profile->call_row =
-			find_row(profile, call->thread, call->stack, &call->syscall, call);
+		profile->call_row = find_call_row(profile, work, call);
 	return profile->last_row = profile->call_row;
+}
+
+static struct profile_row *row_of_charge(struct profile *profile, struct thread_work *work,
+					 const struct charge *charge)
+{
+	if (charge->call && !charge->is_throttled)
+		return row_of_call(profile, work, charge->call);
+
+	struct profile_key key = key_of(profile, charge->thread, charge->stack,
+					charge->is_in_call ? &charge->syscall : NULL);
+
+	key.reason = purposes_of_charge(&profile->purposes, work, charge, key.target);
+	return find_row(profile, &key, work);
 }
 
 static int on_charge(void *context, const struct charge *charge, struct cb_error *err)
 {
-	struct profile_row *row =
-		charge->call ? row_of_call(context, charge->call)
-			     : find_row(context, charge->thread, charge->stack,
-					charge->is_in_call ? &charge->syscall : NULL, NULL);
+	struct profile *profile = context;
+	struct thread_work *work = purposes_thread(&profile->purposes, charge->thread);
+	struct profile_row *row = work ? row_of_charge(profile, work, charge) : NULL;
+	bool is_blocked = charge->state == STATE_BLOCKED_IN_CALL || charge->state == STATE_IN_CALL;
 
 	if (!row)
 		return error_no_memory(err);
-	row->tally.ns[charge->state] += charge->ns;
+	row->tally.ns[charge->state] += charge->call && is_blocked
+						? less_or_zero(charge->ns, work->counted_ns)
+						: charge->ns;
+	connections_note_step(&profile->purposes.connections, work, row, charge);
 	return 0;
+}
+
+static int on_call_start(void *context, const struct call *call, struct cb_error *err)
+{
+	struct profile *profile = context;
+	struct thread_work *work = purposes_thread(&profile->purposes, call->thread);
+
+	if (!work)
+		return error_no_memory(err);
+	purposes_call_starts(&profile->purposes, work, call);
+	return 0;
+}
+
+static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
+{
+	struct profile *profile = context;
+	struct thread_work *work = purposes_thread(&profile->purposes, wait->thread);
+
+	if (!work)
+		return error_no_memory(err);
+	purposes_waited(&profile->purposes, work, wait);
+	return 0;
+}
+
+static int on_thread_end(void *context, const struct traced_thread *thread, struct cb_error *err)
+{
+	purposes_thread_ends(&((struct profile *)context)->purposes, thread);
+	return 0;
+}
+
+static int on_process_end(void *context, const struct traced_process *process, struct cb_error *err)
+{
+	purposes_process_ends(&((struct profile *)context)->purposes, process);
+	return 0;
+}
+
+/* The second descriptor of a copy gets a row for its bytes alone. */
+static bool count_bytes(struct profile *profile, struct profile_row *row, const struct call *call)
+{
+	struct call_text parts = call_parts(call);
+	struct transfer sides[2];
+	size_t count = call_transfers(&parts, sides);
+
+	for (size_t i = 0; i < count; i++) {
+		if (i) {
+			struct profile_key key =
+				key_of(profile, call->thread, call->stack, &call->syscall);
+
+			key.target = intern_target(profile, call, sides[i].name ?: "");
+			if (!key.target || !(row = rows_find(&profile->rows, &key)))
+				return false;
+		}
+		*(sides[i].direction == TRANSFER_READ ? &row->tally.bytes_read
+						      : &row->tally.bytes_written) +=
+			sides[i].bytes;
+	}
+	return true;
 }
 
 static int on_call_end(void *context, const struct call *call, struct cb_error *err)
 {
 	struct profile *profile = context;
-	struct profile_row *row = row_of_call(profile, call);
+	struct thread_work *work = purposes_thread(&profile->purposes, call->thread);
+	struct profile_row *row = work ? row_of_call(profile, work, call) : NULL;
 	bool is_timed = call->ending != CALL_EXIT_LOST && !call->lacks_entry;
 
 	profile->call_row = NULL;
 	if (!row || (is_timed && !latency_add(&row->tally.latency, call_duration_ns(call))))
 		return error_no_memory(err);
 	row->tally.calls++;
-	row->tally.errors += call_error(call) != 0;
+	row->tally.errors += row->key.error != 0;
+	row->last_failure_ns = row->key.error ? call->end_ns : 0;
 	if (call->ending != CALL_RETURNED) {
 		row->tally.unfinished += syscall_returns(call->syscall);
-	} else if (call->ret > 0) {
-		enum syscall_transfer transfer = syscall_transfer(call->syscall);
-
-		row->tally.bytes_read += transfer == TRANSFER_READ ? call->ret : 0;
-		row->tally.bytes_written += transfer == TRANSFER_WRITE ? call->ret : 0;
+	} else if (!count_bytes(profile, row, call)) {
+		return error_no_memory(err);
 	}
 	return 0;
 }
 
 static int on_sum(void *context, const struct call_sum *sum, struct cb_error *err)
 {
-	struct profile_row *row =
-		find_row(context, sum->thread, sum->stack, &sum->sum.syscall, NULL);
+	struct profile *profile = context;
+	struct charge charge = { sum->thread,
+				 sum->stack,
+				 STATE_IN_CALL,
+				 sum->sum.total_ns,
+				 sum->time_ns,
+				 .is_in_call = true,
+				 .syscall = sum->sum.syscall };
+	struct thread_work *work = purposes_thread(&profile->purposes, sum->thread);
+	struct profile_row *row = work ? row_of_charge(profile, work, &charge) : NULL;
 
 	if (!row || !latency_add_sum(&row->tally.latency, &sum->sum))
 		return error_no_memory(err);
@@ -188,26 +233,34 @@ static int on_occurrence(void *context, const struct occurrence *seen, struct cb
 {
 	struct profile *profile = context;
 
+	if (seen->reason == REASON_SWITCH && !seen->preempted) {
+		struct thread_work *work =
+			work_of_thread(&profile->purposes.work, seen->thread->index);
+
+		if (work)
+			work->blocked_since_ns = seen->time_ns;
+	}
 	if (seen->reason != REASON_AUTO_SAMPLE)
 		return 0;
 
-	struct profile_row *row =
-		seen->is_in_call
-			? find_row(profile, seen->thread, seen->stack->user, &seen->syscall, NULL)
-			: find_row(profile, seen->thread, seen->stack, NULL, NULL);
+	struct profile_key key =
+		seen->is_in_call ? key_of(profile, seen->thread, seen->stack->user, &seen->syscall)
+				 : key_of(profile, seen->thread, seen->stack, NULL);
+	struct profile_row *row = find_row(profile, &key, NULL);
 
 	if (!row)
 		return error_no_memory(err);
 	row->tally.samples++;
 	row->tally.sample_periods += max_u64(seen->period, 1);
-	if (seen->is_in_call && !profile->has_switches)
+	if (seen->is_in_call && !profile->purposes.has_switches)
 		row->tally.sampled_in_call_ns += seen->cpu_ns;
 	return 0;
 }
 
 static int on_function(void *context, const struct function_span *span, struct cb_error *err)
 {
-	struct profile_row *row = find_row(context, span->thread, span->stack, NULL, NULL);
+	struct profile_key key = key_of(context, span->thread, span->stack, NULL);
+	struct profile_row *row = find_row(context, &key, NULL);
 
 	if (!row || !latency_add(&row->tally.latency, span->end_ns - span->start_ns))
 		return error_no_memory(err);
@@ -218,59 +271,68 @@ static int on_function(void *context, const struct function_span *span, struct c
 
 struct consumer profile_consumer(struct profile *profile, const struct stream_info *info)
 {
-	profile->rows.value_size = sizeof(struct profile_row);
-	profile->has_switches = info->has_switches;
+	purposes_init(&profile->purposes, info, profile->is_filtered);
 	return (struct consumer){ .context = profile,
+				  .thread_end = on_thread_end,
+				  .process_end = on_process_end,
+				  .call_start = on_call_start,
 				  .call_end = on_call_end,
 				  .sum = on_sum,
 				  .occurrence = on_occurrence,
+				  .wait = on_wait,
 				  .charge = on_charge,
 				  .function = on_function };
 }
 
-/* The programs at the two ends of a pipe. */
-struct pipe_ends {
-	const char *reader;
-	const char *writer;
-};
-
-/*
- * A stage of a pipeline waits while the slowest one works. If both ends are in the recording,
- * that time is explained at the other end, and counting it here too would hide the answer.
- */
 bool profile_finish(struct profile *profile)
 {
-	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
+	purposes_settle(&profile->purposes, &profile->rows);
+	return !profile->purposes.is_out_of_memory &&
+	       !profile->purposes.connections.is_out_of_memory;
+}
 
-	intern_for_each(struct profile_row, row, &profile->rows) {
-		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
+/* Its time on a CPU will be known only at its end, and goes to the window in which that comes. */
+static bool count_running_call(struct profile *profile, struct thread_work *work, uint64_t time_ns)
+{
+	struct call call = *work->call;
+	bool has_switches = profile->purposes.has_switches;
 
-		if (strncmp(row->key.target, "pipe:", 5) != 0 || transfer == TRANSFER_NONE)
-			continue;
+	call.end_ns = max_u64(time_ns, call.start_ns);
+	if (!has_switches)
+		call.blocked_ns = call_duration_ns(&call);
+	else if (work->blocked_since_ns)
+		call.blocked_ns += less_or_zero(time_ns, work->blocked_since_ns);
 
-		struct pipe_ends *ends = intern(&pipes, &row->key.target, sizeof(char *), NULL);
+	struct profile_row *row = find_call_row(profile, work, &call);
 
-		if (!ends)
-			return false;
-		if (transfer == TRANSFER_READ)
-			ends->reader = row->key.comm;
-		else
-			ends->writer = row->key.comm;
-	}
-	intern_for_each(struct profile_row, row, &profile->rows) {
-		const struct pipe_ends *ends =
-			intern_find(&pipes, &row->key.target, sizeof(char *));
-
-		if (ends && ends->reader && ends->writer && ends->reader != ends->writer)
-			row->key.is_idle = true;
-	}
+	if (!row)
+		return false;
+	row->tally.ns[has_switches ? STATE_BLOCKED_IN_CALL : STATE_IN_CALL] +=
+		less_or_zero(call.blocked_ns, work->counted_ns);
+	row->tally.unfinished++;
+	work->counted_ns = max_u64(work->counted_ns, call.blocked_ns);
 	return true;
+}
+
+bool profile_end_window(struct profile *profile, uint64_t time_ns)
+{
+	vec_for_each(work, &profile->purposes.work.threads)
+		if (*work && (*work)->call && !count_running_call(profile, *work, time_ns))
+			return false;
+	return profile_finish(profile);
+}
+
+void profile_start_window(struct profile *profile)
+{
+	rows_clear(&profile->rows);
+	rows_clear(&profile->purposes.connections.exchanges);
+	rows_clear(&profile->purposes.connections.requests);
+	profile->purposes.connections.slowest.count = 0;
 }
 
 void profile_deinit(struct profile *profile)
 {
-	intern_for_each(struct profile_row, row, &profile->rows)
-		latency_deinit(&row->tally.latency);
-	intern_deinit(&profile->rows);
+	purposes_deinit(&profile->purposes);
+	rows_deinit(&profile->rows);
 	intern_deinit(&profile->targets);
 }

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/wait.h>
 
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
 
 /* Threads that die in a short call tell nothing, and a server may have millions of them. */
 #define LEAST_KILLED_CALL_NS (50 * NS_PER_MS)
+#define MAX_THREADS_KILLED 10000
 
 const char *report_label(struct report *report, const char *format, ...)
 {
@@ -21,6 +23,14 @@ const char *report_label(struct report *report, const char *format, ...)
 	else
 		text = NULL;
 	va_end(args);
+	report->ran_out_of_memory |= !label;
+	return label ? label : "";
+}
+
+const char *report_intern(struct report *report, const char *text)
+{
+	const char *label = intern_string(&report->labels, text);
+
 	report->ran_out_of_memory |= !label;
 	return label ? label : "";
 }
@@ -60,7 +70,7 @@ static struct open_call describe_open_call(struct report *report, const struct c
 		.duration_ns = call_duration_ns(call),
 		.began_before = call->flags & ENTER_BEFORE_ATTACH,
 		.thread_ended = call->ending != CALL_STILL_OPEN,
-		.is_idle = call_is_idle(call->syscall, call->stack, call, target),
+		.row = report->profile.last_row,
 	};
 
 	/* The address tells whether two threads wait for the same lock. */
@@ -111,6 +121,22 @@ static int note_thread_end(void *context, const struct traced_thread *thread, st
 	return 0;
 }
 
+static int note_process_end(void *context, const struct traced_process *process,
+			    struct cb_error *err)
+{
+	struct report *report = context;
+
+	report->command_failed |= !process->index && process->has_status &&
+				  WIFEXITED(process->wait_status) &&
+				  WEXITSTATUS(process->wait_status);
+	if (process->has_status && WIFSIGNALED(process->wait_status))
+		for (size_t i = report->open_calls.count;
+		     i-- && report->open_calls.count - i < MAX_THREADS_KILLED;)
+			report->open_calls.items[i].was_killed |=
+				report->open_calls.items[i].pid == process->pid;
+	return 0;
+}
+
 static int note_sample(void *context, const struct occurrence *seen, struct cb_error *err)
 {
 	struct report *report = context;
@@ -139,14 +165,20 @@ void report_start(struct report *report, const struct stream_info *info)
 	if (info->has_switches) {
 		report->keeps_tasks = true;
 		report->waits.keeps_graph |= info->has_wakers && info->saw_start;
-		report->profile.explainer = wait_analysis_explainer(&report->waits);
+		report->profile.purposes.explainer = wait_analysis_explainer(&report->waits);
 		report_add_consumer(report, wait_analysis_consumer(&report->waits));
 	}
+	report->profile.is_filtered = report->filter && *report->filter->description;
 	report_add_consumer(report, profile_consumer(&report->profile, info));
+	if (info->has_wakers && info->saw_start && !info->is_summary &&
+	    !report->profile.is_filtered)
+		report_add_consumer(report, path_shares_consumer(&report->path, &report->profile));
+	report_add_consumer(report, searches_consumer(&report->searches, &report->profile));
 	report_add_consumer(
 		report,
 		(struct consumer){ .context = report,
 				   .thread_end = note_thread_end,
+				   .process_end = note_process_end,
 				   .call_end = note_call_end,
 				   .occurrence = info->format_version ? NULL : note_sample });
 }
@@ -164,11 +196,62 @@ static int compare_open_calls(const void *left, const void *right)
 	return order ? order : compare_u64(a->tid, b->tid);
 }
 
+static bool frame_matches(const struct frame *frame, const regex_t *pattern)
+{
+	for (uint32_t i = 0; i < frame->location_count; i++)
+		if (!regexec(pattern, frame->locations[i].function, 0, NULL, 0))
+			return true;
+	return !frame->location_count && !regexec(pattern, frame->name, 0, NULL, 0);
+}
+
+/* Gives a purpose to the rows under the functions that the user named. */
+static void overrule(struct report *report, struct intern *rows, size_t index)
+{
+	const regex_t *pattern = &report->overrulings->items[index].pattern;
+	enum purpose purpose = report->overrulings->items[index].purpose;
+	scoped(vec) VEC(int8_t) matches = {}; /* 1 or -1, by frame */
+
+	if (!vec_cover(&matches, frames_count(correlator_stacks(report->correlator)))) {
+		report->ran_out_of_memory = true;
+		return;
+	}
+	intern_for_each(struct profile_row, row, rows) {
+		const struct profile_row *exchange = row->key.reason.exchange;
+		bool is_named = exchange && exchange->is_overruled && exchange->purpose == purpose;
+
+		for (uint32_t i = 0; i < row->key.stack->count && !is_named; i++) {
+			const struct frame *frame = row->key.stack->frames[i];
+
+			if (!matches.items[frame->index])
+				matches.items[frame->index] =
+					frame_matches(frame, pattern) ? 1 : -1;
+			is_named = matches.items[frame->index] > 0;
+		}
+		row->purpose = is_named ? purpose : row->purpose;
+		row->is_overruled |= is_named;
+		report->has_matched[index] |= is_named;
+	}
+}
+
+static bool add_path_step(void *context, const struct path_step *step)
+{
+	path_shares_add(context, step);
+	return true;
+}
+
 void report_finish(struct report *report, const struct correlator *correlator)
 {
 	report->ran_out_of_memory |= !wait_analysis_finish(&report->waits, correlator);
 	report->ran_out_of_memory |= !profile_finish(&report->profile);
 	report->correlator = correlator;
+	if (report->path.profile)
+		report->ran_out_of_memory |=
+			!path_walk_to_exit(&report->waits, add_path_step, &report->path) ||
+			!path_shares_finish(&report->path);
+	for (size_t i = 0; report->overrulings && i < report->overrulings->count; i++) {
+		overrule(report, &report->profile.purposes.connections.exchanges, i);
+		overrule(report, &report->profile.rows, i);
+	}
 	vec_sort(&report->open_calls, compare_open_calls);
 }
 
@@ -181,6 +264,8 @@ void cleanup_report(struct report *report)
 	profile_deinit(&report->profile);
 	wait_analysis_deinit(&report->waits);
 	process_labels_deinit(&report->process_labels);
+	path_shares_deinit(&report->path);
+	searches_deinit(&report->searches);
 	vec_deinit(&report->consumers);
 	vec_deinit(&report->open_calls);
 	map_deinit(&report->interrupted, free);

@@ -1,10 +1,13 @@
 /* Everything that `callboard report` knows of a recording, and the two ways to print it. */
 #pragma once
 
+#include <regex.h>
 #include <stdio.h>
 
+#include "analysis/path_shares.h"
 #include "analysis/process_label.h"
 #include "analysis/profile.h"
+#include "analysis/searches.h"
 #include "analysis/waits.h"
 #include "model/correlator.h"
 
@@ -16,6 +19,21 @@ enum report_view {
 	VIEW_PROCESS,
 	VIEW_THREAD,
 	VIEW_CONTAINER,
+	VIEW_CAUSE,
+	VIEW_PEER,
+	VIEW_REQUEST,
+};
+
+#define MAX_OVERRULINGS 16
+
+/* The user's word on the waits under functions of certain names. The last that matches holds. */
+struct overrulings {
+	size_t count;
+	struct overruling {
+		const char *text;
+		regex_t pattern;
+		enum purpose purpose;
+	} items[MAX_OVERRULINGS];
 };
 
 /* A call that had not returned when its thread or the recording ended. */
@@ -30,7 +48,8 @@ struct open_call {
 	uint64_t duration_ns;
 	bool began_before;
 	bool thread_ended;
-	bool is_idle;
+	bool was_killed; /* its process was, by a signal */
+	const struct profile_row *row;
 };
 
 /* The samples of one event of another tool's recording. */
@@ -45,7 +64,9 @@ struct report {
 	enum report_view view;
 	size_t top; /* rows in a table; 0 for each table's own default */
 	const struct syscall_filter *filter;
-	bool keeps_tasks; /* even if the view has no use for them */
+	size_t columns;			       /* of the terminal; 0 for the default */
+	const struct overrulings *overrulings; /* or NULL */
+	bool keeps_tasks;		       /* even if the view has no use for them */
 
 	const struct stream_info *info;
 	const struct correlator *correlator;
@@ -53,9 +74,13 @@ struct report {
 	struct wait_analysis waits;
 	struct process_labels process_labels;
 	struct profile profile;
+	struct path_shares path;
+	struct searches searches;
 	VEC(struct open_call) open_calls; /* the longest first */
 	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
 	struct intern sampled_events; /* by name */
+	bool has_matched[MAX_OVERRULINGS];
+	bool command_failed; /* the first process did */
 	struct intern labels;
 	bool ran_out_of_memory; /* while printing */
 };
@@ -80,6 +105,9 @@ bool report_uses_io_uring(const struct report *report);
 
 /* A formatted string that lasts as long as the report; equal ones are equal pointers. */
 PRINTF_LIKE(2) const char *report_label(struct report *report, const char *format, ...);
+
+/* The same for a text as it is. */
+const char *report_intern(struct report *report, const char *text);
 
 /* A process's arguments with spaces between, or else its name. A label. */
 const char *report_command_line(struct report *report, const struct traced_process *process);

@@ -114,6 +114,10 @@ int reading_fill_report(struct reading *reading, struct report *report, struct c
 
 	TRY(reading_run(reading, &options, err));
 	report_finish(report, reading->correlator);
+	for (size_t i = 0; report->overrulings && i < report->overrulings->count; i++)
+		if (!report->has_matched[i])
+			cli_say("warning: no function in %s matches \"%s\"", reading->path,
+				report->overrulings->items[i].text);
 	return report->ran_out_of_memory ? error_no_memory(err) : 0;
 }
 

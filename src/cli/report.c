@@ -21,7 +21,8 @@ enum {
 static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "Read FILE, or - for standard input (default: perf.data)" },
 	{ "by", KEY_BY, "WHAT", 0,
-	  "One table in place of the overview: syscall, stack, file, process, thread or "
+	  "One table in place of the overview: cause, peer, request, syscall, stack, file, "
+	  "process, thread or "
 	  "container. With --json, thread or process adds both of those tables" },
 	{ "html", KEY_HTML, "FILE", 0,
 	  "Write the report as one web page that works offline, with a timeline and a flame graph; "
@@ -36,6 +37,8 @@ static bool parse_view(const char *word, enum report_view *view)
 		[VIEW_SYSCALL] = "syscalls", [VIEW_STACK] = "stacks",
 		[VIEW_FILE] = "files",	     [VIEW_PROCESS] = "processes",
 		[VIEW_THREAD] = "threads",   [VIEW_CONTAINER] = "containers",
+		[VIEW_CAUSE] = "causes",     [VIEW_PEER] = "peers",
+		[VIEW_REQUEST] = "requests",
 	};
 
 	for (*view = VIEW_SYSCALL; *view < ARRAY_SIZE(names); (*view)++) {
@@ -66,7 +69,7 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 		if (!parse_view(arg, &args->view))
 			argp_failure(state, EXIT_USAGE, 0,
 				     "--by takes syscall, stack, file, process, thread or "
-				     "container, not \"%s\"",
+				     "container; or cause, peer or request; not \"%s\"",
 				     arg);
 		return 0;
 	case KEY_HTML:
@@ -112,7 +115,8 @@ int cmd_report(int argc, char **argv)
 	static const struct argp_child children[] = { { &report_flags }, {} };
 	static const struct argp parser = {
 		options, parse_flag, "[FILE]",
-		"Shows where the time of a recording went: by syscall, file and stack, with the "
+		"Names what a recording's requests, command or threads waited for, and shows where "
+		"the time went: by syscall, file and stack, with the "
 		"calls that failed or never returned. Reads callboard's recordings, any other "
 		"perf.data, Optick captures and XRay logs.",
 		children

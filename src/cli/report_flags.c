@@ -1,10 +1,15 @@
 #include "cli/report_flags.h"
 
 #include <strings.h>
+#include <sys/ioctl.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
+#include "cli/purpose_flags.h"
+
+#define LEAST_COLUMNS 60
 
 enum {
 	KEY_TOP = 0x300,
@@ -27,6 +32,7 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &flags->filter;
 		state->child_inputs[1] = &flags->shows_native;
+		state->child_inputs[2] = &flags->overrulings;
 		return 0;
 	case KEY_TOP:
 		if (strcasecmp(arg, "all") != 0 && parse_count(arg, 1, UINT32_MAX, &top, &err) < 0)
@@ -41,16 +47,31 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = { { &filter_flags, 0, "Filters:" },
-					      { &native_flag },
-					      {} };
+static const struct argp_child children[] = {
+	{ &filter_flags, 0, "Filters:" }, { &native_flag }, { &purpose_flags }, {}
+};
 
 const struct argp report_flags = { options, parse_flag, .children = children };
+
+/* COLUMNS, else the width of the terminal that is written to, else 0. */
+static size_t terminal_columns(void)
+{
+	const char *wanted = getenv("COLUMNS");
+	struct winsize size = {};
+	struct cb_error ignored;
+	uint64_t columns;
+
+	if (!wanted || parse_count(wanted, 1, UINT16_MAX, &columns, &ignored) < 0)
+		columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+	return columns ? max_u64(columns, LEAST_COLUMNS) : 0;
+}
 
 int report_open(const char *path, const struct report_flags *flags, struct reading *reading,
 		struct report *report, struct cb_error *err)
 {
 	report->top = flags->top;
+	report->columns = terminal_columns();
+	report->overrulings = &flags->overrulings;
 	report->filter = &flags->filter;
 	reading->shows_native = flags->shows_native;
 	TRY(reading_open(reading, path, err));

@@ -8,6 +8,7 @@
 
 struct report_flags {
 	struct syscall_filter filter;
+	struct overrulings overrulings;
 	size_t top;
 	bool json;
 	bool shows_native;

@@ -1,6 +1,7 @@
 /* `report --json`. Keys may be added, and are never removed or changed. */
-#include "analysis/groups.h"
+#include "analysis/failures.h"
 #include "base/numbers.h"
+#include "render/json_causes.h"
 #include "render/json_writer.h"
 #include "syscalls/syscalls.h"
 
@@ -37,19 +38,6 @@ static json_t *with_calls(json_t *object, const struct tally *tally)
 	return json_with_count(object, "bytes_written", tally->bytes_written);
 }
 
-static json_t *with_stack(json_t *object, const struct stack *stack)
-{
-	json_t *names = json_array();
-	json_t *ids = json_array();
-
-	for (uint32_t i = 0; i < stack->count; i++) {
-		names = json_with_item(names, json_text(stack->frames[i]->name));
-		ids = json_with_item(ids, json_integer(stack->frames[i]->index));
-	}
-	object = json_with(json_with(object, "frames", names), "frame_ids", ids);
-	return json_with(object, "complete", json_boolean(stack->state == STACK_COMPLETE));
-}
-
 static json_t *named(const char *key, const char *name)
 {
 	return json_with(json_object(), key, *name ? json_text(name) : json_null());
@@ -79,6 +67,7 @@ static void write_heading(struct report *report, struct json_writer *writer)
 			  json_integer(json_count(totals->end_ns - totals->start_ns)));
 	json_write_member(writer, "lost", json_loss(totals));
 	json_write_member(writer, "recorded_filter", json_text(report->info->filter));
+	json_write_member(writer, "trigger", json_text(report->info->trigger ?: ""));
 	json_write_member(writer, "is_summary", json_boolean(report->info->is_summary));
 	json_write_member(writer, "uses_io_uring", json_boolean(report_uses_io_uring(report)));
 	json_write_member(writer, "stack_counts",
@@ -132,7 +121,7 @@ static bool has_syscalls(const struct group *group)
 
 static json_t *stack_row(const struct group *group)
 {
-	return with_stack(named("syscall", group->key.label), group->key.object);
+	return json_with_stack(named("syscall", group->key.label), group->key.object);
 }
 
 static json_t *describe_call_stack(const struct group *group)
@@ -160,8 +149,23 @@ static json_t *describe_failure(const struct group *group)
 
 	row = json_with(row, "errno",
 			key->error ? json_text(errno_name(key->error).text) : json_null());
+	row = json_with(row, "is_routine",
+			json_boolean(failure_gravity(group->heaviest.row) != FAILURE_REAL));
 	row = json_with(row, "path", *key->target ? json_text(key->target) : json_null());
-	return with_stack(json_with_count(row, "calls", group->weight), key->stack);
+	return json_with_stack(json_with_count(row, "calls", group->weight), key->stack);
+}
+
+static void write_failures(struct report *report, struct json_writer *writer)
+{
+	scoped(vec) struct parts parts = {};
+
+	select_failures(report, &parts);
+
+	scoped(groups) struct groups sites = group_parts(report, &parts, by_failure_site);
+
+	json_write_array(writer, "failures");
+	vec_for_each(site, &sites.sorted)
+		json_write_item(writer, describe_failure(*site));
 }
 
 static json_t *describe_thread(const struct group *group)
@@ -196,14 +200,15 @@ static json_t *describe_process(const struct group *group)
 
 static json_t *describe_open_call(const struct open_call *call)
 {
-	return with_stack(json_pack("{sI sI so so so sI sb sb sb}", "pid", json_count(call->pid),
-				    "tid", json_count(call->tid), "comm", json_text(call->comm),
-				    "syscall", json_text(syscall_name(call->syscall).text), "on",
-				    *call->target ? json_text(call->target) : json_null(),
-				    "duration_ns", json_count(call->duration_ns), "began_before",
-				    call->began_before, "thread_ended", call->thread_ended,
-				    "is_waiting_for_work", call->is_idle),
-			  call->stack);
+	return json_with_stack(
+		json_pack("{sI sI so so so sI sb sb sb}", "pid", json_count(call->pid), "tid",
+			  json_count(call->tid), "comm", json_text(call->comm), "syscall",
+			  json_text(syscall_name(call->syscall).text), "on",
+			  *call->target ? json_text(call->target) : json_null(), "duration_ns",
+			  json_count(call->duration_ns), "began_before", call->began_before,
+			  "thread_ended", call->thread_ended, "is_waiting_for_work",
+			  call->row->purpose == PURPOSE_IDLE),
+		call->stack);
 }
 
 static json_t *describe_sampled_event(struct report *report, const struct sampled_event *event)
@@ -253,11 +258,12 @@ int report_print_json(struct report *report, FILE *out, struct cb_error *err)
 	struct json_writer writer = { out };
 
 	write_heading(report, &writer);
+	json_write_causes(report, &writer);
 	write_table(report, &writer, "syscalls", call_row, by_activity, describe_syscall);
 	write_table(report, &writer, "stacks", call_row, by_stack, describe_call_stack);
 	write_table(report, &writer, "other_stacks", any_row, by_stack, describe_other_stack);
 	write_table(report, &writer, "files", file_row, by_target, describe_named);
-	write_table(report, &writer, "failures", failed_row, by_failure_site, describe_failure);
+	write_failures(report, &writer);
 	write_table(report, &writer, "containers", any_row, by_container, describe_named);
 	write_table(report, &writer, "functions", function_row, by_function, describe_named);
 	if (report->profile.by_thread) {

@@ -31,6 +31,19 @@ json_t *json_with_item(json_t *array, json_t *item)
 	return NULL;
 }
 
+json_t *json_with_stack(json_t *object, const struct stack *stack)
+{
+	json_t *names = json_array();
+	json_t *ids = json_array();
+
+	for (uint32_t i = 0; i < stack->count; i++) {
+		names = json_with_item(names, json_text(stack->frames[i]->name));
+		ids = json_with_item(ids, json_integer(stack->frames[i]->index));
+	}
+	object = json_with(json_with(object, "frames", names), "frame_ids", ids);
+	return json_with(object, "complete", json_boolean(stack->state == STACK_COMPLETE));
+}
+
 json_t *json_loss(const struct stream_totals *totals)
 {
 	static const char *const keys[LOSS_KINDS] = {

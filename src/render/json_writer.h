@@ -31,6 +31,7 @@ json_t *json_text(const char *text);
 /* These add to an object or an array. On failure they free both values and return NULL. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
 json_t *json_with_count(json_t *object, const char *key, uint64_t count);
+json_t *json_with_stack(json_t *object, const struct stack *stack); /* its three keys */
 json_t *json_with_item(json_t *array, json_t *item);
 
 /* What a stream lost, by kind. */

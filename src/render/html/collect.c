@@ -116,7 +116,7 @@ static char *describe(const struct call *call)
 static bool keep_if_slow(struct page *page, const struct call *call)
 {
 	const struct profile_row *site = page->report->profile.last_row;
-	struct row_key key = { call->syscall, NULL, site->key.is_idle };
+	struct row_key key = { call->syscall, NULL, site->purpose == PURPOSE_IDLE };
 	struct slow_calls *list = intern(&page->slowest, &key, sizeof(key), NULL);
 	struct slow_call slow = { call->thread, site, call->start_ns, call_duration_ns(call) };
 

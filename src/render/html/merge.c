@@ -182,7 +182,7 @@ static bool name_sites(struct page *page, struct numbering *nodes, struct number
 		return false;
 	intern_for_each(struct profile_row, site, &page->report->profile.rows) {
 		const struct profile_key *key = &site->key;
-		struct row_key row = { key->syscall, key->target, key->is_idle };
+		struct row_key row = { key->syscall, key->target, site->purpose == PURPOSE_IDLE };
 		uint32_t number = key->is_in_call ? page_row(page, row) : 0;
 		bool lacks_stack = !key->is_in_call && !key->stack->count;
 		struct tree_node *node = NULL;

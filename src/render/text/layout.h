@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-#define SCREEN_COLUMNS 100
+#define SCREEN_COLUMNS 100 /* unless a terminal says otherwise */
 
 /* A table is an array of these that ends in one without a title. */
 struct column {

@@ -7,25 +7,15 @@
 
 #define STUCK_NS (100 * NS_PER_MS)
 
-static bool is_long(const struct report *report, const struct open_call *call)
+/* A thread that is still in a call when its program exits was not waited for. */
+static bool seems_stuck(const struct report *report, const struct open_call *call)
 {
 	const struct stream_totals *totals = correlator_totals(report->correlator);
 
+	if (call->row->purpose == PURPOSE_IDLE || (call->thread_ended && !call->was_killed))
+		return false;
 	return call->began_before ||
 	       call->duration_ns >= max_u64(STUCK_NS, (totals->end_ns - totals->start_ns) / 10);
-}
-
-/* Idle threads are of interest only if another is stuck, or if none ran to the end. */
-static bool seems_stuck(const struct report *report)
-{
-	uint32_t idle = 0;
-
-	vec_for_each(call, &report->open_calls) {
-		if (is_long(report, call) && !call->is_idle)
-			return true;
-		idle += is_long(report, call);
-	}
-	return idle && idle == correlator_totals(report->correlator)->threads;
 }
 
 /* Threads that wait at one place for one thing. */
@@ -61,28 +51,26 @@ void print_open_calls(struct report *report, FILE *out)
 	};
 	scoped(intern) struct intern crowds = { .value_size = sizeof(struct crowd) };
 
-	if (!seems_stuck(report))
-		return;
-	for (int is_idle = 0; is_idle <= 1; is_idle++) {
-		vec_for_each(call, &report->open_calls) {
-			struct group_key key = { call->target, call->stack, call->syscall.number };
+	vec_for_each(call, &report->open_calls) {
+		struct group_key key = { call->target, call->stack, call->syscall.number };
 
-			if (call->is_idle != is_idle || !is_long(report, call))
-				continue;
+		if (!seems_stuck(report, call))
+			continue;
 
-			struct crowd *crowd = intern(&crowds, &key, sizeof(key), NULL);
+		struct crowd *crowd = intern(&crowds, &key, sizeof(key), NULL);
 
-			if (!crowd)
-				report->ran_out_of_memory = true;
-			else if (crowd->first)
-				crowd->others++;
-			else
-				crowd->first = call;
-		}
+		if (!crowd)
+			report->ran_out_of_memory = true;
+		else if (crowd->first)
+			crowd->others++;
+		else
+			crowd->first = call;
 	}
 
 	size_t most = rows_shown(report, crowds.values.count, 8);
 
+	if (!most)
+		return;
 	fputs("\nCalls that never returned\n", out);
 	print_titles(out, columns);
 	for (size_t i = 0; i < most; i++)

@@ -1,5 +1,6 @@
-/* The first screen: where the time went, and the busiest stacks and functions. */
+/* The rest of the overview: where the time went, and the busiest stacks and functions. */
 #include "analysis/activities.h"
+#include "analysis/frames.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/row_details.h"
@@ -15,28 +16,6 @@ static size_t last_column_start(const struct column *columns)
 	return start;
 }
 
-/* Why a thread was in the kernel though outside any call, by the outermost frame that tells. */
-static const char *kernel_errand(const struct stack *stack)
-{
-	static const struct {
-		const char *part;
-		const char *errand;
-	} signs[] = {
-		{ "syscall", "syscall entry, exit and tracing" },
-		{ "el0_svc", "syscall entry, exit and tracing" },
-		{ "page_fault", "page faults" },
-		{ "mem_abort", "page faults" },
-		{ "interrupt", "interrupts" },
-		{ "sysvec", "interrupts" },
-	};
-
-	for (uint32_t i = stack->kernel_count; i--;)
-		for (size_t k = 0; k < ARRAY_SIZE(signs); k++)
-			if (strcasestr(stack->frames[i]->name, signs[k].part))
-				return signs[k].errand;
-	return "[kernel]";
-}
-
 static struct group_key by_running_code(struct report *report, const struct part *part)
 {
 	const struct stack *stack = part->row->key.stack;
@@ -44,7 +23,7 @@ static struct group_key by_running_code(struct report *report, const struct part
 	if (!stack->count)
 		return (struct group_key){ "not sampled" };
 	if (stack->kernel_count && part->activity == USER_CODE)
-		return (struct group_key){ report_label(report, "%s", kernel_errand(stack)) };
+		return (struct group_key){ report_label(report, "%s", stack_kernel_errand(stack)) };
 	return (struct group_key){ by_function(report, part).label };
 }
 
@@ -134,7 +113,8 @@ void print_waiting(struct report *report, FILE *out)
 	size_t most = rows_shown(report, waits.sorted.count, 3);
 
 	if (most)
-		fputs("\nWaiting for work or for other processes, not counted above\n", out);
+		fputs("\nWaiting for work or for other processes, and not counted as a cause\n",
+		      out);
 	for (size_t i = 0; i < most; i++) {
 		const struct group *group = waits.sorted.items[i];
 		scoped(groups) struct groups on = group_parts(report, &group->parts, by_target);

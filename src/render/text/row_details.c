@@ -5,6 +5,7 @@
 #include "render/text/stack_text.h"
 
 #define MAX_TARGET_BYTES 240
+#define MAX_PATHS 2000 /* the heaviest stacks of a row, of which a few are shown */
 
 static bool has_many_names(const struct report *report)
 {
@@ -43,9 +44,15 @@ static struct groups group_by_path(struct report *report, const struct parts *pa
 	scoped(vec) struct parts merged = {};
 
 	vec_for_each(stack, &stacks.sorted)
-		if (!vec_push(&merged, (struct part){ (*stack)->heaviest.row, (*stack)->weight }))
+		if ((merged.count < MAX_PATHS || report->top > MAX_PATHS) &&
+		    !vec_push(&merged, (struct part){ (*stack)->heaviest.row, (*stack)->weight }))
 			report->ran_out_of_memory = true;
 	return group_parts(report, &merged, by_path);
+}
+
+void print_stack_line(FILE *out, const char *margin, const char *path)
+{
+	fprintf(out, "%*s%s  %s\n", (int)(DETAIL_INDENT - shown_width(margin)), "", margin, path);
 }
 
 void print_paths(struct report *report, FILE *out, const struct group *group, size_t most,
@@ -65,8 +72,7 @@ void print_paths(struct report *report, FILE *out, const struct group *group, si
 		if (path->weight != group->weight && format)
 			weight = format(path->weight);
 		if (text)
-			fprintf(out, "%*s%s  %s\n", (int)(DETAIL_INDENT - shown_width(weight.text)),
-				"", weight.text, text);
+			print_stack_line(out, weight.text, text);
 	}
 }
 
@@ -103,11 +109,11 @@ void end_row_with(struct report *report, FILE *out, size_t used, size_t start,
 
 		size_t width = shown_width(text) + (left > 1 ? room_for_rest : 0);
 
-		if (shown && used + 2 + width > SCREEN_COLUMNS)
+		if (shown && used + 2 + width > screen_columns(report))
 			break;
 		if (shown) {
 			used += fprintf(out, ", ");
-		} else if (max_u64(start, used + 2) + width <= SCREEN_COLUMNS) {
+		} else if (max_u64(start, used + 2) + width <= screen_columns(report)) {
 			used += fprintf(out, "%*s", (int)(max_u64(start, used + 2) - used), "");
 		} else {
 			used = fprintf(out, "\n%*son ", DETAIL_INDENT + 2, "") - 1;

@@ -9,6 +9,9 @@
 /* See stack_path(). It begins with the thread's name if there are several threads. */
 const char *path_of(struct report *report, const struct profile_key *key, bool merges_leaf);
 
+/* A path that is already escaped, under a row. `margin` stands to its left. */
+void print_stack_line(FILE *out, const char *margin, const char *path);
+
 typedef struct quantity weight_format(uint64_t weight);
 
 /*

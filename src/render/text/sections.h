@@ -1,11 +1,23 @@
 /* The parts of the text report. Each begins with an empty line, or prints nothing. */
 #pragma once
 
-#include "analysis/groups.h"
+#include "analysis/causes.h"
 #include "render/text/layout.h"
+
+#define FIRST_SCREEN_LINES 30
 
 /* text.c: what was recorded and lost, and the split of all wall time. It has no empty line. */
 void print_heading(struct report *report, FILE *out);
+
+/* causes.c. `lines` is how many the leading causes should take at most. */
+void print_leading_causes(struct report *report, FILE *out, const struct causes *causes,
+			  size_t lines);
+void print_lesser_causes(struct report *report, FILE *out, const struct causes *causes);
+void print_causes(struct report *report, FILE *out);
+
+/* connections.c */
+void print_peers(struct report *report, FILE *out);
+void print_requests(struct report *report, FILE *out);
 
 /* overview.c */
 void print_time(struct report *report, FILE *out);
@@ -15,6 +27,7 @@ void print_sampled_events(struct report *report, FILE *out);
 
 /* open_calls.c and failures.c */
 void print_open_calls(struct report *report, FILE *out);
+void print_real_failures(struct report *report, FILE *out);
 void print_failures(struct report *report, FILE *out);
 
 /* tables.c */

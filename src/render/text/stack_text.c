@@ -1,11 +1,13 @@
 #include "render/text/stack_text.h"
 
+#include "analysis/frames.h"
 #include "analysis/groups.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/layout.h"
 
 #define MAX_NAME_BYTES 64
+#define MAX_SOURCE_LINES 3
 #define ARROW " > "
 #define GAP_MARK "…"
 
@@ -16,6 +18,8 @@ struct step {
 	const char *name;
 	const struct source_location *location; /* NULL for a frame without a name */
 	bool is_libc;
+	bool is_application;
+	bool is_interpreted;
 	bool shows_line;
 	bool is_dropped;
 	uint32_t repeats;
@@ -26,16 +30,8 @@ struct steps {
 	struct step *items; /* root first */
 	size_t count;
 	size_t capacity;
+	size_t columns;
 };
-
-static bool is_libc(const struct frame *frame)
-{
-	const char *file = frame->module ? basename(frame->module->id.path) : "";
-
-	return !strncmp(file, "libc.so", 7) || !strncmp(file, "libc-2.", 7) ||
-	       !strncmp(file, "libpthread", 10) || !strncmp(file, "ld-musl-", 8) ||
-	       !strncmp(file, "ld-linux", 8);
-}
 
 /* The index past the outermost frame worth showing: `main`, or a thread's own function. */
 static uint32_t outer_end(const struct stack *stack)
@@ -47,9 +43,9 @@ static uint32_t outer_end(const struct stack *stack)
 			return i;
 	if (stack->state != STACK_COMPLETE)
 		return end;
-	if (end > 2 && is_libc(stack->frames[end - 2]))
+	if (end > 2 && frame_is_libc(stack->frames[end - 2]))
 		end--;
-	while (end && is_libc(stack->frames[end - 1]))
+	while (end && frame_is_libc(stack->frames[end - 1]))
 		end--;
 	return end ? end : stack->count;
 }
@@ -61,8 +57,8 @@ static uint32_t inner_start(const struct stack *stack, uint32_t end)
 
 	if (stack->frames[0]->is_exact)
 		return 0;
-	while (start + 1 < end && is_libc(stack->frames[start]) &&
-	       is_libc(stack->frames[start + 1]))
+	while (start + 1 < end && frame_is_libc(stack->frames[start]) &&
+	       frame_is_libc(stack->frames[start + 1]))
 		start++;
 	return start + 1 < end ? start : 0;
 }
@@ -83,11 +79,13 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 {
 	uint32_t end = outer_end(stack);
 	uint32_t start = inner_start(stack, end);
+	bool is_managed = stack_has_managed_code(stack);
 	bool ok = true;
 
 	for (uint32_t i = end; i-- > start;) {
 		const struct frame *frame = stack->frames[i];
-		struct step step = { frame->name, .is_libc = is_libc(frame), .repeats = 1 };
+		struct step step = { frame->name, .is_libc = frame_is_libc(frame), .repeats = 1 };
+		bool is_machinery = is_managed && frame->kind == CODE_NATIVE;
 		bool hides_inlines = step.is_libc || (frame->is_exact && merges_leaf);
 
 		if (!frame->location_count) {
@@ -98,6 +96,9 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 		for (uint32_t k = frame->location_count; k--;) {
 			step.location = &frame->locations[k];
 			step.name = step.location->function;
+			step.is_application =
+				!is_machinery && location_is_application(frame, step.location);
+			step.is_interpreted = frame->kind == CODE_INTERPRETED;
 			ok &= add_step(steps, step);
 			if (hides_inlines)
 				break;
@@ -106,18 +107,27 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 	return ok;
 }
 
-/* The line of the program's own code that is nearest to the leaf. */
-static void choose_line(struct steps *steps)
+static bool has_line(const struct step *step)
 {
-	for (size_t i = steps->count; i--;) {
+	return step->location && step->location->line && !step->is_libc &&
+	       strncmp(step->location->file, "/usr/include/", 13) != 0;
+}
+
+/* The application's line that is nearest to the leaf, or else any; of interpreted code, the last
+ * few. */
+static void choose_lines(struct steps *steps)
+{
+	size_t chosen = 0;
+
+	for (size_t i = steps->count; i-- && chosen < MAX_SOURCE_LINES;) {
 		struct step *step = &steps->items[i];
 
-		if (step->location && step->location->line && !step->is_libc &&
-		    strncmp(step->location->file, "/usr/include/", 13) != 0) {
-			step->shows_line = true;
-			return;
-		}
+		step->shows_line =
+			step->is_application && has_line(step) && (!chosen || step->is_interpreted);
+		chosen += step->shows_line;
 	}
+	for (size_t i = steps->count; i-- && !chosen;)
+		chosen = steps->items[i].shows_line = has_line(&steps->items[i]);
 }
 
 struct step_text {
@@ -148,7 +158,7 @@ static struct step_text step_text(const struct step *step)
 /* Lays the steps out in lines and returns their number. It prints only if `out` is not NULL. */
 static size_t lay_out(struct steps *steps, const struct path_style *style, FILE *out)
 {
-	size_t room = SCREEN_COLUMNS - style->indent;
+	size_t room = steps->columns - style->indent;
 	size_t used = style->comm ? shown_width(style->comm) + 2 : 0;
 	size_t lines = 1;
 
@@ -177,11 +187,26 @@ static size_t lay_out(struct steps *steps, const struct path_style *style, FILE 
 	return lines;
 }
 
-/* Drops the frames without names first, and then those nearest to the root. */
+/* Of the libraries' frames, only the leaf and what the application called last are left. */
+static void drop_libraries(struct steps *steps)
+{
+	size_t called = steps->count;
+
+	while (called && !steps->items[called - 1].is_application)
+		called--;
+	for (size_t i = 0; called && i + 1 < steps->count; i++) {
+		struct step *step = &steps->items[i];
+
+		step->is_dropped = !step->is_application && step->name != INCOMPLETE &&
+				   (i != called || !step->location);
+	}
+}
+
+/* Drops the libraries' frames and those without names first, and then those nearest to the root. */
 static void shorten(struct steps *steps, struct path_style *style)
 {
 	const size_t kept_at_leaf = 3;
-	size_t most_steps = style->lines * SCREEN_COLUMNS / (strlen(ARROW) + 1);
+	size_t most_steps = style->lines * steps->columns / (strlen(ARROW) + 1);
 	size_t named = 0;
 
 	vec_for_each(step, steps)
@@ -189,10 +214,12 @@ static void shorten(struct steps *steps, struct path_style *style)
 	/* Bare offsets, or the C library's inner workings, are not worth more than a line. */
 	if (!named)
 		style->lines = 1;
+	if (lay_out(steps, style, NULL) > 1)
+		drop_libraries(steps);
 	if (lay_out(steps, style, NULL) <= style->lines)
 		return;
 	for (size_t i = 0; named > 1 && i + kept_at_leaf < steps->count; i++)
-		steps->items[i].is_dropped =
+		steps->items[i].is_dropped |=
 			!steps->items[i].location && steps->items[i].name != INCOMPLETE;
 	for (size_t i = named ? 1 : 0; i + 1 < steps->count; i++) {
 		struct step *step = &steps->items[i];
@@ -208,7 +235,7 @@ static void shorten(struct steps *steps, struct path_style *style)
 const char *stack_path(struct report *report, const struct stack *stack,
 		       const struct path_style *style)
 {
-	scoped(vec) struct steps steps = {};
+	scoped(vec) struct steps steps = { .columns = screen_columns(report) };
 	scoped(free) char *text = NULL;
 	struct path_style fitted = *style;
 	size_t size;
@@ -221,7 +248,7 @@ const char *stack_path(struct report *report, const struct stack *stack,
 	if (stack->count)
 		ok &= list_steps(report, stack, style->merges_leaf, &steps);
 	if (stack->count && !(style->merges_leaf && stack->frames[0]->is_exact))
-		choose_line(&steps);
+		choose_lines(&steps);
 	shorten(&steps, &fitted);
 
 	FILE *out = open_memstream(&text, &size);

@@ -2,6 +2,12 @@
 #pragma once
 
 #include "analysis/report.h"
+#include "render/text/layout.h"
+
+static inline size_t screen_columns(const struct report *report)
+{
+	return report->columns ?: SCREEN_COLUMNS;
+}
 
 struct path_style {
 	const char *comm; /* goes first, unless NULL */
@@ -12,7 +18,8 @@ struct path_style {
 
 /*
  * "main > serve > … > flush (aof.c:120) > fsync": root first, shortened to fit, without the C
- * library's start-up and inner frames. A label, already escaped, with its line breaks.
+ * library's start-up and inner frames. Libraries' frames go before the application's. A label,
+ * already escaped, with its line breaks.
  */
 const char *stack_path(struct report *report, const struct stack *stack,
 		       const struct path_style *style);

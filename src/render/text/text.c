@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "render/losses.h"
 #include "render/text/sections.h"
+#include "render/text/stack_text.h"
 
 #define MAX_SCOPE_BYTES 200
 #define MAX_NAMELESS_SHOWN 5
@@ -51,7 +52,8 @@ static void print_title(struct report *report, FILE *out)
 	scope = report_label(report, "%.*s%s", bytes, scope, scope[bytes] ? "…" : "");
 	text_print(out, scope, NULL);
 	if (*scope)
-		fputs(shown_width(scope) + 2 + shown_width(facts) > SCREEN_COLUMNS ? "\n" : "  ",
+		fputs(shown_width(scope) + 2 + shown_width(facts) > screen_columns(report) ? "\n"
+											   : "  ",
 		      out);
 	fprintf(out, "%s\n", facts);
 }
@@ -103,6 +105,11 @@ static void print_losses(struct report *report, FILE *out)
 
 static void print_notes(struct report *report, FILE *out)
 {
+	if (report->info->trigger && *report->info->trigger) {
+		fputs("written because: ", out);
+		text_print(out, report->info->trigger, NULL);
+		fputc('\n', out);
+	}
 	if (*report->info->filter) {
 		fputs("note: recorded with ", out);
 		text_print(out, report->info->filter, NULL);
@@ -161,17 +168,50 @@ void print_heading(struct report *report, FILE *out)
 	print_split(report, out);
 }
 
+/* What a section would print, to be freed. NULL when out of memory. */
+static char *draft(struct report *report, void (*print)(struct report *, FILE *), size_t *lines)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		print(report, out);
+	report->ran_out_of_memory |= !out || fclose(out) != 0;
+	for (const char *at = text; at && *at; at++)
+		*lines += *at == '\n';
+	return text;
+}
+
+/* The causes get the lines of the first screen that the heading and the failures leave. */
+static void print_answer(struct report *report, FILE *out, bool shows_failures)
+{
+	size_t lines = 2;
+	scoped(causes) struct causes causes = rank_causes(report);
+	scoped(free) char *failures =
+		shows_failures ? draft(report, print_real_failures, &lines) : NULL;
+
+	free(draft(report, print_heading, &lines));
+	if (failures && report->command_failed)
+		fputs(failures, out);
+	print_leading_causes(report, out, &causes, less_or_zero(FIRST_SCREEN_LINES, lines));
+	if (failures && !report->command_failed)
+		fputs(failures, out);
+	print_lesser_causes(report, out, &causes);
+}
+
 static void print_overview(struct report *report, FILE *out)
 {
 	bool asks_for_failures = report->filter && report->filter->failed_only;
 
 	if (asks_for_failures)
 		print_failures(report, out);
-	print_open_calls(report, out);
 	if (report->info->has_switches || correlator_totals(report->correlator)->calls ||
 	    report->info->format_version) {
-		print_time(report, out);
+		print_answer(report, out, !asks_for_failures);
+		print_open_calls(report, out);
 		print_waiting(report, out);
+		print_time(report, out);
 	}
 	print_sampled_events(report, out);
 	print_functions(report, out);
@@ -187,7 +227,8 @@ int report_print_text(struct report *report, FILE *out, struct cb_error *err)
 		[VIEW_OVERVIEW] = print_overview,    [VIEW_SYSCALL] = print_syscalls,
 		[VIEW_STACK] = print_stacks,	     [VIEW_FILE] = print_files,
 		[VIEW_PROCESS] = print_processes,    [VIEW_THREAD] = print_threads,
-		[VIEW_CONTAINER] = print_containers,
+		[VIEW_CONTAINER] = print_containers, [VIEW_CAUSE] = print_causes,
+		[VIEW_PEER] = print_peers,	     [VIEW_REQUEST] = print_requests,
 	};
 
 	print_heading(report, out);

@@ -1,0 +1,386 @@
+#include "analysis/causes.h"
+
+#include "analysis/frames.h"
+
+/* Below this part of its kind's time, a file, peer or lock has no row of its own. */
+#define MINOR_DIVISOR 20
+/* A scope whose work took less than this part of the recording's length is idle. */
+#define IDLE_DIVISOR 30
+
+static const char SEVERAL[] = "";
+
+struct ranking {
+	struct report *report;
+	enum cause_basis basis;
+	struct parts parts[RANKS];
+	struct intern on_path; /* struct path_times, by row */
+};
+
+static void cleanup_ranking(struct ranking *ranking)
+{
+	for (int rank = 0; rank < RANKS; rank++)
+		vec_deinit(&ranking->parts[rank]);
+	intern_deinit(&ranking->on_path);
+}
+
+const char *cause_kind_name(enum cause_kind kind)
+{
+	static const char *const names[CAUSE_KINDS] = {
+		[CAUSE_CODE] = "code",		 [CAUSE_CALL] = "syscall",
+		[CAUSE_FILE] = "file",		 [CAUSE_PEER] = "peer",
+		[CAUSE_CONNECT] = "connect",	 [CAUSE_DNS] = "dns",
+		[CAUSE_CLIENT] = "client",	 [CAUSE_LOCK] = "lock",
+		[CAUSE_DEADLOCK] = "deadlock",	 [CAUSE_SLEEP] = "sleep",
+		[CAUSE_TIMER] = "timer",	 [CAUSE_THREAD] = "thread",
+		[CAUSE_CHILD] = "child",	 [CAUSE_PIPE] = "pipe",
+		[CAUSE_INPUT] = "input",	 [CAUSE_NO_CPU] = "no_cpu",
+		[CAUSE_THROTTLED] = "throttled", [CAUSE_FAULT] = "major_fault",
+		[CAUSE_BLOCKED] = "blocked",
+	};
+
+	return names[kind];
+}
+
+static bool exchange_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = row_blocked_ns(row);
+	return row->tally.calls;
+}
+
+static struct group_key by_peer(struct report *report, const struct part *part)
+{
+	return (struct group_key){ part->row->key.target, NULL, part->row->key.reason.kind };
+}
+
+struct groups group_peers(struct report *report)
+{
+	scoped(vec) struct parts parts = {};
+
+	select_rows(report, &report->profile.purposes.connections.exchanges, exchange_row, NULL,
+		    &parts);
+	return group_parts(report, &parts, by_peer);
+}
+
+static bool request_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = row->tally.latency.total_ns;
+	return row->tally.calls;
+}
+
+struct groups group_requests(struct report *report)
+{
+	scoped(vec) struct parts parts = {};
+
+	select_rows(report, &report->profile.purposes.connections.requests, request_row, NULL,
+		    &parts);
+	return group_parts(report, &parts, by_target);
+}
+
+const char *cause_subject(const struct profile_row *row, enum cause_kind kind)
+{
+	if (kind == CAUSE_FILE || kind == CAUSE_CALL || kind == CAUSE_PIPE || kind == CAUSE_INPUT)
+		return row->key.target;
+	if (kind == CAUSE_THREAD && row->key.reason.by_name)
+		return row->key.reason.by_name;
+	return kind == row->key.reason.kind && row->key.reason.on ? row->key.reason.on : "";
+}
+
+static void add_part(struct ranking *ranking, enum cause_rank rank, struct part part)
+{
+	if (!part.weight || (part.row->is_overruled && part.row->purpose == PURPOSE_IDLE))
+		return;
+	part.on = report_intern(ranking->report, part.on ?: cause_subject(part.row, part.kind));
+	ranking->report->ran_out_of_memory |= !vec_push(&ranking->parts[rank], part);
+}
+
+/* Time that the critical path has is not counted a second time. */
+static void add_time(struct ranking *ranking, const struct profile_row *row, struct part part,
+		     bool is_wait, uint64_t *path_ns)
+{
+	enum cause_rank rank = RANK_LEADING;
+	uint64_t shared_ns = min_u64(part.weight, *path_ns);
+
+	if (is_wait && row->purpose == PURPOSE_IDLE)
+		return;
+	if (is_wait && row->purpose == PURPOSE_UNKNOWN)
+		rank = RANK_UNKNOWN;
+	else if (!row->is_overruled &&
+		 (ranking->basis == BASIS_PATH ||
+		  (ranking->basis == BASIS_REQUESTS && !row->key.reason.is_for_requests)))
+		rank = RANK_OTHER;
+	*path_ns -= shared_ns;
+	part.weight -= shared_ns;
+	/* The path shows that nothing waited for it. */
+	if (rank != RANK_UNKNOWN || ranking->basis != BASIS_PATH)
+		add_part(ranking, rank, part);
+}
+
+/* A row's time on the critical path, by kind. */
+struct path_times {
+	uint64_t ns[CAUSE_KINDS];
+};
+
+static void add_row(struct ranking *ranking, const struct profile_row *row)
+{
+	struct path_times none = {};
+	struct path_times *on_path = intern_find(&ranking->on_path, &row, sizeof(row)) ?: &none;
+	uint64_t count = row->key.is_in_call ? row->tally.calls : 0;
+
+	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
+		bool is_wait = state == STATE_BLOCKED_IN_CALL || state == STATE_IN_CALL ||
+			       state == STATE_BLOCKED_OUTSIDE;
+		struct part part = { row, row->tally.ns[state],
+				     .kind = row_cause_kind(row, state) };
+
+		/* The exchange itself has that time, under the stack that sent. */
+		if (!part.weight || (row->key.reason.exchange && !row->is_overruled &&
+				     part.kind == row->key.reason.kind))
+			continue;
+		if (part.kind != CAUSE_NO_CPU &&
+		    (part.kind == row->key.reason.kind || !row_blocked_ns(row))) {
+			part.count = count;
+			count = 0;
+		}
+		add_time(ranking, row, part, is_wait, &on_path->ns[part.kind]);
+	}
+}
+
+static void add_path(struct ranking *ranking)
+{
+	struct report *report = ranking->report;
+	bool has_processes = correlator_totals(report->correlator)->processes > 1;
+
+	ranking->on_path.value_size = sizeof(struct path_times);
+	intern_for_each(struct path_share, share, &report->path.shares) {
+		const struct profile_row *row = share->key.row;
+		struct part part = { row, share->ns, .kind = share->key.kind,
+				     .count = share->count };
+		struct path_times *times = intern(&ranking->on_path, &row, sizeof(row), NULL);
+
+		if (has_processes && (part.kind == CAUSE_CODE || part.kind == CAUSE_SLEEP ||
+				      part.kind == CAUSE_TIMER))
+			part.on = report_process_label(report, share->key.process);
+		if (times)
+			times->ns[part.kind] += part.weight;
+		report->ran_out_of_memory |= !times;
+		add_part(ranking, RANK_LEADING, part);
+	}
+}
+
+/* A few health checks do not make a batch job a server. */
+static bool requests_matter(const struct report *report, uint64_t duration_ns)
+{
+	uint64_t served_ns = 0;
+	uint64_t other_ns = 0;
+
+	if (!report->profile.purposes.connections.requests.values.count)
+		return false;
+	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.requests)
+		served_ns += row->tally.latency.total_ns;
+	intern_for_each(struct profile_row, row, &report->profile.rows)
+		if (row->purpose == PURPOSE_CAUSE && !row->key.reason.is_for_requests)
+			other_ns += row_weight(row, WEIGHT_WALL);
+	return served_ns >= duration_ns / 50 || served_ns >= other_ns / 20;
+}
+
+/* Whether the command was a server, or only waited while one ran. */
+static bool path_says_little(const struct report *report)
+{
+	uint64_t little_ns = report->path.idle_ns;
+	uint64_t rest_ns = 0;
+
+	intern_for_each(struct path_share, share, &report->path.shares) {
+		const struct process_work *process = share->key.row->process;
+		enum cause_kind kind = share->key.kind;
+		bool says_little = (process && process->has_requests) || kind == CAUSE_SLEEP ||
+				   kind == CAUSE_TIMER || kind == CAUSE_INPUT;
+
+		*(says_little ? &little_ns : &rest_ns) += share->ns;
+	}
+	return little_ns >= rest_ns;
+}
+
+static enum cause_basis choose_basis(const struct report *report, uint64_t duration_ns)
+{
+	if (requests_matter(report, duration_ns) && path_says_little(report))
+		return BASIS_REQUESTS;
+	return report->path.shares.values.count ? BASIS_PATH : BASIS_THREADS;
+}
+
+static struct group_key by_kind(struct report *report, const struct part *part)
+{
+	bool goes_by_syscall = part->kind == CAUSE_FILE || part->kind == CAUSE_CALL;
+
+	return (struct group_key){ SEVERAL,
+				   goes_by_syscall ? by_activity(report, part).label
+						   : report_intern(report, ""),
+				   part->kind };
+}
+
+static struct group_key by_cause(struct report *report, const struct part *part)
+{
+	struct group_key key = by_kind(report, part);
+
+	key.label = part->is_minor ? SEVERAL : part->on;
+	return key;
+}
+
+struct group_key by_cause_on(struct report *report, const struct part *part)
+{
+	return (struct group_key){ part->on };
+}
+
+struct group_key by_running_function(struct report *report, const struct part *part)
+{
+	const struct stack *stack = part->row->key.stack;
+	const struct stack *own = stack->user->count ? stack->user : stack;
+	const struct source_location *leaf = stack_application_leaf(own);
+	const char *errand = stack_kernel_errand(stack);
+
+	if (!stack->count)
+		return (struct group_key){ "" };
+
+	const char *name = leaf ? leaf->function : function_or_module(report, own->frames[0]);
+
+	return (struct group_key){ errand == PAGE_FAULTS
+					   ? report_label(report, "%s under %s", errand, name)
+					   : report_intern(report, name) };
+}
+
+/* Gives the new sum. */
+static uint64_t add_to(struct report *report, struct intern *sums, struct group_key key,
+		       uint64_t ns)
+{
+	uint64_t *sum = intern(sums, &key, sizeof(key), NULL);
+
+	report->ran_out_of_memory |= !sum;
+	return sum ? *sum += ns : 0;
+}
+
+/* A thousand files that are each read once are one cause. */
+static void mark_minor_parts(struct report *report, struct parts *parts)
+{
+	scoped(intern) struct intern sums = { .value_size = sizeof(uint64_t) };
+
+	vec_for_each(part, parts) {
+		add_to(report, &sums, by_kind(report, part), part->weight);
+		add_to(report, &sums, by_cause(report, part), part->weight);
+	}
+	vec_for_each(part, parts)
+		part->is_minor = add_to(report, &sums, by_cause(report, part), 0) <
+				 add_to(report, &sums, by_kind(report, part), 0) / MINOR_DIVISOR;
+}
+
+/* On a busy machine, even the timers of an idle server wait for a CPU. */
+static uint64_t work_ns(const struct parts *parts)
+{
+	uint64_t ns = 0;
+
+	vec_for_each(part, parts)
+		ns += part->kind == CAUSE_NO_CPU && part->row->purpose == PURPOSE_IDLE
+			      ? 0
+			      : part->weight;
+	return ns;
+}
+
+static uint64_t duration_of(const struct report *report)
+{
+	const struct stream_totals *totals = correlator_totals(report->correlator);
+
+	return totals->end_ns - totals->start_ns;
+}
+
+static bool waits_for_work(const struct report *report)
+{
+	intern_for_each(struct profile_row, row, &report->profile.rows)
+		if (row->process && row->process->waits_for_input)
+			return true;
+	return false;
+}
+
+struct causes rank_causes(struct report *report)
+{
+	return rank_causes_by(report, choose_basis(report, duration_of(report)));
+}
+
+struct causes rank_causes_by(struct report *report, enum cause_basis basis)
+{
+	scoped(ranking) struct ranking ranking = { report, basis };
+	struct causes causes = { ranking.basis };
+
+	if (ranking.basis == BASIS_PATH)
+		add_path(&ranking);
+	intern_for_each(struct profile_row, row, &report->profile.rows)
+		add_row(&ranking, row);
+	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.exchanges)
+		add_row(&ranking, row);
+	for (int rank = 0; rank < RANKS; rank++) {
+		mark_minor_parts(report, &ranking.parts[rank]);
+		causes.ranks[rank] = group_parts(report, &ranking.parts[rank], by_cause);
+		vec_for_each(cause, &causes.ranks[rank].sorted)
+			causes.ns[rank] += (*cause)->weight;
+	}
+	causes.work_ns = work_ns(&ranking.parts[RANK_LEADING]);
+	causes.is_quiet = basis != BASIS_REQUESTS && report->info->has_switches &&
+			  !report->profile.is_filtered &&
+			  causes.work_ns < duration_of(report) / IDLE_DIVISOR;
+	causes.is_idle = causes.is_quiet && (!causes.ns[RANK_UNKNOWN] || waits_for_work(report));
+	return causes;
+}
+
+void cleanup_causes(struct causes *causes)
+{
+	for (int rank = 0; rank < RANKS; rank++)
+		cleanup_groups(&causes->ranks[rank]);
+}
+
+uint64_t cause_count(const struct group *cause)
+{
+	uint64_t count = 0;
+
+	vec_for_each(part, &cause->parts)
+		count += part->count;
+	return count;
+}
+
+const char *cause_on(const struct group *cause)
+{
+	return cause->heaviest.is_minor ? "" : cause->heaviest.on;
+}
+
+static const struct profile_row *heaviest_row(struct report *report, const struct group *cause,
+					      part_classifier *classify)
+{
+	scoped(groups) struct groups groups = group_parts(report, &cause->parts, classify);
+
+	vec_for_each(group, &groups.sorted)
+		if ((*group)->key.object)
+			return (*group)->heaviest.row;
+	return NULL;
+}
+
+static struct group_key by_site(struct report *report, const struct part *part)
+{
+	const struct stack *stack = part->row->key.stack->user;
+
+	return (struct group_key){ NULL, stack->count ? stack : NULL };
+}
+
+const struct profile_row *cause_site(struct report *report, const struct group *cause)
+{
+	return heaviest_row(report, cause, by_site) ?: cause->heaviest.row;
+}
+
+static struct group_key by_culprit(struct report *report, const struct part *part)
+{
+	const struct row_reason *reason = &part->row->key.reason;
+
+	if (part->kind != reason->kind || !reason->by_name)
+		return (struct group_key){};
+	return (struct group_key){ NULL, reason->by_stack ?: (const void *)reason->by_name };
+}
+
+const struct profile_row *cause_culprit(struct report *report, const struct group *cause)
+{
+	return heaviest_row(report, cause, by_culprit);
+}

@@ -1,0 +1,136 @@
+#include "analysis/failures.h"
+
+#include "analysis/frames.h"
+
+static bool is_among(const char *word, const char *words)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = words; length && (at = strstr(at, word)); at++)
+		if (at[-1] == ' ' && at[length] == ' ')
+			return true;
+	return false;
+}
+
+/* The usual answers to questions, such as "is this a terminal?" or "is there a child left?". */
+static bool is_usual_answer(const struct profile_key *key)
+{
+	static const struct {
+		uint32_t error;
+		const char *syscalls; /* NULL for any */
+	} answers[] = {
+		{ EAGAIN,
+		  " read readv write writev recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg "
+		  "sendfile splice accept accept4 futex futex_time64 rt_sigtimedwait flock fcntl "
+		  "preadv2 pwritev2 semop semtimedop io_uring_enter " },
+		{ EINPROGRESS },
+		{ EALREADY },
+		{ EISCONN },
+		{ EINTR },
+		{ ENOTTY },
+		{ ESPIPE },
+		{ ECHILD },
+		{ ENOSYS },
+		{ ENODATA },
+		{ ENOTSUP },
+		{ ETIME },
+		{ ENOPROTOOPT },
+		{ EAFNOSUPPORT },
+		{ ENOTSOCK },
+		{ ETIMEDOUT, " futex futex_time64 futex_waitv " },
+		{ EINVAL, " readlink readlinkat ioctl prctl arch_prctl rseq madvise rt_sigaction "
+			  "fcntl sched_getaffinity clock_getres copy_file_range setsockopt "
+			  "membarrier getsockopt " },
+		{ EEXIST, " mkdir mkdirat epoll_ctl " },
+		{ ENOENT, " epoll_ctl unlink unlinkat rmdir " },
+		{ EPERM, " epoll_ctl " },
+		{ EBADF, " close fcntl ioctl epoll_ctl " },
+		{ ENOTCONN, " shutdown getpeername " },
+		{ ESRCH, " kill tgkill " },
+		{ EXDEV, " copy_file_range ioctl " },
+		{ ENOSPC, " pkey_alloc " },
+		{ EFAULT, " statx " },
+		{ ENXIO, " openat lseek " },
+	};
+	struct syscall_name name = syscall_name(key->syscall);
+
+	for (size_t i = 0; i < ARRAY_SIZE(answers); i++)
+		if (answers[i].error == key->error &&
+		    (!answers[i].syscalls || is_among(name.text, answers[i].syscalls)))
+			return true;
+	return false;
+}
+
+/* Loaders, runtimes and libraries look for optional files of their own. */
+static bool is_library_lookup(const struct stack *stack)
+{
+	static const char *const starts[] = {
+		"Py_InitializeFromConfig",
+		"_find_and_load",
+		"pymain_run_python_",
+		"OPENSSL_",
+		"CONF_modules_load",
+		"JNI_CreateJavaVM",
+		"JLI_Launch",
+		"node::InitializeOncePerProcess",
+		"node::InitializeNodeWithArgs",
+		"setlocale",
+		"getaddrinfo",
+		"dlopen",
+		"runtime.osinit",
+		"ruby_process_options",
+	};
+	uint32_t libc_frames = 0;
+
+	while (libc_frames < stack->count && frame_is_libc(stack->frames[libc_frames]))
+		libc_frames++;
+	/* More than it takes to get from fopen() to the kernel. */
+	if (libc_frames > 5 || (libc_frames && libc_frames == stack->count))
+		return true;
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		/* What a module does while it is imported is its own doing. */
+		if (frame->kind == CODE_INTERPRETED && frame_is_application(frame))
+			return false;
+		if (frame->location_count && !strcmp(frame->locations->file, "<frozen getpath>"))
+			return true;
+		for (size_t k = 0; k < ARRAY_SIZE(starts); k++)
+			if (!strncmp(frame->name, starts[k], strlen(starts[k])))
+				return true;
+	}
+	return false;
+}
+
+static bool is_probe(const struct profile_key *key)
+{
+	static const char questions[] =
+		" stat lstat stat64 lstat64 newfstatat fstatat64 statx statfs "
+		"access faccessat faccessat2 readlink readlinkat getxattr lgetxattr ";
+	static const char *const optional[] = { "/proc/", "/sys/", "/usr/share/locale/",
+						"/usr/lib/locale/" };
+
+	if (key->error != ENOENT && key->error != ENOTDIR && key->error != EACCES &&
+	    key->error != ENETUNREACH)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
+		if (!strncmp(key->target, optional[i], strlen(optional[i])))
+			return true;
+	return (key->error != EACCES && is_among(syscall_name(key->syscall).text, questions)) ||
+	       is_library_lookup(key->stack);
+}
+
+enum gravity failure_gravity(const struct profile_row *row)
+{
+	/* A summary has no errnos. */
+	if (!row->key.error || row->is_search_step || is_usual_answer(&row->key))
+		return FAILURE_ROUTINE;
+	return is_probe(&row->key) ? FAILURE_PROBE : FAILURE_REAL;
+}
+
+void select_failures(struct report *report, struct parts *parts)
+{
+	select_parts(report, &report->profile, failed_row, NULL, parts);
+	select_rows(report, &report->profile.purposes.connections.exchanges, failed_row, NULL,
+		    parts);
+}

@@ -1,0 +1,527 @@
+#include "analysis/purposes.h"
+
+#include "analysis/runtime_waits.h"
+#include "base/scoped.h"
+
+/* A wait to be judged. */
+struct stay {
+	const struct traced_thread *thread;
+	const struct stack *stack;
+	const struct call *call; /* or NULL */
+	const char *target;
+	enum call_class class;
+	uint64_t end_ns;
+	uint64_t ns;
+	bool timed_out;
+};
+
+void purposes_init(struct purposes *purposes, const struct stream_info *info, bool is_filtered)
+{
+	purposes->connections.work = &purposes->work;
+	purposes->has_switches = info->has_switches;
+	purposes->has_wakers = info->has_wakers;
+	purposes->saw_start = info->saw_start;
+	purposes->sees_every_call = !is_filtered && !(info->filter && *info->filter);
+}
+
+void purposes_deinit(struct purposes *purposes)
+{
+	vec_for_each(process, &purposes->work.processes)
+		if (*process)
+			connections_end_process(&purposes->connections, *process, 0);
+	vec_for_each(thread, &purposes->work.threads)
+		free(*thread);
+	vec_for_each(process, &purposes->work.processes)
+		free(*process);
+	vec_deinit(&purposes->work.threads);
+	vec_deinit(&purposes->work.processes);
+	vec_deinit(&purposes->places);
+	intern_deinit(&purposes->names);
+	connections_deinit(&purposes->connections);
+}
+
+struct thread_work *purposes_thread(struct purposes *purposes, const struct traced_thread *thread)
+{
+	struct work *work = &purposes->work;
+	struct thread_work *found = work_of_thread(work, thread->index);
+
+	if (found)
+		return found;
+	if (!vec_cover(&work->threads, thread->index) ||
+	    !vec_cover(&work->processes, thread->process->index))
+		return NULL;
+
+	struct process_work **process = &work->processes.items[thread->process->index];
+
+	if (!*process && (*process = calloc(1, sizeof(**process))))
+		TAILQ_INIT(&(*process)->exchanges);
+	if (!*process || !(found = calloc(1, sizeof(*found))))
+		return NULL;
+	*found = (struct thread_work){ *process, thread->index, .last_fd = -1 };
+	return work->threads.items[thread->index] = found;
+}
+
+void purposes_thread_ends(struct purposes *purposes, const struct traced_thread *thread)
+{
+	struct thread_work *work = work_of_thread(&purposes->work, thread->index);
+
+	/* At the end of the stream, its process's open exchanges still need it. */
+	if (!work || !thread->has_exited || work->open_exchanges)
+		return;
+	thread_help(work, NULL, thread->end_ns);
+	free(work);
+	purposes->work.threads.items[thread->index] = NULL;
+}
+
+void purposes_process_ends(struct purposes *purposes, const struct traced_process *process)
+{
+	struct work *work = &purposes->work;
+
+	if (process->index < work->processes.count && work->processes.items[process->index])
+		connections_end_process(&purposes->connections,
+					work->processes.items[process->index], process->end_ns);
+}
+
+static enum call_class class_of(struct purposes *purposes, struct syscall_id syscall)
+{
+	if ((uint32_t)syscall.abi >= ABI_COUNT || (uint32_t)syscall.number >= SYSCALL_NUMBERS)
+		return CALL_OTHER;
+
+	uint8_t *known = &purposes->classes[syscall.abi][syscall.number];
+
+	if (!*known)
+		*known = call_class_of(syscall) + 1;
+	return *known - 1;
+}
+
+static enum place_role place_of(struct purposes *purposes, const struct stack *stack)
+{
+	if (!vec_cover(&purposes->places, stack->index))
+		return wait_place_of(stack).role;
+
+	uint8_t *known = &purposes->places.items[stack->index];
+
+	if (!*known)
+		*known = wait_place_of(stack).role + 1;
+	return *known - 1;
+}
+
+static const char *keep_name(struct purposes *purposes, const char *name)
+{
+	const char *kept = name ? intern_string(&purposes->names, name) : NULL;
+
+	purposes->is_out_of_memory |= name && !kept;
+	return kept;
+}
+
+static void note_other_thread(struct thread_work *thread, const struct traced_thread *other)
+{
+	thread->by.index = other ? other->index : UINT32_MAX;
+	thread->by.pid = other ? other->process->pid : 0;
+	thread->by.tid = other ? other->tid : 0;
+	thread->by.name = other ? other->comm : NULL;
+}
+
+/* The process whose requests a thread is working for, or NULL. */
+static struct process_work *client_of(const struct thread_work *thread)
+{
+	if (thread && thread_is_helping(thread))
+		return thread->helps;
+	return thread && thread->held_requests ? thread->process : NULL;
+}
+
+void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
+			  const struct call *call)
+{
+	struct process_work *process = thread->process;
+
+	thread->call = call;
+	thread->counted_ns = 0;
+	thread->sent_ns = 0;
+	thread->waker.kind = WAKER_UNKNOWN;
+	thread->helped_ns = level_ns(&process->helpers, call->start_ns);
+	thread->requested_ns = level_ns(&process->requests, call->start_ns);
+	if (thread->helps && class_of(purposes, call->syscall) >= CALL_ACCEPT &&
+	    !thread->open_exchanges)
+		thread_count_as_helper(thread, false, call->start_ns);
+}
+
+void purposes_waited(struct purposes *purposes, struct thread_work *thread, const struct wait *wait)
+{
+	thread->blocked_since_ns = 0;
+	if (wait->preempted)
+		return;
+	thread->waker = wait->waker;
+	note_other_thread(thread, wait->waker.thread);
+	if (wait->is_first)
+		thread_help(thread, client_of(work_of_thread(&purposes->work, thread->by.index)),
+			    wait->end_ns);
+}
+
+/* NULL unless a recorded thread ended its last wait. */
+static const struct thread_work *waker_of(const struct purposes *purposes,
+					  const struct thread_work *thread)
+{
+	return thread->waker.kind == WAKER_THREAD
+		       ? work_of_thread(&purposes->work, thread->by.index)
+		       : NULL;
+}
+
+/* A parked thread that is woken on behalf of a request works for it, until it parks again. */
+static void end_parking(struct purposes *purposes, struct thread_work *thread,
+			const struct stay *stay)
+{
+	struct process_work *own = thread->process->requests.count ? thread->process : NULL;
+	struct process_work *client = client_of(waker_of(purposes, thread));
+
+	if (thread->process->has_goroutines || (!purposes->has_wakers && !stay->timed_out))
+		client = own;
+	if (thread->has_served || (stay->call && stay->call->ending != CALL_RETURNED))
+		client = NULL;
+	thread_help(thread, client, stay->end_ns);
+}
+
+static bool explain(struct purposes *purposes, struct thread_work *thread,
+		    const struct charge *charge, struct row_reason *reason)
+{
+	const struct explainer *explainer = &purposes->explainer;
+	struct wait_reason known = {};
+
+	if (!explainer->explain || !explainer->explain(explainer->context, charge, &known))
+		return false;
+	note_other_thread(thread, known.by_thread);
+	*reason = (struct row_reason){ keep_name(purposes, known.on), thread->by.name,
+				       known.by_stack, .kind = known.kind };
+	return true;
+}
+
+static struct row_reason reason_of_exchange(const struct profile_row *exchange)
+{
+	return (struct row_reason){ exchange->key.target, .exchange = exchange,
+				    .kind = exchange->key.reason.kind };
+}
+
+static struct row_reason with_purpose(enum cause_kind kind, enum purpose purpose)
+{
+	return (struct row_reason){ .kind = kind, .purpose = purpose };
+}
+
+/* A poll may stand for the replies that the thread awaits. */
+static const struct profile_row *polled_exchange(struct purposes *purposes,
+						 const struct thread_work *thread,
+						 const struct stay *stay)
+{
+	const struct process_work *process = thread->process;
+	const struct thread_work *waker = waker_of(purposes, thread);
+	bool has_input = stay->call && stay->call->ending == CALL_RETURNED && stay->call->ret > 0 &&
+			 !stay->timed_out && !(waker && waker->process == process);
+
+	if (process->has_requests && !process->requests.count && thread->has_served)
+		return NULL;
+
+	const struct profile_row *exchange =
+		connections_awaited(thread, stay->class == CALL_EPOLL, has_input);
+
+	if (!exchange && has_input && (!process->is_server || client_of(thread)) &&
+	    (stay->class == CALL_POLL || purposes->saw_start))
+		exchange = connections_last(thread);
+	return exchange;
+}
+
+/* Whether the thread had a request to answer, and no other thread was seeing to it. */
+static bool holds_up_request(const struct thread_work *thread, const struct stay *stay)
+{
+	const struct process_work *process = thread->process;
+	bool holds = process->has_goroutines
+			     ? stay->class == CALL_EPOLL
+			     : thread->held_requests || (stay->class == CALL_CHILD_WAIT &&
+							 thread_is_helping(thread));
+	uint64_t requested_ns = level_ns(&process->requests, stay->end_ns) - thread->requested_ns;
+	uint64_t helped_ns = level_ns(&process->helpers, stay->end_ns) - thread->helped_ns;
+
+	return holds && stay->call && requested_ns > stay->ns / 2 && helped_ns <= stay->ns / 2;
+}
+
+/* For a call in which a thread with nothing to do would wait too. */
+static struct row_reason judge_parking(struct purposes *purposes, struct thread_work *thread,
+				       const struct stay *stay, enum cause_kind kind,
+				       enum purpose purpose)
+{
+	if (stay->timed_out)
+		kind = CAUSE_TIMER;
+	if (holds_up_request(thread, stay)) {
+		struct row_reason reason = with_purpose(kind, PURPOSE_CAUSE);
+
+		if (thread->waker.kind == WAKER_THREAD && kind != CAUSE_TIMER) {
+			reason.kind = kind == CAUSE_INPUT ? CAUSE_THREAD : kind;
+			reason.by_name = thread->by.name;
+			reason.by_stack = thread->waker.stack;
+		}
+		reason.is_for_requests = true;
+		return reason;
+	}
+	end_parking(purposes, thread, stay);
+	/* Without wakers there is no critical path to tell a command's timers from idle ones. */
+	if (kind == CAUSE_TIMER && purposes->saw_start && !purposes->has_wakers &&
+	    stay->thread->tid == stay->thread->process->pid)
+		purpose = PURPOSE_UNKNOWN;
+	return with_purpose(kind, purpose);
+}
+
+static struct row_reason judge_poll(struct purposes *purposes, struct thread_work *thread,
+				    const struct stay *stay)
+{
+	if (stay->class == CALL_POLL && stay->call && call_polls_nothing(stay->call))
+		return with_purpose(CAUSE_SLEEP, PURPOSE_UNKNOWN);
+
+	struct row_reason reason = {};
+
+	thread->polled_ns += stay->ns;
+	if (stay->class == CALL_POLL && stay->call &&
+	    connections_polled(&purposes->connections, thread, stay->call, &reason))
+		return reason;
+
+	const struct profile_row *exchange = polled_exchange(purposes, thread, stay);
+
+	if (exchange)
+		return reason_of_exchange(exchange);
+	thread->process->waits_for_input = true;
+	return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
+}
+
+static struct row_reason judge_futex(struct purposes *purposes, struct thread_work *thread,
+				     const struct stay *stay)
+{
+	enum place_role role = place_of(purposes, stay->stack);
+	bool is_main = stay->thread->tid == stay->thread->process->pid;
+
+	if (role == PLACE_LOCK)
+		return with_purpose(CAUSE_LOCK, PURPOSE_CAUSE);
+	if (role == PLACE_SLEEP)
+		return with_purpose(CAUSE_SLEEP, PURPOSE_UNKNOWN);
+	if (role == PLACE_JOIN || (stay->call && call_joins_thread(stay->call)))
+		return judge_parking(purposes, thread, stay, CAUSE_CHILD, PURPOSE_IDLE);
+	if (role != PLACE_PARKED)
+		return judge_parking(purposes, thread, stay, CAUSE_THREAD,
+				     role == PLACE_CONDITION && !is_main ? PURPOSE_IDLE
+									 : PURPOSE_UNKNOWN);
+	end_parking(purposes, thread, stay);
+	return with_purpose(stay->timed_out ? CAUSE_TIMER : CAUSE_THREAD, PURPOSE_IDLE);
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* Terminals; eventfd, timerfd, signalfd and inotify descriptors; and datagrams from anyone. */
+static bool brings_work(const char *target)
+{
+	return has_prefix(target, "/dev/pts/") || has_prefix(target, "/dev/tty") ||
+	       has_prefix(target, "anon_inode:") || has_prefix(target, "udp:") ||
+	       has_prefix(target, "netlink:");
+}
+
+static struct row_reason judge_work(const char *target)
+{
+	return with_purpose(*target == '/' ? CAUSE_FILE : CAUSE_CALL, PURPOSE_CAUSE);
+}
+
+/* For a call that blocked, and not on a connection. */
+static struct row_reason judge(struct purposes *purposes, struct thread_work *thread,
+			       const struct stay *stay)
+{
+	bool is_pipe = has_prefix(stay->target, "pipe:") || has_prefix(stay->target, "unix:[");
+
+	switch (stay->class) {
+	case CALL_POLL:
+	case CALL_EPOLL:
+		return judge_poll(purposes, thread, stay);
+	case CALL_FUTEX:
+		return judge_futex(purposes, thread, stay);
+	case CALL_SLEEP:
+		return with_purpose(CAUSE_SLEEP, place_of(purposes, stay->stack) == PLACE_PARKED
+							 ? PURPOSE_IDLE
+							 : PURPOSE_UNKNOWN);
+	case CALL_CHILD_WAIT:
+		return judge_parking(purposes, thread, stay, CAUSE_CHILD, PURPOSE_IDLE);
+	case CALL_ACCEPT:
+		thread->process->waits_for_input = true;
+		return with_purpose(CAUSE_INPUT, PURPOSE_IDLE);
+	case CALL_INPUT_WAIT:
+		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
+	case CALL_RECEIVE:
+		if (is_pipe)
+			return judge_parking(purposes, thread, stay, CAUSE_PIPE, PURPOSE_UNKNOWN);
+		if (brings_work(stay->target))
+			return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
+		/* A summary does not say what was read. */
+		return *stay->target ? judge_work(stay->target)
+				     : with_purpose(CAUSE_CALL, PURPOSE_CAUSE);
+	default:
+		return is_pipe ? with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN)
+			       : judge_work(stay->target);
+	}
+}
+
+static struct row_reason complete(const struct thread_work *work,
+				  const struct traced_thread *thread, struct row_reason reason)
+{
+	bool is_its_own_wait =
+		reason.kind == CAUSE_SLEEP || reason.kind == CAUSE_PEER || reason.kind == CAUSE_DNS;
+
+	if (reason.purpose == PURPOSE_UNKNOWN && client_of(work) && is_its_own_wait)
+		reason.purpose = PURPOSE_CAUSE;
+	reason.is_for_requests |= work->has_served || thread_is_helping(work);
+	reason.is_main_thread =
+		reason.purpose == PURPOSE_UNKNOWN && thread->tid == thread->process->pid;
+	return reason;
+}
+
+struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work *thread,
+				   const struct call *call, const char *target)
+{
+	struct connections *connections = &purposes->connections;
+	struct stay stay = { call->thread,
+			     call->stack,
+			     call,
+			     target,
+			     class_of(purposes, call->syscall),
+			     call->end_ns,
+			     purposes->has_switches ? call->blocked_ns : call_duration_ns(call) };
+	struct row_reason reason = judge_work(target);
+	bool is_running = call->ending == CALL_RUNNING;
+	bool is_connection = false;
+
+	if (is_running) {
+		/* Judging it must leave no trace, because it will be judged again. */
+		struct thread_work copy = *thread;
+
+		copy.helps = NULL;
+		copy.is_counted = false;
+		if (!connections_guess(connections, call, call_fd_name(call), stay.class, &reason))
+			reason = judge(purposes, &copy, &stay);
+		return complete(thread, call->thread, reason);
+	}
+	thread->call = NULL;
+	if (stay.class != CALL_OTHER && (*target != '/' || stay.class == CALL_CLOSE))
+		is_connection =
+			purposes->sees_every_call
+				? connections_follow(connections, thread, call, stay.class, &reason)
+				: connections_guess(connections, call,
+						    stay.class == CALL_CONNECT ? target
+									       : call_fd_name(call),
+						    stay.class, &reason);
+	if (!stay.ns) {
+		if (is_connection && !reason.exchange)
+			reason = judge_work(target);
+		thread_count_as_helper(thread, true, stay.end_ns);
+		return complete(thread, call->thread, reason);
+	}
+
+	struct charge blocked = {
+		call->thread, call->stack,	  STATE_BLOCKED_IN_CALL,    stay.ns,
+		call->end_ns, .is_in_call = true, .syscall = call->syscall, .call = call
+	};
+
+	stay.timed_out = call_timed_out(call, stay.class) || thread->waker.kind == WAKER_TIMER;
+	if (!is_connection && !explain(purposes, thread, &blocked, &reason))
+		reason = judge(purposes, thread, &stay);
+	thread_count_as_helper(thread, true, stay.end_ns);
+	return complete(thread, call->thread, reason);
+}
+
+struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_work *thread,
+				     const struct charge *charge, const char *target)
+{
+	struct row_reason reason = charge->is_in_call ? judge_work(target) : (struct row_reason){};
+	struct stay stay = { charge->thread,
+			     charge->stack,
+			     NULL,
+			     target,
+			     charge->is_in_call ? class_of(purposes, charge->syscall) : CALL_OTHER,
+			     charge->time_ns,
+			     charge->ns,
+			     thread->waker.kind == WAKER_TIMER };
+	const struct profile_row *exchange;
+
+	if (charge->state == STATE_USER || charge->state == STATE_KERNEL ||
+	    explain(purposes, thread, charge, &reason))
+		return complete(thread, charge->thread, reason);
+	if (charge->is_throttled)
+		reason.kind = CAUSE_THROTTLED;
+	else if (charge->state == STATE_BLOCKED_OUTSIDE)
+		reason.kind = CAUSE_BLOCKED;
+	else if (charge->state != STATE_RUNNABLE &&
+		 !connections_guess(&purposes->connections, NULL, target, stay.class, &reason))
+		reason = judge(purposes, thread, &stay);
+	else if (charge->state == STATE_RUNNABLE && !charge->is_in_call)
+		reason = (exchange = connections_yield(thread, less_or_zero(stay.end_ns, stay.ns),
+						       stay.ns))
+				 ? reason_of_exchange(exchange)
+				 : with_purpose(CAUSE_NO_CPU, PURPOSE_CAUSE);
+	return complete(thread, charge->thread, reason);
+}
+
+/* The programs at the two ends of a pipe. */
+struct pipe_ends {
+	const char *reader;
+	const char *writer;
+};
+
+static bool find_pipe_ends(const struct intern *rows, struct intern *pipes)
+{
+	intern_for_each(struct profile_row, row, rows) {
+		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
+
+		if (!has_prefix(row->key.target, "pipe:") || transfer == TRANSFER_NONE)
+			continue;
+
+		struct pipe_ends *ends = intern(pipes, &row->key.target, sizeof(char *), NULL);
+
+		if (!ends)
+			return false;
+		*(transfer == TRANSFER_READ ? &ends->reader : &ends->writer) = row->key.comm;
+	}
+	return true;
+}
+
+static enum purpose settle(const struct profile_row *row, const struct intern *pipes)
+{
+	const struct row_reason *reason = &row->key.reason;
+	const struct process_work *process = row->process;
+	const struct pipe_ends *ends = intern_find(pipes, &row->key.target, sizeof(char *));
+
+	/* A stage of a pipeline waits while the slowest one works, and that one is the cause. */
+	if (ends && ends->reader && ends->writer && ends->reader != ends->writer)
+		return PURPOSE_IDLE;
+	/* The requests show what mattered, and this was not among it. */
+	if (process->has_requests)
+		return reason->is_for_requests && reason->kind == CAUSE_SLEEP ? PURPOSE_UNKNOWN
+									      : PURPOSE_IDLE;
+	if (reason->kind == CAUSE_TIMER)
+		return process->is_server ? PURPOSE_IDLE : PURPOSE_CAUSE;
+	/* Beside an event loop, a thread that waits for another waits for the loop's orders. */
+	if (reason->kind == CAUSE_THREAD)
+		return process->waits_for_input && !reason->is_main_thread ? PURPOSE_IDLE
+									   : PURPOSE_UNKNOWN;
+	return reason->is_main_thread && !process->waits_for_input ? PURPOSE_CAUSE
+								   : PURPOSE_UNKNOWN;
+}
+
+void purposes_settle(struct purposes *purposes, struct intern *rows)
+{
+	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
+
+	purposes->is_out_of_memory |= !find_pipe_ends(rows, &pipes);
+	intern_for_each(struct profile_row, row, rows) {
+		const struct profile_row *exchange = row->key.reason.exchange;
+
+		if (row->key.reason.purpose == PURPOSE_UNKNOWN && row->process)
+			row->purpose = settle(row, &pipes);
+		/* What was sent turned out to expect no reply. */
+		if (exchange && !exchange->tally.calls && exchange->key.reason.kind == CAUSE_PEER &&
+		    class_of(purposes, row->key.syscall) >= CALL_ACCEPT)
+			row->purpose = PURPOSE_IDLE;
+	}
+}

@@ -1,0 +1,9 @@
+/* --idle and --busy, for the commands that judge waits. */
+#pragma once
+
+#include <argp.h>
+
+#include "analysis/report.h"
+
+/* A child parser whose input is a zeroed struct overrulings, which lasts as long as the program. */
+extern const struct argp purpose_flags;

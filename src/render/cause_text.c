@@ -1,0 +1,185 @@
+#include "render/cause_text.h"
+
+#include "base/units.h"
+
+/* In the formats, %s is the file, peer, lock or process, and "#" the syscall. */
+static const struct wording {
+	const char *with; /* something that it was on */
+	const char *without;
+	const char *several; /* what a number of them is called */
+	const char *unit;    /* what it counts */
+} wordings[CAUSE_KINDS] = {
+	[CAUSE_CODE] = { "running %s", "running", "processes" },
+	[CAUSE_CALL] = { "# on %s", "# in the kernel", "descriptors", "call" },
+	[CAUSE_FILE] = { "# on %s", "#", "files", "call" },
+	[CAUSE_PEER] = { "replies from %s", "replies from a peer", "peers", "round trip" },
+	[CAUSE_CONNECT] = { "connecting to %s", "connecting", "peers", "attempt" },
+	[CAUSE_DNS] = { "replies from the name server %s", "replies from a name server",
+			"addresses", "lookup" },
+	[CAUSE_CLIENT] = { "slow clients of %s", "slow clients", "addresses", "call" },
+	[CAUSE_LOCK] = { "waiting for %s", "waiting for a lock", "locks", "wait" },
+	[CAUSE_DEADLOCK] = { "deadlock on %s", "deadlock", "locks" },
+	[CAUSE_SLEEP] = { "sleeping in %s", "sleeping", "processes", "call" },
+	[CAUSE_TIMER] = { "waiting for a timer in %s", "waiting for a timer", "processes", "wait" },
+	[CAUSE_THREAD] = { "waiting for %s", "waiting for another thread", "threads", "wait" },
+	[CAUSE_CHILD] = { "waiting for %s to end", "waiting for a child or a thread to end",
+			  "children", "wait" },
+	[CAUSE_PIPE] = { "waiting for the other end of %s", "waiting for a pipe", "pipes", "call" },
+	[CAUSE_INPUT] = { "waiting for input on %s", "waiting for input or an event", "descriptors",
+			  "wait" },
+	[CAUSE_NO_CPU] = { "", "waiting for a CPU, while others had them all" },
+	[CAUSE_THROTTLED] = { "", "throttled: the cgroup had used up its CPU quota" },
+	[CAUSE_FAULT] = { "major page faults on %s", "major page faults", "files" },
+	[CAUSE_BLOCKED] = { "", "blocked outside any call: stopped, or in a page fault" },
+};
+
+static const char *syscall_of(struct report *report, const struct profile_row *row)
+{
+	return row->key.is_in_call ? report_intern(report, syscall_name(row->key.syscall).text)
+				   : "";
+}
+
+const char *cause_title_of(struct report *report, const struct profile_row *row,
+			   enum cause_kind kind, const char *on)
+{
+	const struct wording *wording = &wordings[kind];
+	/* An epoll instance says nothing of what it watches. */
+	bool has_on = *on && *wording->with && !strstr(on, "[eventpoll]");
+	const char *format = has_on ? wording->with : wording->without;
+	const char *syscall = *format == '#' ? syscall_of(report, row) : "";
+	const char *slot = strstr(format += *format == '#', "%s");
+
+	if (!slot)
+		return report_label(report, "%s%s", syscall, format);
+	return report_label(report, "%s%.*s%s%s", syscall, (int)(slot - format), format, on,
+			    slot + 2);
+}
+
+const char *cause_title(struct report *report, const struct group *cause)
+{
+	const struct part *part = &cause->heaviest;
+	const char *on = part->on;
+
+	if (part->is_minor) {
+		scoped(groups) struct groups subjects =
+			group_parts(report, &cause->parts, by_cause_on);
+
+		if (subjects.sorted.count > 1)
+			on = report_label(report, "%s %s", format_count(subjects.sorted.count).text,
+					  wordings[part->kind].several ?: "");
+	}
+	return cause_title_of(report, part->row, part->kind, on);
+}
+
+static const char *add(struct report *report, const char *list, const char *item)
+{
+	return *list && *item ? report_label(report, "%s, %s", list, item) : *list ? list : item;
+}
+
+static const char *counted(struct report *report, uint64_t count, const char *unit)
+{
+	return report_label(report, "%s %s%s", format_count(count).text, unit,
+			    count == 1 ? "" : "s");
+}
+
+static const char *describe_functions(struct report *report, const struct group *cause)
+{
+	scoped(groups) struct groups functions =
+		group_parts(report, &cause->parts, by_running_function);
+	const char *text = "";
+
+	for (size_t i = 0; i < functions.sorted.count && i < 3; i++) {
+		const struct group *function = functions.sorted.items[i];
+
+		if (*function->key.label && function->weight >= cause->weight / 10)
+			text = add(report, text,
+				   report_label(report, "%.0f%% in %.60s",
+						100.0 * (double)function->weight /
+							(double)cause->weight,
+						function->key.label));
+	}
+	return *text || functions.sorted.count < 3
+		       ? text
+		       : report_label(report, "spread over %s",
+				      counted(report, functions.sorted.count, "function"));
+}
+
+static struct tally all_requests(struct report *report)
+{
+	struct tally all = {};
+
+	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.requests)
+		report->ran_out_of_memory |= !tally_merge(&all, &row->tally);
+	return all;
+}
+
+const char *cause_details(struct report *report, const struct causes *causes,
+			  const struct group *cause)
+{
+	enum cause_kind kind = cause->heaviest.kind;
+	const struct profile_row *row = cause->heaviest.row;
+	const struct tally *tally = &cause->tally;
+	bool is_exchange = kind == CAUSE_PEER || kind == CAUSE_CONNECT || kind == CAUSE_DNS;
+	uint64_t count = wordings[kind].unit ? cause_count(cause) : 0;
+	const char *text = count ? counted(report, count, wordings[kind].unit) : "";
+	uint64_t requests = 0;
+
+	if (kind == CAUSE_CODE)
+		return describe_functions(report, cause);
+	if (wordings[kind].unit && *wordings[kind].with != '#' && !is_exchange &&
+	    row->key.is_in_call)
+		text = report_label(report, "%s%sin %s", text, *text ? " " : "",
+				    syscall_of(report, row));
+	if (causes->basis == BASIS_REQUESTS && row->key.reason.is_for_requests)
+		intern_for_each(struct profile_row, served,
+				&report->profile.purposes.connections.requests)
+			requests += served->tally.calls;
+	if (requests && count >= requests + requests / 2)
+		text = add(report, text,
+			   report_label(report, "%s a request",
+					format_count((count + requests / 2) / requests).text));
+	if (count > 1 && (is_exchange || tally->calls == count))
+		text = add(report, text,
+			   report_label(
+				   report, "median %s",
+				   format_duration(latency_percentile(&tally->latency, 50)).text));
+	if (is_exchange && tally->unfinished)
+		text = add(report, text,
+			   report_label(report, "%s without a reply",
+					format_count(tally->unfinished).text));
+	if (kind == CAUSE_CONNECT && tally->errors)
+		text = add(report, text,
+			   report_label(report, "%s failed", format_count(tally->errors).text));
+	return text;
+}
+
+static const char *describe_requests(struct report *report)
+{
+	const struct intern *rows = &report->profile.purposes.connections.requests;
+	const struct profile_row *first = rows->values.items[0];
+	struct tally all = all_requests(report);
+	const char *text = report_label(
+		report, "%s on %s, median %s, slowest %s", format_count(all.calls).text,
+		rows->values.count == 1 ? first->key.target
+					: report_label(report, "%zu addresses", rows->values.count),
+		format_duration(latency_percentile(&all.latency, 50)).text,
+		format_duration(all.latency.max_ns).text);
+
+	latency_deinit(&all.latency);
+	return all.unfinished ? report_label(report, "%s, %s unanswered", text,
+					     format_count(all.unfinished).text)
+			      : text;
+}
+
+const char *causes_heading(struct report *report, const struct causes *causes)
+{
+	if (causes->is_quiet)
+		return report_label(report, "%s: no request came, and the work took %s",
+				    causes->is_idle ? "Idle" : "No cause is known",
+				    format_duration(causes->work_ns).text);
+	if (causes->basis == BASIS_REQUESTS)
+		return report_label(report, "What requests waited for: %s",
+				    describe_requests(report));
+	return causes->basis == BASIS_PATH ? "What the command's end waited for"
+					   : "What the threads' time went to, without idle waits";
+}
