@@ -16,6 +16,12 @@ Shows what got slower, more frequent or new between two recordings of the same w
 
 # OPTIONS
 
+*--busy=REGEX*
+	Waits under a function whose name matches are causes
+
+*--idle=REGEX*
+	Waits under a function whose name matches are idle, and nothing under it is a cause
+
 *--json*
 	Print every row, as JSON
 

@@ -12,15 +12,21 @@ callboard report [OPTION...] [FILE]
 
 # DESCRIPTION
 
-Shows where the time of a recording went: by syscall, file and stack, with the calls that failed or never returned. Reads callboard's recordings, any other perf.data, Optick captures and XRay logs.
+Names what a recording's requests, command or threads waited for, and shows where the time went: by syscall, file and stack, with the calls that failed or never returned. Reads callboard's recordings, any other perf.data, Optick captures and XRay logs.
 
 # OPTIONS
 
+*--busy=REGEX*
+	Waits under a function whose name matches are causes
+
 *--by=WHAT*
-	One table in place of the overview: syscall, stack, file, process, thread or container. With --json, thread or process adds both of those tables
+	One table in place of the overview: cause, peer, request, syscall, stack, file, process, thread or container. With --json, thread or process adds both of those tables
 
 *--html=FILE*
 	Write the report as one web page that works offline, with a timeline and a flame graph; - for standard output
+
+*--idle=REGEX*
+	Waits under a function whose name matches are idle, and nothing under it is a cause
 
 *-i, --input=FILE*
 	Read FILE, or - for standard input (default: perf.data)

@@ -98,8 +98,10 @@ trace) flags=(
 	'*--user=[Run the command as this user]:NAME\[\:GROUP\]:_users'
 ) ;;
 report) flags=(
-	'*--by=[One table in place of the overview\: syscall, stack, file, process, thread or container]:WHAT:(syscall stack file process thread container)'
+	'*--busy=[Waits under a function whose name matches are causes]:REGEX: '
+	'*--by=[One table in place of the overview\: cause, peer, request, syscall, stack, file, process, thread or container]:WHAT:(cause peer request syscall stack file process thread container)'
 	'*--html=[Write the report as one web page that works offline, with a timeline and a flame graph; - for standard output]:FILE:_files'
+	'*--idle=[Waits under a function whose name matches are idle, and nothing under it is a cause]:REGEX: '
 	'*-i+[Read FILE, or - for standard input (default\: perf.data)]:FILE:_files'
 	'*--input=[Read FILE, or - for standard input (default\: perf.data)]:FILE:_files'
 	'*--json[Print every row, as JSON]'
@@ -132,6 +134,8 @@ export) flags=(
 	'*--failed[Only calls that returned an error]'
 ) ;;
 diff) flags=(
+	'*--busy=[Waits under a function whose name matches are causes]:REGEX: '
+	'*--idle=[Waits under a function whose name matches are idle, and nothing under it is a cause]:REGEX: '
 	'*--json[Print every row, as JSON]'
 	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
 	'*--top=[Show N rows of each table]:N|all: '
