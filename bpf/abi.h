@@ -58,6 +58,7 @@ enum plan_flags {
 	PLAN_WRITES_IF_POSITIVE = 1 << 12,
 	PLAN_WRAPS = 1 << 13, /* restart_syscall and socketcall stand for another call */
 	PLAN_RESUMABLE = 1 << 14,
+	PLAN_AIO = 1 << 15,
 };
 
 struct plan {
@@ -149,6 +150,7 @@ enum scratch_user {
 	SCRATCH_SWITCH,
 	SCRATCH_EXEC,
 	SCRATCH_END,
+	SCRATCH_SUBMIT,
 	SCRATCHES_PER_CPU
 };
 
@@ -315,6 +317,7 @@ enum dropped {
 	DROPPED_SWITCHES,
 	DROPPED_TASK_EVENTS,
 	DROPPED_THREADS,
+	DROPPED_OPERATIONS,
 	DROPPED_KINDS
 };
 
@@ -335,7 +338,6 @@ struct shared {
 	__u64 padding_1[4];
 	__u64 wants_waking;
 	__u64 dropped[DROPPED_KINDS];
-	__u64 padding_2[1];
 	struct rule_slot rules[CALLER_RULE_SETS + LEAF_RULE_SETS][RULE_WAYS];
 	/* The ids of stacks and files that the recorder knows, at id % SENT_SLOTS. */
 	__u64 sent[SENT_SLOTS];
@@ -363,6 +365,7 @@ enum record_type {
 	RECORD_FUTEX,
 	RECORD_FAULT,
 	RECORD_SIGNAL,
+	RECORD_OPERATION, /* see operation_abi.h */
 };
 
 enum record_flags {

@@ -218,6 +218,7 @@ INLINE struct scratch *scratch_for(enum scratch_user user, const struct traced_t
 	if (cpu >= settings.cpu_count) {
 		count_dropped(user == SCRATCH_ENTER    ? DROPPED_CALLS
 			      : user == SCRATCH_EXIT   ? DROPPED_EXITS
+			      : user == SCRATCH_SUBMIT ? DROPPED_OPERATIONS
 			      : user == SCRATCH_SWITCH ? DROPPED_SWITCHES
 						       : DROPPED_TASK_EVENTS);
 		return NULL;

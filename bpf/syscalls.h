@@ -2,6 +2,7 @@
 /* The programs on sys_enter and sys_exit. */
 #pragma once
 
+#include "bpf/aio.h"
 #include "bpf/sums.h"
 #include "bpf/tasks.h"
 
@@ -51,12 +52,13 @@ int on_enter(__u64 *args)
 	if (is_held(call)) {
 		call->start_ns = bpf_ktime_get_ns();
 		call->state = CALL_HELD;
-		return 0;
+	} else {
+		__u64 stack = stack_for_call(s, task, regs, space_id(traced), !holds_calls());
+
+		call->state = send_entry(s, call, stack, false) ? CALL_SENT : CALL_DROPPED;
 	}
-
-	__u64 stack = stack_for_call(s, task, regs, space_id(traced), !holds_calls());
-
-	call->state = send_entry(s, call, stack, false) ? CALL_SENT : CALL_DROPPED;
+	if (call->plan.flags & PLAN_AIO)
+		aio_call_starts(s, traced);
 	return 0;
 }
 
@@ -134,6 +136,8 @@ int on_exit(__u64 *args)
 		note_new_code(traced);
 	if (call->plan.flags & PLAN_NEW_ROOT && traced->mode == TASK_TRACED)
 		announce_new_root(traced);
+	if (call->plan.flags & PLAN_AIO)
+		aio_call_ends(traced, args[1]);
 
 	__u8 state = call->state;
 	struct scratch *s = state == CALL_DROPPED ? NULL : scratch_for(SCRATCH_EXIT, traced);

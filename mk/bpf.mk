@@ -15,7 +15,7 @@ $(BUILD)/generated/tracer.skel.h: $(BUILD)/bpf/tracer.bpf.o
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/tracer.o name tracer > $@
 
 # The skeleton counts as a system header, which the compiler's dependency files leave out.
-$(call objects_of,src/record/programs.c): $(BUILD)/generated/tracer.skel.h
+$(call objects_of,src/record/programs.c src/record/operation_hooks.c): $(BUILD)/generated/tracer.skel.h
 
 lint: $(BUILD)/tidy/bpf.ok
 $(BUILD)/tidy/bpf.ok: $(wildcard bpf/* bpf/readers/* vmlinux/*) .clang-tidy

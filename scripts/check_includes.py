@@ -14,12 +14,13 @@ BASE = ["src/base", "include/callboard/error.h"]
 MODEL = [*BASE, "src/syscalls", "src/model"]
 FORMATS = ["src/formats", "src/formats/optick", "src/formats/perf", "src/formats/xray"]
 RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/runtimes", "src/record",
-          "bpf/abi.h", "bpf/runtime_abi.h"]
+          "bpf/abi.h", "bpf/runtime_abi.h", "bpf/operation_abi.h"]
 RENDER = [*MODEL, "src/analysis", "src/render"]
 API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/export", "src/api", "include"]
 MAY_INCLUDE = {
     "vmlinux": [],
-    "bpf": ["vmlinux", "libbpf", "src/syscalls/fetch.h", "src/syscalls/signal_info.h"],
+    "bpf": ["vmlinux", "libbpf", "src/syscalls/fetch.h", "src/syscalls/signal_info.h",
+            "src/syscalls/operation_ids.h"],
     "include": [],
     "src/base": BASE,
     "src/syscalls": BASE,

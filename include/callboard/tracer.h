@@ -60,6 +60,7 @@ enum cb_loss {
 	CB_LOST_THREADS = 6,
 	CB_LOST_SKIPPED_HOOKS = 7, /* by the kernel, for any task of the host */
 	CB_LOST_BINARIES = 8,
+	CB_LOST_OPERATIONS = 10, /* of io_uring and aio */
 };
 
 /*

@@ -17,6 +17,14 @@ enum call_ending {
 	CALL_EXIT_LOST,	   /* end_ns is the last time at which it was known to run */
 };
 
+/* An operation of io_uring or aio. It runs beside its thread, so it is never charged. */
+struct operation {
+	const struct traced_thread *thread; /* that submitted it */
+	const struct stack *stack;
+	uint64_t end_ns;
+	struct operation_event event;
+};
+
 /* It stays in place, with its details, from call_start() to the end of call_end(). */
 struct call {
 	const struct traced_thread *thread;
@@ -36,6 +44,8 @@ struct call {
 	uint64_t runnable_ns;		/* waiting for a CPU */
 	uint64_t throttled_ns;		/* of that, while its cgroup was over its quota */
 	const struct stack *blocked_at; /* where it last blocked, with the kernel's frames */
+	const struct operation
+		*awaited; /* of io_uring_enter and io_getevents, or NULL; no thread */
 };
 
 static inline uint64_t call_duration_ns(const struct call *call)
@@ -205,6 +215,8 @@ struct consumer {
 	int (*call_start)(void *context, const struct call *, struct cb_error *);
 	/* Once for each call_start(), and before the thread's next. */
 	int (*call_end)(void *context, const struct call *, struct cb_error *);
+	/* Once for each, at its end. */
+	int (*operation)(void *context, const struct operation *, struct cb_error *);
 	int (*sum)(void *context, const struct call_sum *, struct cb_error *);
 	/* A thread's come in time order, but for the entry of a call that was learnt late. */
 	int (*occurrence)(void *context, const struct occurrence *, struct cb_error *);

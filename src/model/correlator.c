@@ -62,6 +62,7 @@ static void thread_deinit(struct thread *task)
 
 	vec_deinit(&thread->details);
 	vec_deinit(&thread->held);
+	vec_deinit(&thread->awaited.details);
 	vec_deinit(&thread->waits.held);
 }
 
@@ -164,6 +165,8 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 	note_time(c, event->time_ns, 0);
 	if (event->kind == EVENT_SIGNAL)
 		return signals_take(c, event, err);
+	if (event->kind == EVENT_OPERATION)
+		return operations_take(c, event, err);
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));
 	thread->cpu = event->cpu;
@@ -216,7 +219,8 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 	case EVENT_MMAP:
 		return 0;
 	case EVENT_LOST:
-		c->totals.lost[min_u64(event->lost.kind, LOST_RECORDS)] += event->lost.count;
+		c->totals.lost[event->lost.kind < LOSS_KINDS ? event->lost.kind : LOST_RECORDS] +=
+			event->lost.count;
 		DELIVER(c, lost, &event->lost, err);
 		return 0;
 	case EVENT_TICK:

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/operation_event.h"
 #include "syscalls/abi.h"
 #include "syscalls/details.h"
 #include "syscalls/signal_info.h"
@@ -283,6 +284,7 @@ enum loss_kind {
 	LOST_SKIPPED_HOOKS = 7, /* the kernel skipped our program, for any task of the host */
 	LOST_BINARIES = 8,	/* gone before they could be opened: their frames have no names */
 	LOST_RECORDS = 9,	/* of unknown kind, in another tool's recording */
+	LOST_OPERATIONS = 10,	/* submissions and completions of io_uring and aio */
 	LOSS_KINDS
 };
 
@@ -324,6 +326,7 @@ enum event_kind {
 	EVENT_WAKE,
 	EVENT_WAIT_NOTE,
 	EVENT_SIGNAL,
+	EVENT_OPERATION,
 	EVENT_SUM,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
@@ -358,6 +361,7 @@ struct event {
 		struct wake_event wake;
 		struct wait_note note;
 		struct signal_event signal;
+		struct operation_event operation;
 		struct sum_event sum;
 		struct span_event span;
 		struct fork_event fork;

@@ -54,6 +54,14 @@ struct wall_clock {
 	struct span span; /* not yet delivered: the next may extend it */
 };
 
+/* The operations that have ended during a thread's current call. */
+struct awaited_track {
+	uint64_t call_start_ns;
+	struct operation last;
+	VEC(char) details; /* of `last` */
+	bool is_mixed;	   /* they were on several files */
+};
+
 struct thread_track {
 	union {
 		struct thread task;
@@ -75,6 +83,7 @@ struct thread_track {
 	struct ghost ghost;
 	struct wall_clock clock;
 	struct wait_track waits;
+	struct awaited_track awaited;
 };
 
 #define SENT_SIGNALS 256
@@ -170,3 +179,7 @@ void waits_fork(struct correlator *c, const struct event *event);
 /* signals.c */
 
 int signals_take(struct correlator *c, const struct event *event, struct cb_error *err);
+
+/* operations.c */
+
+int operations_take(struct correlator *c, const struct event *event, struct cb_error *err);

@@ -195,6 +195,7 @@ static int report_losses(struct collector *collector, struct cb_error *err)
 		{ LOST_SWITCHES, dropped[DROPPED_SWITCHES] },
 		{ LOST_TASK_EVENTS, dropped[DROPPED_TASK_EVENTS] },
 		{ LOST_THREADS, dropped[DROPPED_THREADS] },
+		{ LOST_OPERATIONS, dropped[DROPPED_OPERATIONS] },
 		{ LOST_SKIPPED_HOOKS, programs_skipped(collector->programs) },
 		{ LOST_BINARIES, tracker_missed_binaries(collector->tracker) },
 	};

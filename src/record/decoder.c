@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "record/describe.h"
+#include "record/operations.h"
 #include "record/plans.h"
 #include "record/sums.h"
 #include "record/waiting.h"
@@ -32,6 +33,7 @@ struct decoder {
 	detail_text details;
 	struct known *no_stack, *gone_stack, *lost_stack;
 	struct sums sums;
+	struct operations operations;
 	struct known_table known;
 };
 
@@ -54,6 +56,7 @@ void decoder_destroy(struct decoder *decoder)
 	if (!decoder)
 		return;
 	map_deinit(&decoder->threads, thread_destroy);
+	operations_deinit(&decoder->operations);
 	sums_deinit(&decoder->sums);
 	known_table_deinit(&decoder->known);
 	known_release(decoder->no_stack);
@@ -82,6 +85,7 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 	decoder->sample_period_ns = programs->sample_hz ? NS_PER_S / programs->sample_hz : 0;
 	decoder->known.shared = decoder->sums.shared = programs->shared;
 	decoder->sums.slots = programs->sums;
+	decoder->operations = (struct operations){ &decoder->sink, &programs->options->filter };
 	waiting_init(&decoder->waiting, programs, scope);
 	TRY(labels_create(scope, &decoder->labels, err));
 	*out = move(decoder);
@@ -303,6 +307,20 @@ static int take_fault(struct decoder *decoder, const struct fault_record *record
 		err);
 }
 
+static int take_operation(struct decoder *decoder, const struct thread *thread,
+			  const struct operation_record *record, size_t bytes, struct cb_error *err)
+{
+	struct details details;
+
+	if (record->step != STEP_SUBMITTED)
+		return operations_advance(&decoder->operations, record, err);
+	if (!describe_items(&decoder->details, &decoder->known, record + 1, bytes - sizeof(*record),
+			    &details))
+		return error_no_memory(err);
+	return operations_submit(&decoder->operations, record,
+				 find_stack(decoder, thread, record->stack_id), details, err);
+}
+
 static struct thread *find_thread(struct decoder *decoder, uint32_t tid)
 {
 	return map_get(&decoder->threads, tid)
@@ -350,6 +368,8 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 		return take_futex(decoder, record, &event, err);
 	case RECORD_FAULT:
 		return take_fault(decoder, record, &event, err);
+	case RECORD_OPERATION:
+		return take_operation(decoder, thread, record, bytes, err);
 	case RECORD_CALL:
 		return sums_add(
 			&decoder->sums, record,
@@ -403,6 +423,12 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 	if (ends_program || event->kind == EVENT_MMAP)
 		TRY(sums_flush_process(&decoder->sums, event->pid, event->time_ns, ends_program,
 				       err));
+	if (is_exec || event->kind == EVENT_STATUS || event->kind == EVENT_THREAD_END)
+		TRY(operations_end_thread(&decoder->operations,
+					  is_exec ? queued->former_tid : event->tid, event->time_ns,
+					  err));
+	else if (event->kind == EVENT_MMAP)
+		operations_note_mapping(&decoder->operations, event);
 	/* The stacks that an exec leaves behind are addresses of the old program. */
 	if (is_exec || event->kind == EVENT_THREAD_END)
 		thread_destroy(
@@ -431,6 +457,7 @@ int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struc
 int decoder_finish(struct decoder *decoder, const struct sink *sink, struct cb_error *err)
 {
 	decoder->sink = decoder->sums.sink = waiting_sink(&decoder->waiting, sink);
+	TRY(operations_end_all(&decoder->operations, decoder->time_ns, err));
 	TRY(before_tick(decoder, true, err));
 	return sink_write(sink, &(struct event){ .kind = EVENT_TICK, .time_ns = decoder->time_ns },
 			  err);

@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "record/kernel.h"
 #include "record/loading.h"
+#include "record/operation_hooks.h"
 #include "record/perf_events.h"
 #include "record/plans.h"
 #include "record/preempt_count.h"
@@ -126,6 +127,7 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 	bpf_program__set_autoload(skeleton->progs.visit_task, settings->target != TARGET_ARMED ||
 								      settings->summary ||
 								      settings->slower_than_ns);
+	operation_hooks_plan(skeleton, options);
 
 	int rc = load_without_modules(skeleton->skeleton, err);
 	const char *missing = rc < 0 ? kernel_missing_feature() : NULL;
@@ -263,6 +265,7 @@ static int print_debug(enum libbpf_print_level level, const char *format, va_lis
 int programs_init(struct programs *programs, const struct record_options *options,
 		  const struct scope *scope, struct cb_error *err)
 {
+	programs->options = options;
 	libbpf_set_print(getenv("CALLBOARD_DEBUG") ? print_debug : NULL);
 
 	struct tracer *skeleton = programs->skeleton = tracer__open();
@@ -278,6 +281,7 @@ int programs_init(struct programs *programs, const struct record_options *option
 	if (options->summary)
 		TRY(map_sums(programs, err));
 	TRY(attach(programs, err));
+	TRY(operation_hooks_attach(skeleton, &programs->hooks, err));
 	if (!options->no_samples)
 		programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
 	TRY(start_counters(programs, err));

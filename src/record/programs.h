@@ -14,6 +14,7 @@
 struct tracer;
 
 struct programs {
+	const struct record_options *options;
 	struct tracer *skeleton;
 	struct shared *shared;
 	struct sum_slot *sums; /* SUM_SETS * SUM_WAYS of them with --summary, else NULL */

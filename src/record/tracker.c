@@ -384,7 +384,7 @@ static int pass_on(struct tracker *tracker, const struct member_thread *thread,
 		return error_no_memory(err);
 	memcpy(copy, record, size);
 	copy->time_ns = time_ns;
-	copy->tid = thread->tid;
+	copy->tid = thread ? thread->tid : 0;
 	return 0;
 }
 
@@ -436,6 +436,8 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 		return add_thread(tracker, task, time_ns, err);
 	if (record->type == RECORD_END)
 		return end_thread(tracker, record->tid, task, time_ns, err);
+	if (record->type == RECORD_OPERATION && !record->tid)
+		return pass_on(tracker, NULL, record, size, time_ns, err);
 
 	struct member_thread *thread =
 		record->type == RECORD_EXEC ? map_get(&tracker->threads, task->parent_tid) : NULL;

@@ -47,11 +47,12 @@ json_t *json_with_stack(json_t *object, const struct stack *stack)
 json_t *json_loss(const struct stream_totals *totals)
 {
 	static const char *const keys[LOSS_KINDS] = {
-		[LOST_CALLS] = "syscalls",    [LOST_EXITS] = "exits",
-		[LOST_SAMPLES] = "samples",   [LOST_SWITCHES] = "switches",
-		[LOST_STACKS] = "stacks",     [LOST_TASK_EVENTS] = "task_events",
-		[LOST_THREADS] = "threads",   [LOST_SKIPPED_HOOKS] = "skipped_hooks",
-		[LOST_BINARIES] = "binaries", [LOST_RECORDS] = "records",
+		[LOST_CALLS] = "syscalls",	  [LOST_EXITS] = "exits",
+		[LOST_SAMPLES] = "samples",	  [LOST_SWITCHES] = "switches",
+		[LOST_STACKS] = "stacks",	  [LOST_TASK_EVENTS] = "task_events",
+		[LOST_THREADS] = "threads",	  [LOST_SKIPPED_HOOKS] = "skipped_hooks",
+		[LOST_BINARIES] = "binaries",	  [LOST_RECORDS] = "records",
+		[LOST_OPERATIONS] = "operations",
 	};
 	json_t *lost = json_object();
 

@@ -17,6 +17,8 @@ static const struct loss_text losses[LOSS_KINDS] = {
 	[LOST_BINARIES] = { "binaries were gone before they could be read: their frames are "
 			    "offsets" },
 	[LOST_RECORDS] = { "records were dropped by the tool that recorded this" },
+	[LOST_OPERATIONS] = { "submissions or completions of io_uring and aio are missing",
+			      "a larger --buffer-size" },
 };
 
 const struct loss_text *loss_text(enum loss_kind kind)

@@ -271,7 +271,7 @@ static int on_lost(void *context, const struct lost_event *lost, struct cb_error
 	if (lost->kind == LOST_SAMPLES || lost->kind == LOST_SWITCHES)
 		return 0;
 	fprintf(trace->options.notes, "--- lost: %s %s ---\n", format_count(lost->count).text,
-		loss_text(min_u64(lost->kind, LOST_RECORDS))->what);
+		loss_text(lost->kind < LOSS_KINDS ? lost->kind : LOST_RECORDS)->what);
 	return end_line(trace, err);
 }
 

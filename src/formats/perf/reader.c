@@ -157,7 +157,8 @@ static int decode_own(struct perf_reader *reader, struct event *out, struct cb_e
 		out->cpu = sample.cpu;
 		out->time_ns = sample.time_ns;
 		return task_record_event(record->type, record->misc, &body, out)
-			       ?: cursor_check(&body, "record", err);
+			       ? 1
+			       : cursor_check(&body, "record", err);
 	}
 	TRY(sample_parse(metadata, record, &sample, err));
 

@@ -189,6 +189,24 @@ static void take_wait_note(struct raw *raw, struct event *out)
 	};
 }
 
+static uint8_t take_operation(struct raw *raw, struct event *out)
+{
+	struct raw_operation fields;
+
+	take_fixed(raw, &fields, sizeof(fields));
+	out->kind = EVENT_OPERATION;
+	out->operation = (struct operation_event){
+		.id = { fields.interface, fields.opcode },
+		.ending = min_u64(fields.ending, OPERATION_END_MISSED),
+		.flags = fields.flags,
+		.waiter_tid = fields.waiter_tid,
+		.start_ns = fields.start_ns,
+		.result = fields.result,
+		.details = take_strings(raw, fields.details),
+	};
+	return fields.stack;
+}
+
 static uint8_t take_sum(struct raw *raw, enum abi abi, uint32_t *histogram, struct event *out)
 {
 	struct raw_sum fields;
@@ -321,6 +339,9 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 		break;
 	case OWN_SIGNAL:
 		stack = take_signal(&raw, out);
+		break;
+	case OWN_OPERATION:
+		stack = take_operation(&raw, out);
 		break;
 	case OWN_SUM:
 		stack = take_sum(&raw, abi, space->histogram, out);

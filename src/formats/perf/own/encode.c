@@ -326,6 +326,29 @@ static uint8_t *encode_wait_note(uint8_t *out, const struct event *event)
 	return end_raw(&draft, &raw, sizeof(raw));
 }
 
+static uint8_t *encode_operation(uint8_t *out, const struct event *event)
+{
+	const struct operation_event *operation = &event->operation;
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_OPERATION), 1);
+
+	start_raw(&draft, sizeof(struct raw_operation));
+
+	struct raw_operation raw = {
+		.common = common_fields(OWN_OPERATION, event),
+		.start_ns = operation->start_ns,
+		.result = operation->result,
+		.waiter_tid = (int32_t)operation->waiter_tid,
+		.details = put_details(&draft, operation->details),
+		.interface = operation->id.interface,
+		.opcode = operation->id.opcode,
+		.ending = operation->ending,
+		.flags = operation->flags,
+		.stack = stack_field(&event->chain),
+	};
+
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
 /* perf weighs a sample by its period, so one sample carries the calls and another their time. */
 static uint8_t *encode_sum(uint8_t *out, const struct event *event, enum abi abi)
 {
@@ -430,6 +453,8 @@ static enum own_event event_of_loss(enum loss_kind kind)
 		return OWN_EXIT;
 	case LOST_SWITCHES:
 		return OWN_SWITCH;
+	case LOST_OPERATIONS:
+		return OWN_OPERATION;
 	case LOST_SAMPLES:
 	case LOST_TASK_EVENTS:
 	case LOST_RECORDS:
@@ -519,6 +544,8 @@ uint8_t *encode_event(uint8_t *out, const struct event *event, enum abi abi,
 		return encode_wait_note(out, event);
 	case EVENT_SIGNAL:
 		return encode_signal(out, event);
+	case EVENT_OPERATION:
+		return encode_operation(out, event);
 	case EVENT_SUM:
 		return encode_sum(out, event, abi);
 	case EVENT_FORK:

@@ -87,6 +87,19 @@ static const struct field signal_fields[] = {
 	{},
 };
 
+static const struct field operation_fields[] = {
+	UNSIGNED(raw_operation, start_ns, "u64 start_ns"),
+	SIGNED(raw_operation, result, "long result"),
+	SIGNED(raw_operation, waiter_tid, "pid_t waiter_tid"),
+	UNSIGNED(raw_operation, details, "__data_loc char[] details"),
+	UNSIGNED(raw_operation, interface, "u8 interface"),
+	UNSIGNED(raw_operation, opcode, "u8 opcode"),
+	UNSIGNED(raw_operation, ending, "u8 ending"),
+	UNSIGNED(raw_operation, flags, "u8 flags"),
+	UNSIGNED(raw_operation, stack, "u8 stack"),
+	{},
+};
+
 static const struct field sum_fields[] = {
 	SIGNED(raw_sum, id, "int id"),
 	UNSIGNED(raw_sum, compat, "u8 compat"),
@@ -191,6 +204,9 @@ static const struct description {
 		       "\"woken_tid=%d\", REC->woken_tid" },
 	[OWN_WAIT_NOTE] = { "callboard:wait_note", RAW, wait_note_fields, PRINT_WAIT_NOTE },
 	[OWN_SIGNAL] = { "callboard:signal", CHAIN | RAW, signal_fields, PRINT_SIGNAL },
+	[OWN_OPERATION] = { "callboard:operation", CHAIN | RAW, operation_fields,
+			    "\"interface=%u opcode=%u result=%ld\", REC->interface, REC->opcode, "
+			    "REC->result" },
 	[OWN_INFO] = { "callboard:info", RAW, info_fields, "\"%s\", __get_str(items)" },
 };
 

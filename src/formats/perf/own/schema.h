@@ -25,6 +25,7 @@ enum own_event {
 	OWN_WAKE,
 	OWN_WAIT_NOTE,
 	OWN_SIGNAL,
+	OWN_OPERATION,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
@@ -135,6 +136,19 @@ struct PACKED raw_signal {
 	uint32_t other_pid;
 	uint32_t other_tid;
 	uint8_t step;
+	uint8_t stack;
+};
+
+struct PACKED raw_operation {
+	struct raw_common common;
+	uint64_t start_ns;
+	int64_t result;
+	int32_t waiter_tid;
+	struct data_loc details;
+	uint8_t interface;
+	uint8_t opcode;
+	uint8_t ending;
+	uint8_t flags;
 	uint8_t stack;
 };
 
