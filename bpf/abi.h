@@ -125,7 +125,7 @@ struct settings {
 	__u32 hardirq_mask; /* in the preempt count */
 	__s32 preempt_count_distance; /* from a CPU's run queue; 0 if unknown */
 	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
-	__u32 padding;
+	__u32 counts_work;
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
 	__u32 fetches_structures; /* also those that only people read */
@@ -219,8 +219,10 @@ struct traced_task {
 	struct waker_note waker;
 	__u64 run_queue; /* its cgroup's, while it waits for a CPU */
 	__u64 throttled_before_ns;
+	__u8 runs_our_code; /* a command before its exec, whose stack is the recorder's */
+	__u8 padding[7];
 };
-ASSERT_SIZE(traced_task, 208);
+ASSERT_SIZE(traced_task, 216);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 
@@ -321,6 +323,15 @@ enum dropped {
 	DROPPED_KINDS
 };
 
+/* Counted only for debugging, and for the tests of the fast path. */
+enum work {
+	WORK_MEMO_HITS,
+	WORK_WALKS,
+	WORK_RULE_MISSES,
+	WORK_STACK_COPIES,
+	WORK_KINDS
+};
+
 enum phase {
 	PHASE_IDLE,
 	PHASE_RECORDING,
@@ -338,6 +349,9 @@ struct shared {
 	__u64 padding_1[4];
 	__u64 wants_waking;
 	__u64 dropped[DROPPED_KINDS];
+	__u64 code_changes; /* execs and mappings of code in the scope */
+	__u64 work[WORK_KINDS];
+	__u64 padding_2[14 - DROPPED_KINDS - WORK_KINDS];
 	struct rule_slot rules[CALLER_RULE_SETS + LEAF_RULE_SETS][RULE_WAYS];
 	/* The ids of stacks and files that the recorder knows, at id % SENT_SLOTS. */
 	__u64 sent[SENT_SLOTS];

@@ -15,7 +15,7 @@ INLINE __u64 interrupted_stack(struct scratch *s, struct task_struct *task,
 		return STACK_ID_OF_CALL;
 	/* A new thread, and one that is replacing its program, have registers of another stack. */
 	if (settings.walk == WALK_NEVER || traced->first_exit == EXIT_OF_PARENTS_CLONE ||
-	    task->flags & PF_EXITING ||
+	    task->flags & PF_EXITING || traced->runs_our_code ||
 	    (call->state != CALL_NONE && call->plan.flags & (PLAN_EXEC | PLAN_SIGRETURN)))
 		return STACK_ID_NONE;
 	s->walk.space_id = space_id(traced);

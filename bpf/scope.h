@@ -77,9 +77,11 @@ INLINE void note_new_code(const struct traced_task *traced)
 
 	if ((flags & PLAN_CODE_IF_PROT_EXEC && call->args[2] & PROT_EXEC) ||
 	    (flags & PLAN_CODE_IF_MREMAP_FIXED && call->args[3] & MREMAP_FIXED) ||
-	    flags & PLAN_CODE_ALWAYS)
+	    flags & PLAN_CODE_ALWAYS) {
+		__sync_fetch_and_add(&shared.code_changes, 1);
 		__sync_fetch_and_add(&code_generations[traced->generation_slot % GENERATION_SLOTS],
 				     1);
+	}
 }
 
 /* The address of a css_set's cgroup in the recorder's v1 hierarchy, or 0. */

@@ -16,11 +16,13 @@ INLINE __u64 send_walk(struct scratch *s, __u64 id, struct task_struct *task, bo
 	/* The recorder reads the names of generated code from the process, which may soon end. */
 	bool needs_memory = runtime_sees_frames(s) && id & ID_IS_HASH;
 
+	if (can_learn)
+		count_work(WORK_RULE_MISSES);
+	if (walk->result == WALKED_TO_MISS && ring_is_crowded(s->cpu))
+		walk->result = WALKED_NO_ROOM;
 	if (walk->result == WALKED_TO_MISS) {
-		if (ring_is_crowded(s->cpu))
-			walk->result = WALKED_NO_ROOM;
-		else
-			size += add_copy(s, task, is_other);
+		count_work(WORK_STACK_COPIES);
+		size += add_copy(s, task, is_other);
 	}
 	size = is_other ? add_sleeper(s, task, size) : add_runtime_frames(s, size);
 	record->id = id;
@@ -98,6 +100,7 @@ INLINE __u64 stack_for_call(struct scratch *s, struct task_struct *task, struct 
 
 	__u64 id = memo && settings.walk == WALK_WITH_RULES ? memo_find(s, memo) : 0;
 
+	count_work(id ? WORK_MEMO_HITS : WORK_WALKS);
 	if (!id)
 		return walk_for_call(s, memo);
 	if (s->go_g0 != GO_NOT_FOUND && !settings.summary)

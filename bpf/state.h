@@ -195,6 +195,12 @@ INLINE void count_dropped(enum dropped kind)
 	__sync_fetch_and_add(&shared.dropped[kind], 1);
 }
 
+INLINE void count_work(enum work kind)
+{
+	if (settings.counts_work)
+		__sync_fetch_and_add(&shared.work[kind], 1);
+}
+
 INLINE struct scratch *scratch_at(__u32 index, __u32 cpu, const struct traced_task *traced)
 {
 	struct scratch *s = bpf_map_lookup_elem(&scratches, &index);

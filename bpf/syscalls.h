@@ -53,7 +53,10 @@ int on_enter(__u64 *args)
 		call->start_ns = bpf_ktime_get_ns();
 		call->state = CALL_HELD;
 	} else {
-		__u64 stack = stack_for_call(s, task, regs, space_id(traced), !holds_calls());
+		__u64 stack =
+			traced->runs_our_code
+				? STACK_ID_NONE
+				: stack_for_call(s, task, regs, space_id(traced), !holds_calls());
 
 		call->state = send_entry(s, call, stack, false) ? CALL_SENT : CALL_DROPPED;
 	}
@@ -102,7 +105,9 @@ INLINE bool release_call(struct scratch *s, struct traced_task *traced, __s64 re
 	if (call->plan.flags & PLAN_SIGRETURN || (call->plan.flags & PLAN_EXEC && !ret))
 		return send_bare_entry(s, call);
 
-	__u64 stack = stack_for_call(s, task, user_regs(task), space_id(traced), holds_calls());
+	__u64 stack = traced->runs_our_code ? STACK_ID_NONE
+					    : stack_for_call(s, task, user_regs(task),
+							     space_id(traced), holds_calls());
 
 	if (!settings.summary)
 		return send_entry(s, call, stack, true);

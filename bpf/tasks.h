@@ -154,6 +154,8 @@ int on_exec(__u64 *args)
 
 	__u32 former_tid = traced->tid;
 
+	__sync_fetch_and_add(&shared.code_changes, 1);
+	traced->runs_our_code = false;
 	identify(task, traced);
 
 	struct scratch *s = scratch_for(SCRATCH_EXEC, traced);

@@ -61,6 +61,6 @@ demo:
 
 bench:
 	scripts/install-packages build test bench
-	$(MAKE) $(JOBS) all
+	$(MAKE) $(JOBS) all $(BUILD)/replay
 	CALLBOARD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench/run.py $(ONLY)
 	@$(GIVE_BACK)

@@ -10,7 +10,7 @@ struct cb_tracer {
 	struct recorder *recorder;
 	const struct resolver *resolver;
 	struct sink next;
-	struct tally tally;
+	struct stream_counts counts;
 	void (*attached)(void *context);
 	void *attached_context;
 	bool has_run;
@@ -47,9 +47,9 @@ const struct stream_info *tracer_info(const struct cb_tracer *tracer)
 	return recorder_info(tracer->recorder);
 }
 
-const struct tally *tracer_tally(const struct cb_tracer *tracer)
+const struct stream_counts *tracer_counts(const struct cb_tracer *tracer)
 {
-	return &tracer->tally;
+	return &tracer->counts;
 }
 
 void cb_tracer_on_attached(struct cb_tracer *tracer, void (*attached)(void *context), void *context)
@@ -58,22 +58,22 @@ void cb_tracer_on_attached(struct cb_tracer *tracer, void (*attached)(void *cont
 	tracer->attached_context = context;
 }
 
-static void count_death(struct tally *tally, const struct process *ended)
+static void count_death(struct stream_counts *counts, const struct process *ended)
 {
 	if (!ended || !process_was_killed(&ended->public))
 		return;
 
 	const struct traced_process *process = &ended->public;
 	bool is_grave = process_has_crashed(process) || process->death.is_out_of_memory;
-	size_t place = tally->death_count++;
+	size_t place = counts->death_count++;
 
 	for (size_t i = MAX_DEATHS; is_grave && place >= MAX_DEATHS && i--;)
-		if (!tally->deaths[i].is_grave)
+		if (!counts->deaths[i].is_grave)
 			place = i;
 	if (place >= MAX_DEATHS)
 		return;
 
-	struct killed_process *death = &tally->deaths[place];
+	struct killed_process *death = &counts->deaths[place];
 
 	*death = (struct killed_process){ process->pid, is_grave, "", death_cause(process) };
 	snprintf(death->comm, sizeof(death->comm), "%s", process->comm);
@@ -82,22 +82,22 @@ static void count_death(struct tally *tally, const struct process *ended)
 static int count_event(void *context, const struct event *event, struct cb_error *err)
 {
 	struct cb_tracer *tracer = context;
-	struct tally *tally = &tracer->tally;
+	struct stream_counts *counts = &tracer->counts;
 	uint64_t calls = event->kind == EVENT_SUM ? event->sum.calls : event->kind == EVENT_ENTER;
 	uint64_t samples = event->kind == EVENT_SAMPLE;
 
 	TRY(sink_write(&tracer->next, event, err));
-	tally->calls += calls;
-	tally->samples += samples;
-	tally->stacks[event->chain.state] += calls + samples;
+	counts->calls += calls;
+	counts->samples += samples;
+	counts->stacks[event->chain.state] += calls + samples;
 	if (event->kind == EVENT_STATUS)
-		count_death(tally,
+		count_death(counts,
 			    processes_find(resolver_processes(tracer->resolver), event->pid));
 	if (event->kind == EVENT_LOST)
-		tally->lost[event->lost.kind] += event->lost.count;
-	if (!tally->first_ns)
-		tally->first_ns = event->time_ns;
-	tally->last_ns = event->time_ns;
+		counts->lost[event->lost.kind] += event->lost.count;
+	if (!counts->first_ns)
+		counts->first_ns = event->time_ns;
+	counts->last_ns = event->time_ns;
 	if (event->kind == EVENT_TICK && tracer->attached && recorder_is_attached(tracer->recorder))
 		move(tracer->attached)(tracer->attached_context);
 	return 0;
@@ -133,7 +133,7 @@ int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct si
 
 	if (start_rc == 0)
 		return rc;
-	tracer->tally.command_failed = start_rc == -ENOENT || start_rc == -ENOEXEC;
+	tracer->counts.command_failed = start_rc == -ENOENT || start_rc == -ENOEXEC;
 	*err = start_err;
 	return start_rc;
 }

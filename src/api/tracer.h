@@ -19,7 +19,7 @@ struct killed_process {
 	struct death_text cause;
 };
 
-struct tally {
+struct stream_counts {
 	uint64_t calls;
 	uint64_t samples;
 	uint64_t stacks[STACK_UNVERIFIED + 1];
@@ -38,7 +38,7 @@ int tracer_open(const struct record_options *options, struct cb_tracer **out,
 
 const struct stream_info *tracer_info(const struct cb_tracer *tracer);
 const struct record_options *tracer_options(const struct cb_tracer *tracer);
-const struct tally *tracer_tally(const struct cb_tracer *tracer);
+const struct stream_counts *tracer_counts(const struct cb_tracer *tracer);
 
 /* Makes the resolver for the tracer's stream. */
 int tracer_resolve(const struct cb_tracer *tracer, struct resolver_options options,

@@ -11,42 +11,42 @@
 #include "cli/signals.h"
 #include "render/losses.h"
 
-static void print_totals(const struct tally *tally)
+static void print_totals(const struct stream_counts *counts)
 {
-	uint64_t whole = tally->stacks[STACK_COMPLETE];
-	uint64_t taken = whole + tally->stacks[STACK_INCOMPLETE];
+	uint64_t whole = counts->stacks[STACK_COMPLETE];
+	uint64_t taken = whole + counts->stacks[STACK_INCOMPLETE];
 	char stacks[64] = "";
 
 	if (taken)
 		snprintf(stacks, sizeof(stacks), ", %s of %s stacks incomplete",
 			 format_count(taken - whole).text, format_count(taken).text);
-	cli_say("%s calls and %s samples in %s, %s lost%s", format_count(tally->calls).text,
-		format_count(tally->samples).text,
-		format_duration(tally->last_ns - tally->first_ns).text,
-		format_count(losses_in_scope(tally->lost)).text, stacks);
+	cli_say("%s calls and %s samples in %s, %s lost%s", format_count(counts->calls).text,
+		format_count(counts->samples).text,
+		format_duration(counts->last_ns - counts->first_ns).text,
+		format_count(losses_in_scope(counts->lost)).text, stacks);
 }
 
-static void print_deaths(const struct tally *tally)
+static void print_deaths(const struct stream_counts *counts)
 {
-	for (size_t i = 0; i != min_u64(tally->death_count, MAX_DEATHS); i++) {
-		const struct killed_process *death = &tally->deaths[i];
+	for (size_t i = 0; i != min_u64(counts->death_count, MAX_DEATHS); i++) {
+		const struct killed_process *death = &counts->deaths[i];
 		scoped(free) char *comm = text_escape(death->comm, NULL);
 
 		cli_say("%s (pid %u) was killed by %s", comm ? comm : "?", death->pid,
 			death->cause.text);
 	}
-	if (tally->death_count > MAX_DEATHS)
+	if (counts->death_count > MAX_DEATHS)
 		cli_say("%s more were killed by signals",
-			format_count(tally->death_count - MAX_DEATHS).text);
+			format_count(counts->death_count - MAX_DEATHS).text);
 }
 
-static void print_losses(const struct tally *tally)
+static void print_losses(const struct stream_counts *counts)
 {
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		const struct loss_text *text = loss_text(kind);
 
-		if (tally->lost[kind])
-			cli_say("%s %s%s%s", format_count(tally->lost[kind]).text, text->what,
+		if (counts->lost[kind])
+			cli_say("%s %s%s%s", format_count(counts->lost[kind]).text, text->what,
 				text->cure ? "; try " : "", text->cure ? text->cure : "");
 	}
 }
@@ -118,7 +118,7 @@ static void mention_children(const struct scope_request *scope)
 static int run(struct live_args *args, const struct live_job *job, struct cb_tracer *tracer)
 {
 	const struct stream_info *info = tracer_info(tracer);
-	const struct tally *tally = tracer_tally(tracer);
+	const struct stream_counts *counts = tracer_counts(tracer);
 	char *const *command = args->options.command;
 	struct cb_error err, finish_err;
 	char greeting[1024];
@@ -131,17 +131,17 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 
 	int rc = job->run(job->context, tracer, &err);
 
-	if (job->prints_totals && tally->first_ns && rc != -EPIPE) {
-		print_totals(tally);
-		print_deaths(tally);
+	if (job->prints_totals && counts->first_ns && rc != -EPIPE) {
+		print_totals(counts);
+		print_deaths(counts);
 	}
-	print_losses(tally);
+	print_losses(counts);
 
 	int finish_rc = job->finish ? job->finish(job->context, &finish_err) : 0;
 
 	signals_end_run();
 	if (!is_clean_end(rc))
-		return fail(args, rc, tally->command_failed, &err);
+		return fail(args, rc, counts->command_failed, &err);
 	if (!is_clean_end(finish_rc))
 		return fail(args, finish_rc, false, &finish_err);
 	return command ? exit_status_of(tracer, *command, rc == -EPIPE) : EXIT_SUCCESS;

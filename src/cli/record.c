@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/units.h"
 #include "cli/cli.h"
@@ -6,6 +7,8 @@
 #include "cli/live.h"
 #include "cli/output_flags.h"
 #include "record/programs.h"
+#include "record/stage.h"
+#include "store/file.h"
 
 struct record_args {
 	struct live_args live;
@@ -86,6 +89,9 @@ static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 	struct output_options *options = &args->output_options;
 	bool has_parts = extent_is_set(options->last) || extent_is_set(options->rotate);
 
+	/* The command has been forked by now, and keeps the niceness that we started with. */
+	options->hook_niceness = getpriority(PRIO_PROCESS, 0);
+	setpriority(PRIO_PROCESS, gettid(), RECORDER_NICENESS);
 	TRY(tracer_resolve(tracer, (struct resolver_options){ .has_parts = has_parts },
 			   &args->resolver, err));
 	options->resolver = args->resolver;
@@ -122,5 +128,16 @@ int cmd_record(int argc, char **argv)
 	struct record_args args = { .output_options.command_line = argv };
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &args);
+
+	const char *capture = getenv("CALLBOARD_CAPTURE");
+	struct cb_error err;
+	bool is_stream;
+
+	if (capture) {
+		args.live.options.capture_fd =
+			output_file_create(capture, EXISTING_IS_KEPT, &is_stream, &err);
+		if (args.live.options.capture_fd < 0)
+			return cli_fail(&err);
+	}
 	return live_run(&args.live, &(struct live_job){ run, close_output, &args, true });
 }

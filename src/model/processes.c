@@ -389,6 +389,48 @@ int processes_end_all(struct processes *table, uint64_t time_ns, struct cb_error
 	return 0;
 }
 
+static bool move_name(struct processes *table, const char **name)
+{
+	return (*name = intern_string(&table->names, *name));
+}
+
+static bool move_process(struct processes *table, struct process *process)
+{
+	mappings_for_each(mapping, process->mappings) {
+		struct module *module = processes_module(table, &mapping->module->id);
+
+		if (!module)
+			return false;
+		module->is_kernel = mapping->module->is_kernel;
+		((struct mapping *)mapping)->module = module;
+	}
+	return move_name(table, &process->public.comm) &&
+	       move_name(table, &process->public.container);
+}
+
+bool processes_forget(struct processes *table)
+{
+	scoped(intern) __attribute__((unused)) struct intern modules = table->modules;
+	scoped(intern) __attribute__((unused)) struct intern names = table->names;
+	bool ok = true;
+
+	table->modules = table->names = (struct intern){};
+	map_for_each(slot, &table->by_pid) {
+		ok = ok && move_process(table, slot->value);
+		process_for_each_thread(thread, (struct process *)slot->value)
+			ok = ok && move_name(table, &thread->public.comm);
+	}
+	for (size_t i = 0; ok && i < LINGERING_THREADS && table->lingering[i]; i++) {
+		struct thread *thread = table->lingering[i];
+
+		ok = move_name(table, &thread->public.comm) &&
+		     (!LIST_EMPTY(&thread->process->threads) ||
+		      move_process(table, thread->process));
+	}
+	table->kept_count = table->modules.values.count + table->names.values.count;
+	return ok;
+}
+
 void processes_deinit(struct processes *table)
 {
 	for (size_t i = 0; i < LINGERING_THREADS; i++)

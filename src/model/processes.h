@@ -94,6 +94,7 @@ struct processes {
 	struct map by_tid; /* lingering ones too */
 	struct intern modules;
 	struct intern names; /* of threads and containers */
+	size_t kept_count;   /* of those two together, after the table last forgot */
 	uint64_t generations;
 	uint32_t thread_count; /* ever */
 	uint32_t process_count;
@@ -114,6 +115,19 @@ int processes_thread(struct processes *table, const struct event *event, struct 
 
 /* After the stream's last event: ends every thread and process, as not having exited. */
 int processes_end_all(struct processes *table, uint64_t time_ns, struct cb_error *err);
+
+/* Whether many modules and names have come since the table last forgot. */
+static inline bool processes_should_forget(const struct processes *table)
+{
+	return table->modules.values.count + table->names.values.count >
+	       2 * table->kept_count + 4096;
+}
+
+/*
+ * Frees the modules and names that no known task has, and moves the rest: nobody else may still
+ * point to one. False when out of memory, after which the table can only be deinited.
+ */
+bool processes_forget(struct processes *table);
 
 /* NULL if unknown. A process ends with its last known thread. */
 static inline struct process *processes_find(const struct processes *table, uint32_t pid)

@@ -11,6 +11,8 @@
 #define RELEASE_BYTES (64 * KIB)
 #define TASKS_PER_STEP 16 /* their stack copies fit in a ring */
 #define SETTLE_US 500	  /* for programs that were running when the phase changed */
+#define BUSY_RING_US 20
+#define FULL_QUEUE_US 1000
 #define MAX_FINAL_ROUNDS 2000
 
 /* Edge-triggered, so that only a wake-up wakes us, and not any record that is waiting. */
@@ -38,7 +40,6 @@ int collector_init(struct collector *collector, struct programs *programs, struc
 	if (collector->epoll < 0 || collector->wake_fd < 0)
 		return error_errno(err, "create a descriptor to wait on");
 	TRY(sideband_init(&collector->sideband, err));
-	TRY(tracker_create(programs, scope, queue, &collector->tracker, err));
 	vec_for_each(ring, &programs->rings)
 		TRY(watch(collector, ring->fd, err));
 	vec_for_each(buffer, &collector->sideband.buffers)
@@ -48,16 +49,14 @@ int collector_init(struct collector *collector, struct programs *programs, struc
 
 void collector_deinit(struct collector *collector)
 {
-	tracker_destroy(collector->tracker);
 	sideband_deinit(&collector->sideband);
 	cleanup_fd(&collector->epoll);
 	cleanup_fd(&collector->wake_fd);
 }
 
-int collector_follow(struct collector *collector, uint32_t pid, int pidfd, struct cb_error *err)
+int collector_follow(struct collector *collector, int pidfd, struct cb_error *err)
 {
 	collector->command_fd = pidfd;
-	TRY(tracker_expect(collector->tracker, pid, err));
 	TRY(watch(collector, pidfd, err));
 	return programs_arm(collector->programs, pidfd, err);
 }
@@ -85,17 +84,27 @@ static uint64_t place(struct collector *collector, uint64_t time_ns)
 	return collector->stream_ns = max_u64(collector->stream_ns, time_ns);
 }
 
+static bool has_room(const struct collector *collector)
+{
+	return !collector->queue->is_full || collector->is_finishing;
+}
+
 static int take_from_ring(struct collector *collector, struct ring *ring, uint64_t until_ns,
 			  struct cb_error *err)
 {
-	while (!ring_is_empty(ring)) {
+	while (!ring_is_empty(ring) && has_room(collector)) {
 		uint32_t size;
 		const struct record_header *record = ring_peek(ring, &size);
 
 		if (!record || record->time_ns > until_ns)
 			break;
-		TRY(tracker_take_record(collector->tracker, record, size,
-					place(collector, record->time_ns), err));
+
+		struct record_header *copy = queue_add(collector->queue, size, false);
+
+		if (!copy)
+			return error_no_memory(err);
+		memcpy(copy, record, size);
+		copy->time_ns = place(collector, record->time_ns);
 		ring_skip(ring, size);
 		if (ring->position - *ring->consumer >= RELEASE_BYTES)
 			ring_release(ring);
@@ -133,12 +142,25 @@ static bool compare_heads(struct programs *programs, struct heads *heads)
 	return true;
 }
 
-/* Returns 1 if everything up to `until_ns` has been taken, and 0 if a writer is in the way. */
+static uint64_t code_changes(const struct collector *collector)
+{
+	return __atomic_load_n(&collector->programs->shared->code_changes, __ATOMIC_RELAXED);
+}
+
+/* The sideband loses the whole host's records. At most so many told of the scope's code. */
+static uint64_t scope_share(struct collector *collector, uint64_t lost)
+{
+	lost = min_u64(lost, code_changes(collector) - collector->told_changes);
+	collector->told_changes += lost;
+	return lost;
+}
+
+/* Returns 1 if everything up to `until_ns` has been taken, and 0 if it must be tried again. */
 static int merge(struct collector *collector, uint64_t until_ns, struct cb_error *err)
 {
 	struct heads heads;
 
-	while (compare_heads(collector->programs, &heads)) {
+	while (has_room(collector) && compare_heads(collector->programs, &heads)) {
 		struct event *event = sideband_peek(&collector->sideband);
 		uint64_t event_ns = event ? event->time_ns : UINT64_MAX;
 
@@ -148,7 +170,10 @@ static int merge(struct collector *collector, uint64_t until_ns, struct cb_error
 		}
 		if (event && event_ns <= heads.oldest_ns) {
 			event->time_ns = place(collector, event_ns);
-			TRY(tracker_take_event(collector->tracker, event, err));
+			if (event->kind == EVENT_LOST)
+				event->lost.count = scope_share(collector, event->lost.count);
+			if (!queue_add_event(collector->queue, event))
+				return error_no_memory(err);
 			sideband_skip(&collector->sideband);
 		} else if (heads.oldest) {
 			TRY(take_from_ring(collector, heads.oldest,
@@ -164,9 +189,11 @@ static int drain(struct collector *collector, struct cb_error *err)
 	/* Asked for first, so that a record that this round does not see wakes the next. */
 	__atomic_store_n(&collector->programs->shared->wants_waking, true, __ATOMIC_SEQ_CST);
 
+	uint64_t changes = code_changes(collector);
 	uint64_t now_ns = monotonic_ns();
 
-	TRY(sideband_refresh(&collector->sideband, err));
+	if (has_room(collector))
+		TRY(sideband_refresh(&collector->sideband, err));
 	vec_for_each(ring, &collector->programs->rings)
 		ring_refresh(ring);
 
@@ -174,6 +201,9 @@ static int drain(struct collector *collector, struct cb_error *err)
 
 	vec_for_each(ring, &collector->programs->rings)
 		ring_release(ring);
+	if (rc > 0 && !sideband_may_have_lost(&collector->sideband))
+		collector->told_changes = max_u64(collector->told_changes, changes);
+	queue_flush(collector->queue);
 	return rc;
 }
 
@@ -197,7 +227,6 @@ static int report_losses(struct collector *collector, struct cb_error *err)
 		{ LOST_THREADS, dropped[DROPPED_THREADS] },
 		{ LOST_OPERATIONS, dropped[DROPPED_OPERATIONS] },
 		{ LOST_SKIPPED_HOOKS, programs_skipped(collector->programs) },
-		{ LOST_BINARIES, tracker_missed_binaries(collector->tracker) },
 	};
 
 	for (size_t i = 0; i < LOSS_TOTALS; i++) {
@@ -211,12 +240,18 @@ static int report_losses(struct collector *collector, struct cb_error *err)
 	return 0;
 }
 
-static int tick(struct collector *collector, struct cb_error *err)
+static int tick(struct collector *collector, bool follows_attach, struct cb_error *err)
 {
 	collector->tick_ns = monotonic_ns();
-	TRY(tracker_tick(collector->tracker, collector->stream_ns, err));
 	TRY(report_losses(collector, err));
-	TRY(emit(collector, (struct event){ .kind = EVENT_TICK }, err));
+
+	struct queued_event *queued = queue_add_event(
+		collector->queue,
+		&(struct event){ .kind = EVENT_TICK, .time_ns = collector->stream_ns });
+
+	if (!queued)
+		return error_no_memory(err);
+	queued->follows_attach = follows_attach;
 	queue_flush(collector->queue);
 	return 0;
 }
@@ -236,24 +271,17 @@ static int visit_tasks(struct collector *collector, struct cb_error *err)
 	return 0;
 }
 
-static bool scope_has_ended(const struct collector *collector)
+static bool command_has_ended(const struct collector *collector)
 {
-	const struct scope *scope = collector->scope;
-
-	if (collector->command_fd >= 0)
-		return poll(&(struct pollfd){ collector->command_fd, POLLIN }, 1, 0) > 0;
-	if (scope->kind == SCOPE_ALL || __atomic_load_n(&scope->is_waiting, __ATOMIC_ACQUIRE))
-		return false;
-	/* After a wait, threads of the wrong cgroups are counted until their next call. */
-	if (tracker_thread_count(collector->tracker) && !scope->request.wait)
-		return false;
-	return !scope->cgroup_id || !scope_cgroup_exists(scope);
+	return collector->command_fd >= 0 &&
+	       poll(&(struct pollfd){ collector->command_fd, POLLIN }, 1, 0) > 0;
 }
 
 static int finish(struct collector *collector, struct cb_error *err)
 {
 	int is_drained = 0;
 
+	collector->is_finishing = true;
 	programs_set_phase(collector->programs, PHASE_ENDED);
 	usleep(SETTLE_US);
 	if (collector->options->summary || collector->options->filter.slower_than_ns)
@@ -262,7 +290,7 @@ static int finish(struct collector *collector, struct cb_error *err)
 	     round++)
 		usleep(SETTLE_US);
 	TRY(is_drained);
-	return tick(collector, err);
+	return tick(collector, false, err);
 }
 
 /* The duration runs from the end of any wait. */
@@ -281,12 +309,12 @@ static void plan_end(struct collector *collector)
 
 static int record_until_the_end(struct collector *collector, struct cb_error *err)
 {
-	TRY(tick(collector, err));
+	TRY(tick(collector, false, err));
 	/* The second pass finds threads that were started behind the first. */
 	for (int pass = 0; pass < 2 && collector->command_fd < 0; pass++)
 		TRY(visit_tasks(collector, err));
 	__atomic_store_n(&collector->is_attached, true, __ATOMIC_RELEASE);
-	TRY(tick(collector, err));
+	TRY(tick(collector, false, err));
 	for (;;) {
 		plan_end(collector);
 
@@ -296,10 +324,10 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 		struct epoll_event woken[16];
 
 		TRY(is_drained);
-		if (now_ns >= end_ns || (is_drained && scope_has_ended(collector)))
+		if (now_ns >= end_ns || command_has_ended(collector))
 			return finish(collector, err);
-		if (now_ns >= collector->tick_ns + TICK_NS)
-			TRY(tick(collector, err));
+		if (now_ns >= collector->tick_ns + TICK_NS && (is_drained || has_room(collector)))
+			TRY(tick(collector, is_drained, err));
 
 		uint64_t until_ns = max_u64(now_ns, min_u64(end_ns, collector->tick_ns + TICK_NS));
 
@@ -307,7 +335,7 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 			epoll_wait(collector->epoll, woken, ARRAY_SIZE(woken),
 				   1 + (until_ns - now_ns) / NS_PER_MS);
 		else
-			usleep(20);
+			usleep(has_room(collector) ? BUSY_RING_US : FULL_QUEUE_US);
 	}
 }
 
@@ -316,6 +344,5 @@ int collector_run(struct collector *collector, struct cb_error *err)
 	int rc = record_until_the_end(collector, err);
 
 	programs_set_phase(collector->programs, PHASE_ENDED);
-	queue_close(collector->queue);
 	return rc;
 }

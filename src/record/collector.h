@@ -1,14 +1,15 @@
 /*
- * The recorder's first thread. It empties the rings and the sideband in time order, through the
- * tracker into the queue, and decides when the recording ends. The kernel is waiting for its
- * rules, so nothing slow happens here.
+ * The recorder's first thread. It empties the rings and the sideband in time order into a queue,
+ * and detaches the programs when the time is up. It touches no file and waits for no other thread:
+ * while the queue is full it leaves the rings alone, and the kernel counts what it drops.
  */
 #pragma once
 
+#include "record/programs.h"
+#include "record/queue.h"
 #include "record/sideband.h"
-#include "record/tracker.h"
 
-#define LOSS_TOTALS (DROPPED_KINDS + 2)
+#define LOSS_TOTALS (DROPPED_KINDS + 1)
 
 struct collector {
 	struct programs *programs;
@@ -16,15 +17,17 @@ struct collector {
 	const struct record_options *options;
 	struct queue *queue;
 	struct sideband sideband;
-	struct tracker *tracker;
 	int epoll;
 	int wake_fd;
 	int command_fd;	  /* a pidfd, or -1 */
 	uint64_t end_ns;  /* atomic */
 	bool is_attached; /* atomic: every task that was in the scope at the start is traced */
 	bool has_planned_end;
+	bool is_finishing; /* the rings are emptied for the last time, however full the queue */
 	uint64_t stream_ns;
 	uint64_t tick_ns;
+	uint64_t
+		told_changes; /* of shared.code_changes, those that the sideband cannot have lost */
 	uint64_t losses[LOSS_TOTALS]; /* as last reported */
 };
 
@@ -34,9 +37,9 @@ int collector_init(struct collector *collector, struct programs *programs, struc
 void collector_deinit(struct collector *collector);
 
 /* Has the recording follow a command that is about to exec, and end with it. */
-int collector_follow(struct collector *collector, uint32_t pid, int pidfd, struct cb_error *err);
+int collector_follow(struct collector *collector, int pidfd, struct cb_error *err);
 
-/* Records until the end, then closes the queue. The programs must be in PHASE_RECORDING. */
+/* Records until the end. The programs must be in PHASE_RECORDING. */
 int collector_run(struct collector *collector, struct cb_error *err);
 
 /* Has the recording end at a time at the latest. Safe in any thread and in a signal handler. */

@@ -10,7 +10,7 @@
 #define SUM_PERIOD_NS NS_PER_S
 #define ONCE_IDS (STACK_ID_ONCE_SWITCH - STACK_ID_ONCE_CALL + 1)
 
-struct thread {
+struct decoded_thread {
 	struct known *call_stack;
 	struct known *once[ONCE_IDS];
 	/* Of its last switch out: */
@@ -39,7 +39,7 @@ struct decoder {
 
 static void thread_destroy(void *value)
 {
-	struct thread *thread = value;
+	struct decoded_thread *thread = value;
 
 	if (!thread)
 		return;
@@ -94,7 +94,7 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 
 /* ---- Stacks ---- */
 
-static int define_stack(struct decoder *decoder, struct thread *thread,
+static int define_stack(struct decoder *decoder, struct decoded_thread *thread,
 			const struct stack_record *record, struct cb_error *err)
 {
 	struct known *stack = known_create(record->id, record->header.time_ns, record->frames,
@@ -116,7 +116,8 @@ static int define_stack(struct decoder *decoder, struct thread *thread,
 	return 0;
 }
 
-static struct known *find_stack(struct decoder *decoder, const struct thread *thread, uint64_t id)
+static struct known *find_stack(struct decoder *decoder, const struct decoded_thread *thread,
+				uint64_t id)
 {
 	struct known *stack = NULL;
 
@@ -143,7 +144,7 @@ static bool describe(struct decoder *decoder, const void *items, size_t bytes, s
 	return describe_items(&decoder->details, &decoder->known, items, bytes, out);
 }
 
-static bool decode_enter(struct decoder *decoder, struct thread *thread,
+static bool decode_enter(struct decoder *decoder, struct decoded_thread *thread,
 			 const struct enter_record *record, size_t bytes, struct event *event)
 {
 	uint8_t flags = record->header.flags;
@@ -166,7 +167,7 @@ static bool decode_enter(struct decoder *decoder, struct thread *thread,
 	return describe(decoder, record + 1, bytes - sizeof(*record), &event->enter.details);
 }
 
-static bool decode_exit(struct decoder *decoder, struct thread *thread,
+static bool decode_exit(struct decoder *decoder, struct decoded_thread *thread,
 			const struct exit_record *record, size_t bytes, struct event *event)
 {
 	event->kind = EVENT_EXIT;
@@ -184,7 +185,7 @@ static bool decode_exit(struct decoder *decoder, struct thread *thread,
 	return true;
 }
 
-static void decode_sample(struct decoder *decoder, struct thread *thread,
+static void decode_sample(struct decoder *decoder, struct decoded_thread *thread,
 			  const struct sample_record *record, struct event *event)
 {
 	struct known *stack = find_stack(decoder, thread, record->stack_id);
@@ -210,7 +211,7 @@ static void decode_sample(struct decoder *decoder, struct thread *thread,
 		(struct switch_out_event){ !thread->is_blocked, record->task_state, call };
 }
 
-static void decode_switch_in(struct decoder *decoder, struct thread *thread,
+static void decode_switch_in(struct decoder *decoder, struct decoded_thread *thread,
 			     const struct switch_in_record *record, struct event *event)
 {
 	/* No wake-up is seen of a thread that we found asleep just as it was being woken. */
@@ -239,7 +240,7 @@ static int send_note(struct decoder *decoder, const struct event *about, struct 
 }
 
 /* What a switch in knows about the wait that it ends, beyond its times. */
-static int explain_switch_in(struct decoder *decoder, const struct thread *thread,
+static int explain_switch_in(struct decoder *decoder, const struct decoded_thread *thread,
 			     const struct switch_in_record *record, const struct event *event,
 			     struct cb_error *err)
 {
@@ -263,7 +264,7 @@ static int explain_switch_in(struct decoder *decoder, const struct thread *threa
 	return send_note(decoder, event, note, err);
 }
 
-static void decode_signal(struct decoder *decoder, const struct thread *thread,
+static void decode_signal(struct decoder *decoder, const struct decoded_thread *thread,
 			  const struct signal_record *record, struct event *event)
 {
 	event->kind = EVENT_SIGNAL;
@@ -272,7 +273,7 @@ static void decode_signal(struct decoder *decoder, const struct thread *thread,
 					       record->memory_limit_bytes, record->info };
 }
 
-static void decode_wake(struct decoder *decoder, const struct thread *thread,
+static void decode_wake(struct decoder *decoder, const struct decoded_thread *thread,
 			const struct wake_record *record, struct event *event)
 {
 	event->kind = EVENT_WAKE;
@@ -307,7 +308,7 @@ static int take_fault(struct decoder *decoder, const struct fault_record *record
 		err);
 }
 
-static int take_operation(struct decoder *decoder, const struct thread *thread,
+static int take_operation(struct decoder *decoder, const struct decoded_thread *thread,
 			  const struct operation_record *record, size_t bytes, struct cb_error *err)
 {
 	struct details details;
@@ -321,16 +322,16 @@ static int take_operation(struct decoder *decoder, const struct thread *thread,
 				 find_stack(decoder, thread, record->stack_id), details, err);
 }
 
-static struct thread *find_thread(struct decoder *decoder, uint32_t tid)
+static struct decoded_thread *find_thread(struct decoder *decoder, uint32_t tid)
 {
 	return map_get(&decoder->threads, tid)
-		       ?: map_add_zeroed(&decoder->threads, tid, sizeof(struct thread));
+		       ?: map_add_zeroed(&decoder->threads, tid, sizeof(struct decoded_thread));
 }
 
 static int take_record(struct decoder *decoder, const struct record_header *header, size_t bytes,
 		       struct cb_error *err)
 {
-	struct thread *thread = find_thread(decoder, header->tid);
+	struct decoded_thread *thread = find_thread(decoder, header->tid);
 	const void *record = header;
 	struct known *file;
 	struct event event;
@@ -341,7 +342,7 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 	event.cpu = header->cpu;
 	event.pid = header->pid;
 	event.tid = header->tid;
-	event.time_ns = header->time_ns;
+	event.time_ns = decoder->time_ns = header->time_ns;
 	event.snapshot = NULL;
 	switch (header->type) {
 	case RECORD_ENTER:
@@ -444,11 +445,11 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 	return 0;
 }
 
-int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struct sink *sink,
-		       struct cb_error *err)
+int decoder_take(struct decoder *decoder, struct queue_span span, const struct sink *sink,
+		 struct cb_error *err)
 {
 	decoder->sink = decoder->sums.sink = waiting_sink(&decoder->waiting, sink);
-	batch_for_each(item, batch)
+	span_for_each(item, span)
 		TRY(item->is_event ? take_event(decoder, (void *)item->payload, err)
 				   : take_record(decoder, (void *)item->payload, item->bytes, err));
 	return 0;

@@ -11,8 +11,8 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 		   struct cb_error *err);
 void decoder_destroy(struct decoder *decoder);
 
-int decoder_take_batch(struct decoder *decoder, struct batch *batch, const struct sink *sink,
-		       struct cb_error *err);
+int decoder_take(struct decoder *decoder, struct queue_span span, const struct sink *sink,
+		 struct cb_error *err);
 
 /* Sends what it has held back, and a last tick. */
 int decoder_finish(struct decoder *decoder, const struct sink *sink, struct cb_error *err);

@@ -11,6 +11,15 @@ enum unwind_mode {
 	UNWIND_NONE,
 };
 
+struct queue;
+
+/* Stands in for the kernel, for tests and benchmarks. No process's memory or /proc is read. */
+struct replay {
+	/* On the collector's thread: adds what the collector would, and minds the queue's room. */
+	int (*feed)(void *context, struct queue *queue, struct cb_error *err);
+	void *context;
+};
+
 struct record_options {
 	char *const *command; /* ends in NULL; or NULL to use `scope` */
 	const char *user;     /* to run the command as, or NULL */
@@ -28,6 +37,8 @@ struct record_options {
 	bool assumes_patched_kernel; /* see kernel_version_has_usercopy_deadlock() */
 	uint64_t buffer_bytes;	     /* over all rings */
 	uint64_t duration_ns;
+	const struct replay *replay; /* unless NULL, in place of a command or a scope */
+	int capture_fd; /* unless 0, takes the collector's items, which this build can replay */
 };
 
 /* A summary would grow with its switches. */

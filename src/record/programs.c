@@ -92,6 +92,7 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.failed_only = options->filter.failed_only,
 		.summary = options->summary,
 		.follows_switches = record_has_switches(options),
+		.counts_work = is_debugging(),
 		.own_pid = getpid(),
 		.pid_namespace = pid_namespace.st_ino,
 		.cgroup_hierarchy = scope->tree.hierarchy,
@@ -266,7 +267,7 @@ int programs_init(struct programs *programs, const struct record_options *option
 		  const struct scope *scope, struct cb_error *err)
 {
 	programs->options = options;
-	libbpf_set_print(getenv("CALLBOARD_DEBUG") ? print_debug : NULL);
+	libbpf_set_print(is_debugging() ? print_debug : NULL);
 
 	struct tracer *skeleton = programs->skeleton = tracer__open();
 
@@ -288,9 +289,21 @@ int programs_init(struct programs *programs, const struct record_options *option
 	return hooks_isolate(&programs->hooks, err);
 }
 
+int programs_init_for_replay(struct programs *programs, const struct record_options *options,
+			     struct cb_error *err)
+{
+	programs->sample_hz = options->no_samples ? 0 : DEFAULT_SAMPLE_HZ;
+	programs->shared = calloc(1, sizeof(*programs->shared));
+	programs->sums =
+		mmap(NULL, SUMS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return programs->shared && programs->sums != MAP_FAILED ? 0 : error_no_memory(err);
+}
+
 void programs_deinit(struct programs *programs)
 {
 	hooks_deinit(&programs->hooks);
+	if (!programs->skeleton)
+		free(programs->shared);
 	if (programs->sums)
 		munmap(programs->sums, SUMS_BYTES);
 	tracer__destroy(programs->skeleton);
@@ -338,7 +351,7 @@ int programs_new_roots_fd(const struct programs *programs)
 
 int programs_arm(struct programs *programs, int pidfd, struct cb_error *err)
 {
-	struct traced_task task = { .mode = TASK_ARMED };
+	struct traced_task task = { .mode = TASK_ARMED, .runs_our_code = true };
 
 	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.traced_tasks), &pidfd, &task,
 				BPF_ANY) < 0)

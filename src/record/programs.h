@@ -11,6 +11,11 @@
 #define MIN_BUFFER_BYTES (4 * KIB)
 #define MAX_BUFFER_BYTES (2 * GIB)
 
+static inline bool is_debugging(void)
+{
+	return getenv("CALLBOARD_DEBUG");
+}
+
 struct tracer;
 
 struct programs {
@@ -26,6 +31,9 @@ struct programs {
 /* Loads and attaches, in PHASE_IDLE. `programs` starts zeroed and is deinited even on failure. */
 int programs_init(struct programs *programs, const struct record_options *options,
 		  const struct scope *scope, struct cb_error *err);
+/* Only the memory that the programs would share with us. */
+int programs_init_for_replay(struct programs *programs, const struct record_options *options,
+			     struct cb_error *err);
 void programs_deinit(struct programs *programs);
 
 /* PHASE_ENDED also detaches the hooks. For any thread; it never blocks. */

@@ -2,141 +2,165 @@
 
 #include <stdlib.h>
 
-#include "binary/binary.h"
-
-#define MAX_WAITING (48 * MIB / BATCH_BYTES)
 #define MAX_SPARE 16
 
-void queue_init(struct queue *queue)
+void queue_init(struct queue *queue, size_t max_bytes)
 {
 	*queue = (struct queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .changed = PTHREAD_COND_INITIALIZER };
-}
-
-static void release_binaries(struct batch *batch)
-{
-	batch_for_each(item, batch) {
-		struct queued_event *queued = (void *)item->payload;
-
-		if (item->is_event && queued->event.kind == EVENT_MMAP)
-			binary_unref(queued->event.mmap.binary);
-	}
-	batch->bytes = 0;
+				 .changed = PTHREAD_COND_INITIALIZER,
+				 .max_count = max_bytes / BATCH_BYTES };
 }
 
 void queue_deinit(struct queue *queue)
 {
-	struct batch *lists[] = { queue->filling, queue->first, queue->spare };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		for (struct batch *batch = lists[i], *next; batch; batch = next) {
-			next = batch->next;
-			release_binaries(batch);
-			free(batch);
-		}
+	queue_close(queue);
+	for (struct queue_span span; queue_take(queue, &span);)
+		span_for_each(item, span)
+			queue_item_release(item);
+	free(queue->first);
+	for (struct batch *batch = queue->spare, *next; batch; batch = next) {
+		next = batch->next;
+		free(batch);
 	}
+}
+
+/* Takes the lock. */
+static void publish(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	if (queue->filling)
+		queue->filling->published_bytes = queue->filled_bytes;
+}
+
+static void unlock_and_wake(struct queue *queue)
+{
+	queue->is_full = queue->count >= queue->max_count;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
 }
 
 void queue_flush(struct queue *queue)
 {
-	if (!queue->filling)
+	if (!queue->is_full &&
+	    (!queue->filling || queue->filling->published_bytes == queue->filled_bytes))
 		return;
+	publish(queue);
+	unlock_and_wake(queue);
+}
+
+void queue_wait_for_room(struct queue *queue)
+{
 	pthread_mutex_lock(&queue->lock);
-	while (queue->waiting_count == MAX_WAITING)
+	while (queue->count >= queue->max_count)
 		pthread_cond_wait(&queue->changed, &queue->lock);
-	*(queue->first ? &queue->last->next : &queue->first) = queue->filling;
-	queue->last = move(queue->filling);
-	queue->waiting_count++;
+	queue->is_full = false;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
 }
 
 void queue_close(struct queue *queue)
 {
-	queue_flush(queue);
-	pthread_mutex_lock(&queue->lock);
+	publish(queue);
 	queue->is_closed = true;
-	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
+	unlock_and_wake(queue);
 }
 
 bool queue_start_batch(struct queue *queue)
 {
-	queue_flush(queue);
-	pthread_mutex_lock(&queue->lock);
+	publish(queue);
 
 	struct batch *batch = queue->spare;
 
 	if (batch) {
 		queue->spare = batch->next;
 		queue->spare_count--;
+	} else {
+		batch = malloc(sizeof(*batch));
 	}
-	pthread_mutex_unlock(&queue->lock);
-	if (!batch && !(batch = malloc(sizeof(*batch))))
-		return false;
-	batch->next = NULL;
-	batch->bytes = 0;
-	queue->filling = batch;
-	return true;
+	if (batch) {
+		batch->next = NULL;
+		batch->published_bytes = 0;
+		*(queue->filling ? &queue->filling->next : &queue->first) = batch;
+		queue->filling = batch;
+		queue->filled_bytes = 0;
+		queue->count++;
+	}
+	unlock_and_wake(queue);
+	return batch;
 }
 
 /* Where an event keeps its string, or NULL. */
-static const char **string_of(struct event *event, size_t *bytes)
+static const char **string_of(struct event *event)
 {
-	const char **string = event->kind == EVENT_COMM	  ? &event->comm.name
-			      : event->kind == EVENT_MMAP ? &event->mmap.module.path
-							  : NULL;
-
-	if (event->kind == EVENT_PROCESS) {
-		*bytes = event->process.argv_bytes;
+	if (event->kind == EVENT_PROCESS)
 		return &event->process.argv;
-	}
-	*bytes = string ? strlen(*string) + 1 : 0;
-	return string;
+	return event->kind == EVENT_COMM   ? &event->comm.name
+	       : event->kind == EVENT_MMAP ? &event->mmap.module.path
+					   : NULL;
+}
+
+void queued_event_relocate(struct queued_event *queued)
+{
+	const char **string = string_of(&queued->event);
+
+	if (string)
+		*string = queued->text;
 }
 
 struct queued_event *queue_add_event(struct queue *queue, const struct event *event)
 {
 	struct event copy = *event;
-	size_t text_bytes;
-	const char **string = string_of(&copy, &text_bytes);
+	const char **string = string_of(&copy);
+	size_t text_bytes = copy.kind == EVENT_PROCESS ? copy.process.argv_bytes
+			    : string		       ? strlen(*string) + 1
+						       : 0;
 	struct queued_event *queued = queue_add(queue, sizeof(*queued) + text_bytes, true);
 
 	if (!queued)
 		return NULL;
-
-	const char *text = string ? *string : "";
-
-	if (string)
-		*string = queued->text;
 	if (copy.kind == EVENT_MMAP && copy.mmap.binary)
 		binary_ref(copy.mmap.binary);
 	*queued = (struct queued_event){ .event = copy };
-	memcpy(queued->text, text, text_bytes);
+	memcpy(queued->text, string ? *string : "", text_bytes);
+	queued_event_relocate(queued);
 	return queued;
 }
 
-struct batch *queue_next_batch(struct queue *queue, struct batch *previous)
+static void drop_first(struct queue *queue)
 {
-	if (previous)
-		release_binaries(previous);
-	pthread_mutex_lock(&queue->lock);
-	if (previous && queue->spare_count < MAX_SPARE) {
-		previous->next = queue->spare;
-		queue->spare = move(previous);
-		queue->spare_count++;
-	}
-	while (!queue->first && !queue->is_closed)
-		pthread_cond_wait(&queue->changed, &queue->lock);
-
 	struct batch *batch = queue->first;
 
-	if (batch) {
-		queue->first = batch->next;
-		queue->waiting_count--;
+	queue->first = batch->next;
+	queue->taken_bytes = 0;
+	if (queue->count-- == queue->max_count)
+		pthread_cond_broadcast(&queue->changed);
+	if (queue->spare_count == MAX_SPARE) {
+		free(batch);
+		return;
+	}
+	batch->next = queue->spare;
+	queue->spare = batch;
+	queue->spare_count++;
+}
+
+bool queue_take(struct queue *queue, struct queue_span *span)
+{
+	*span = (struct queue_span){};
+	pthread_mutex_lock(&queue->lock);
+	while (!span->start) {
+		struct batch *batch = queue->first;
+
+		if (batch && batch->published_bytes > queue->taken_bytes) {
+			span->start = batch->items + queue->taken_bytes;
+			span->end = batch->items + batch->published_bytes;
+			queue->taken_bytes = batch->published_bytes;
+		} else if (batch && batch->next) {
+			drop_first(queue);
+		} else if (queue->is_closed) {
+			break;
+		} else {
+			pthread_cond_wait(&queue->changed, &queue->lock);
+		}
 	}
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
-	free(previous);
-	return batch;
+	return span->start;
 }

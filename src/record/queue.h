@@ -1,7 +1,6 @@
 /*
- * Carries items in order from the collector's thread to the decoder's. It lets the rings be
- * emptied while names are looked up or the disk is slow. When it is full the collector waits,
- * the rings fill, and the kernel counts what is lost.
+ * Carries items in order from one of the recorder's threads to the next. Adding never waits: a
+ * producer looks at `is_full`, and then either waits for room or stops taking input.
  */
 #pragma once
 
@@ -9,6 +8,7 @@
 #include <stdbool.h>
 
 #include "base/numbers.h"
+#include "binary/binary.h"
 #include "model/event.h"
 
 #define BATCH_BYTES (256 * KIB)
@@ -26,29 +26,45 @@ struct queued_event {
 	uint32_t former_tid; /* for an exec */
 	bool starts_process; /* for a fork or a thread's name */
 	bool ends_process;   /* for a thread's end */
+	bool follows_attach; /* for a tick: every thread of the scope has been announced before it
+			      */
 	char text[];
 };
 
 struct batch {
 	struct batch *next;
-	size_t bytes;
+	size_t published_bytes;
 	uint8_t items[BATCH_BYTES];
 };
 
+/* Items that lie side by side. */
+struct queue_span {
+	uint8_t *start;
+	uint8_t *end;
+};
+
 struct queue {
-	struct batch *filling; /* the collector's */
-	pthread_mutex_t lock;
+	/* The producer's. */
+	struct batch *filling;
+	size_t filled_bytes;
+	bool is_full; /* as of its last batch or flush */
+	/* Under the lock. */
+	pthread_mutex_t lock __attribute__((aligned(64)));
 	pthread_cond_t changed;
-	struct batch *first, *last, *spare;
-	size_t waiting_count, spare_count;
+	struct batch *first, *spare;
+	size_t taken_bytes; /* of the first */
+	size_t count, max_count, spare_count;
 	bool is_closed;
 };
 
-void queue_init(struct queue *queue);
+void queue_init(struct queue *queue, size_t max_bytes);
 void queue_deinit(struct queue *queue);
 
-/* Hands over what has been added so far. */
+/* ---- For the producer ---- */
+
+/* Hands over what has been added so far. That also happens whenever a batch is full. */
 void queue_flush(struct queue *queue);
+void queue_wait_for_room(struct queue *queue);
 void queue_close(struct queue *queue);
 bool queue_start_batch(struct queue *queue);
 
@@ -62,25 +78,38 @@ static inline void *queue_add(struct queue *queue, uint32_t bytes, bool is_event
 {
 	size_t size = queue_item_bytes(bytes);
 
-	if ((!queue->filling || queue->filling->bytes + size > BATCH_BYTES) &&
+	if ((!queue->filling || queue->filled_bytes + size > BATCH_BYTES) &&
 	    !queue_start_batch(queue))
 		return NULL;
 
-	struct queue_item *item = (void *)(queue->filling->items + queue->filling->bytes);
+	struct queue_item *item = (void *)(queue->filling->items + queue->filled_bytes);
 
-	queue->filling->bytes += size;
+	queue->filled_bytes += size;
 	item->bytes = bytes;
 	item->is_event = is_event;
 	return item->payload;
 }
 
-/* Copies an event of the kinds that the collector makes. NULL when out of memory. */
+/* Copies a fork, comm, mmap, process, or any event without a pointer. NULL when out of memory. */
 struct queued_event *queue_add_event(struct queue *queue, const struct event *event);
 
-/* Gives back the previous batch, if any, and waits for the next. NULL after the last. */
-struct batch *queue_next_batch(struct queue *queue, struct batch *previous);
+/* Points an event at its `text` again, after it has been moved. */
+void queued_event_relocate(struct queued_event *queued);
 
-#define batch_for_each(item, batch)                             \
-	for (struct queue_item *item = (void *)(batch)->items;  \
-	     (uint8_t *)item < (batch)->items + (batch)->bytes; \
+/* ---- For the consumer ---- */
+
+/* Waits for more items, which last until the next call. False after the last. */
+bool queue_take(struct queue *queue, struct queue_span *span);
+
+#define span_for_each(item, span)                                                          \
+	for (struct queue_item *item = (void *)(span).start; (uint8_t *)item < (span).end; \
 	     item = (void *)((uint8_t *)item + queue_item_bytes(item->bytes)))
+
+/* Once for each item that was taken. */
+static inline void queue_item_release(const struct queue_item *item)
+{
+	const struct queued_event *queued = (const void *)item->payload;
+
+	if (item->is_event && queued->event.kind == EVENT_MMAP)
+		binary_unref(queued->event.mmap.binary);
+}

@@ -1,51 +1,66 @@
 #include "record/recorder.h"
 
-#include <signal.h>
+#include <inttypes.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "record/collector.h"
 #include "record/decoder.h"
 #include "record/requirements.h"
+#include "record/stage.h"
+#include "record/tracking.h"
 
-#define COLLECTOR_NICENESS (-15)
-#define COLLECTOR_SLICE_NS (300 * NS_PER_US)
+/* What can wait while a binary is being read, and while names are looked up or the disk is slow. */
+#define COLLECTED_BYTES (24 * MIB)
+#define TRACKED_BYTES (32 * MIB)
 
 struct recorder {
+	struct queue collected, tracked;
 	const struct record_options *options;
 	struct stream_info info;
 	struct scope scope;
 	struct command command;
 	struct programs programs;
-	struct queue queue;
 	struct collector collector;
+	struct tracking tracking;
 	struct decoder *decoder;
 	bool has_collector;
-	bool has_thread;
-	pthread_t thread;
-	int collector_result;
-	struct cb_error collector_error;
+	struct stage collecting_stage, tracking_stage;
 };
 
-static void join_collector(struct recorder *recorder)
+/* Without a sink, or after a failure, what the other threads still send is dropped. */
+static int decode_until_the_end(struct recorder *recorder, const struct sink *sink,
+				struct cb_error *err)
 {
-	if (!recorder->has_thread)
-		return;
-	recorder_stop(recorder, 0);
-	for (struct batch *batch = NULL; (batch = queue_next_batch(&recorder->queue, batch));)
-		;
-	pthread_join(recorder->thread, NULL);
-	recorder->has_thread = false;
+	int rc = 0;
+
+	for (struct queue_span span;
+	     recorder->tracking_stage.is_running && queue_take(&recorder->tracked, &span);) {
+		if (sink && rc == 0) {
+			rc = decoder_take(recorder->decoder, span, sink, err);
+			if (rc < 0)
+				recorder_stop(recorder, 0);
+		}
+		span_for_each(item, span)
+			queue_item_release(item);
+	}
+	if (sink && rc == 0)
+		rc = decoder_finish(recorder->decoder, sink, err);
+	rc = stage_join(&recorder->collecting_stage, rc, err);
+	return stage_join(&recorder->tracking_stage, rc, err);
 }
 
 void recorder_destroy(struct recorder *recorder)
 {
+	struct cb_error ignored;
+
 	if (!recorder)
 		return;
-	join_collector(recorder);
+	recorder_stop(recorder, 0);
+	decode_until_the_end(recorder, NULL, &ignored);
 	decoder_destroy(recorder->decoder);
-	queue_deinit(&recorder->queue);
+	queue_deinit(&recorder->collected);
+	queue_deinit(&recorder->tracked);
+	tracker_destroy(recorder->tracking.tracker);
 	if (recorder->has_collector)
 		collector_deinit(&recorder->collector);
 	programs_deinit(&recorder->programs);
@@ -64,26 +79,41 @@ static void raise_file_limit(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-static int load(struct recorder *recorder, struct cb_error *err)
+static int load_programs(struct recorder *recorder, struct cb_error *err)
 {
 	const struct record_options *options = recorder->options;
 	struct scope *scope = &recorder->scope;
 
+	TRY(requirements_check(options, err));
 	raise_file_limit();
 	TRY(options->command ? scope_for_command(options->command, scope, err)
 			     : scope_resolve(&options->scope, scope, err));
 	TRY(programs_init(&recorder->programs, options, scope, err));
 	recorder->has_collector = true;
-	TRY(collector_init(&recorder->collector, &recorder->programs, scope, options,
-			   &recorder->queue, err));
+	recorder->tracking.collector = &recorder->collector;
+	return collector_init(&recorder->collector, &recorder->programs, scope, options,
+			      &recorder->collected, err);
+}
+
+static int load(struct recorder *recorder, struct cb_error *err)
+{
+	const struct record_options *options = recorder->options;
+	struct scope *scope = &recorder->scope;
+	struct tracking *tracking = &recorder->tracking;
+
+	*tracking = (struct tracking){ .in = &recorder->collected,
+				       .out = &recorder->tracked,
+				       .capture_fd = options->capture_fd };
+	TRY(options->replay ? programs_init_for_replay(&recorder->programs, options, err)
+			    : load_programs(recorder, err));
+	TRY(tracker_create(&recorder->programs, scope, tracking->out, &tracking->tracker, err));
 	TRY(decoder_create(&recorder->programs, scope, &recorder->decoder, err));
 	if (options->command)
-		TRY(collector_follow(&recorder->collector, recorder->command.pid,
-				     recorder->command.pidfd, err));
+		TRY(collector_follow(&recorder->collector, recorder->command.pidfd, err));
 	recorder->info = (struct stream_info){
 		.format_version = 1,
 		.abi = ABI_NATIVE,
-		.scope = scope->description,
+		.scope = options->replay ? "a replay" : scope->description,
 		.filter = options->filter.description,
 		.sample_hz = recorder->programs.sample_hz,
 		.has_switches = record_has_switches(options),
@@ -105,14 +135,14 @@ int recorder_create(const struct record_options *options, struct recorder **out,
 	if (!recorder)
 		return error_no_memory(err);
 	recorder->options = options;
-	queue_init(&recorder->queue);
+	queue_init(&recorder->collected, COLLECTED_BYTES);
+	queue_init(&recorder->tracked, TRACKED_BYTES);
 	if (options->command) {
 		int rc = command_init(&recorder->command, options->command, options->user, err);
 
 		*is_commands_fault = rc == -ENOENT || rc == -ENOEXEC;
 		TRY(rc);
 	}
-	TRY(requirements_check(options, err));
 	TRY(load(recorder, err));
 	*out = move(recorder);
 	return 0;
@@ -128,71 +158,58 @@ struct command *recorder_command(struct recorder *recorder)
 	return recorder->options->command ? &recorder->command : NULL;
 }
 
-/*
- * The collector does little, and the longer it waits for a CPU, the more stacks must be copied.
- * From Linux 6.12, a short slice gets a thread on the CPU sooner, without a greater share.
- */
-static void ask_for_prompt_turns(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} attr = { .size = sizeof(attr),
-		   .nice = getpriority(PRIO_PROCESS, 0),
-		   .slice_ns = COLLECTOR_SLICE_NS };
-
-	syscall(SYS_sched_setattr, 0, &attr, 0);
-	setpriority(PRIO_PROCESS, gettid(), COLLECTOR_NICENESS);
-}
-
-static void *collect(void *context)
+static int collect(void *context, struct cb_error *err)
 {
 	struct recorder *recorder = context;
+	const struct replay *replay = recorder->options->replay;
+	int rc = replay ? replay->feed(replay->context, &recorder->collected, err)
+			: collector_run(&recorder->collector, err);
 
-	ask_for_prompt_turns();
-	recorder->collector_result =
-		collector_run(&recorder->collector, &recorder->collector_error);
-	return NULL;
+	queue_close(&recorder->collected);
+	return rc;
+}
+
+static int track(void *tracking, struct cb_error *err)
+{
+	return tracking_run(tracking, err);
 }
 
 int recorder_start(struct recorder *recorder, struct cb_error *err)
 {
-	sigset_t all, previous;
-
+	recorder->collecting_stage = (struct stage){ "cb-collector", collect, recorder };
+	recorder->tracking_stage = (struct stage){ "cb-tracker", track, &recorder->tracking };
 	recorder->collector.stream_ns = monotonic_ns();
 	programs_set_phase(&recorder->programs, PHASE_RECORDING);
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	int rc = -pthread_create(&recorder->thread, NULL, collect, recorder);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-
-	if (rc < 0)
-		return error_system(err, rc, "start a thread");
-	recorder->has_thread = true;
+	TRY(stage_start(&recorder->collecting_stage, err));
+	TRY(stage_start(&recorder->tracking_stage, err));
 	return recorder->options->command ? command_release(&recorder->command, err) : 0;
+}
+
+static void print_work(const struct recorder *recorder, uint64_t decoding_ns)
+{
+	const __u64 *work = recorder->programs.shared->work;
+
+	fprintf(stderr,
+		"callboard: debug: memo_hits=%llu walks=%llu rule_misses=%llu stack_copies=%llu "
+		"collector_ns=%" PRIu64 " tracker_ns=%" PRIu64 " decoder_ns=%" PRIu64 "\n",
+		work[WORK_MEMO_HITS], work[WORK_WALKS], work[WORK_RULE_MISSES],
+		work[WORK_STACK_COPIES], recorder->collecting_stage.cpu_ns,
+		recorder->tracking_stage.cpu_ns, decoding_ns);
 }
 
 int recorder_run(struct recorder *recorder, const struct sink *sink, struct cb_error *err)
 {
-	int rc = 0;
+	uint64_t start_ns = thread_cpu_ns();
 
-	if (!recorder->has_thread)
+	if (!recorder->tracking_stage.is_running)
 		return 0;
-	for (struct batch *batch = NULL; (batch = queue_next_batch(&recorder->queue, batch));)
-		if (rc == 0 && (rc = decoder_take_batch(recorder->decoder, batch, sink, err)) < 0)
-			recorder_stop(recorder, 0);
-	join_collector(recorder);
-	if (rc == 0)
-		rc = decoder_finish(recorder->decoder, sink, err);
+
+	int rc = decode_until_the_end(recorder, sink, err);
+
+	if (is_debugging())
+		print_work(recorder, thread_cpu_ns() - start_ns);
+	tracker_destroy(move(recorder->tracking.tracker));
 	programs_deinit(&recorder->programs);
-	if (rc == 0 && recorder->collector_result < 0) {
-		*err = recorder->collector_error;
-		return recorder->collector_result;
-	}
 	return rc;
 }
 
@@ -205,5 +222,7 @@ void recorder_stop(struct recorder *recorder, uint64_t delay_ns)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	collector_end_by(&recorder->collector, now_ns + min_u64(delay_ns, UINT64_MAX - now_ns));
+	if (recorder->has_collector)
+		collector_end_by(&recorder->collector,
+				 now_ns + min_u64(delay_ns, UINT64_MAX - now_ns));
 }

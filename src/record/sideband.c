@@ -89,12 +89,15 @@ bool sideband_parse(struct cursor record, struct event *out)
 	return !record.missing_bytes && !body.missing_bytes;
 }
 
-static int read_buffer(struct sideband *sideband, struct perf_event_mmap_page *page,
+static int read_buffer(struct sideband *sideband, struct sideband_buffer *buffer,
 		       struct cb_error *err)
 {
+	struct perf_event_mmap_page *page = buffer->page;
 	const uint8_t *data = (uint8_t *)page + getpagesize();
 	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
 
+	if (head != page->data_tail)
+		buffer->was_full = head - page->data_tail > sideband->data_bytes / 2;
 	for (uint64_t tail = page->data_tail; tail < head;) {
 		size_t start = tail % sideband->data_bytes;
 		size_t size = ((const struct perf_event_header *)(data + start))->size;
@@ -137,9 +140,17 @@ int sideband_refresh(struct sideband *sideband, struct cb_error *err)
 		sideband->next = 0;
 	}
 	vec_for_each(buffer, &sideband->buffers)
-		TRY(read_buffer(sideband, buffer->page, err));
+		TRY(read_buffer(sideband, buffer, err));
 	vec_sort(&sideband->notes, compare_notes);
 	return 0;
+}
+
+bool sideband_may_have_lost(const struct sideband *sideband)
+{
+	vec_for_each(buffer, &sideband->buffers)
+		if (buffer->was_full)
+			return true;
+	return sideband_peek(sideband);
 }
 
 void sideband_skip(struct sideband *sideband)

@@ -12,6 +12,7 @@
 struct sideband_buffer {
 	int fd;
 	struct perf_event_mmap_page *page;
+	bool was_full; /* the kernel tells of a loss only with its next record */
 };
 
 struct sideband_note {
@@ -35,6 +36,9 @@ void sideband_deinit(struct sideband *sideband);
 
 /* Moves what the kernel has written into the notes. */
 int sideband_refresh(struct sideband *sideband, struct cb_error *err);
+
+/* Whether records may have been lost that no event has told of yet. */
+bool sideband_may_have_lost(const struct sideband *sideband);
 
 /* The earliest event that has not been skipped, or NULL. */
 static inline struct event *sideband_peek(const struct sideband *sideband)

@@ -1,16 +1,16 @@
 #include "record/sums.h"
 
 #include "base/numbers.h"
-#include "base/scoped.h"
-#include "base/vec.h"
 #include "record/plans.h"
 
 _Static_assert(SUM_HISTOGRAM == SUM_BUCKETS, "one histogram");
 
 #define NO_SLOT (-1)
 /* Counted in flushes. A program that has found its slot has long finished by the second. */
-#define IDLE_UNTIL_WITHDRAWN 30
-#define IDLE_UNTIL_RETIRED 35
+#define IDLE_UNTIL_RETIRED 30
+#define IDLE_UNTIL_FREED 3
+/* At twice the slots, the sums without one are sent and forgotten. Each takes about 700 bytes. */
+#define MAX_SUMS (2ULL * SUM_SETS * SUM_WAYS)
 
 struct sum {
 	struct sum *next; /* of the same process */
@@ -22,6 +22,11 @@ struct sum {
 	uint32_t idle_flushes;
 	struct sum_slot unsent; /* from single calls */
 	struct sum_slot taken;	/* what the kernel's slot held at the last flush */
+};
+
+struct process_sums {
+	struct sum *active;   /* these are in `by_key` */
+	struct sum *retiring; /* a program may still be adding to their slots */
 };
 
 static __u64 *key_of_slot(struct sums *sums, int32_t slot)
@@ -45,24 +50,30 @@ static void take_slot(struct sums *sums, struct sum *sum)
 		__atomic_store_n(key_of_slot(sums, sum->slot), sum->key, __ATOMIC_RELEASE);
 }
 
-static void withdraw_slot(struct sums *sums, const struct sum *sum)
+static void sum_destroy(struct sums *sums, struct sum *sum)
 {
 	if (sum->slot != NO_SLOT)
-		__atomic_store_n(key_of_slot(sums, sum->slot), 0, __ATOMIC_RELEASE);
-}
-
-static void sum_destroy(void *value)
-{
-	struct sum *sum = value;
-
+		sums->is_taken[sum->slot] = false;
 	known_release(sum->stack);
 	free(sum);
 }
 
+static void destroy_list(struct sums *sums, struct sum *first)
+{
+	for (struct sum *sum = first, *next; sum; sum = next) {
+		next = sum->next;
+		sum_destroy(sums, sum);
+	}
+}
+
 void sums_deinit(struct sums *sums)
 {
-	map_deinit(&sums->by_key, sum_destroy);
-	map_deinit(&sums->by_pid, NULL);
+	map_for_each(slot, &sums->by_pid) {
+		destroy_list(sums, ((struct process_sums *)slot->value)->active);
+		destroy_list(sums, ((struct process_sums *)slot->value)->retiring);
+	}
+	map_deinit(&sums->by_key, NULL);
+	map_deinit(&sums->by_pid, free);
 }
 
 /* Stacks that the kernel could not finish have no id, and are told apart by their frames. */
@@ -80,36 +91,21 @@ static uint64_t key_of(const struct call_record *call, const struct known *stack
 static struct sum *add_sum(struct sums *sums, uint64_t key, const struct call_record *call,
 			   struct known *stack)
 {
-	struct sum *sum = calloc(1, sizeof(*sum));
+	uint32_t pid = call->header.pid;
+	struct process_sums *process =
+		map_get(&sums->by_pid, pid) ?: map_add_zeroed(&sums->by_pid, pid, sizeof(*process));
+	struct sum *sum = process ? map_add_zeroed(&sums->by_key, key, sizeof(*sum)) : NULL;
 
-	if (!sum || !map_put(&sums->by_key, key, sum)) {
-		free(sum);
+	if (!sum)
 		return NULL;
-	}
-	sum->next = map_get(&sums->by_pid, call->header.pid);
+	sum->next = process->active;
+	process->active = sum;
 	sum->key = key;
-	sum->pid = call->header.pid;
+	sum->pid = pid;
 	sum->syscall = record_syscall(&call->header);
 	sum->slot = NO_SLOT;
 	known_hold(&sum->stack, stack);
-	return map_put(&sums->by_pid, sum->pid, sum) ? sum : NULL;
-}
-
-int sums_add(struct sums *sums, const struct call_record *call, struct known *stack,
-	     struct cb_error *err)
-{
-	uint64_t key = key_of(call, stack);
-	struct sum *sum = map_get(&sums->by_key, key);
-
-	if (!sum && !(sum = add_sum(sums, key, call, stack)))
-		return error_no_memory(err);
-	if (stack->id & ID_IS_HASH)
-		take_slot(sums, sum);
-	sum->unsent.total_ns += call->duration_ns;
-	sum->unsent.max_ns = max_u64(sum->unsent.max_ns, call->duration_ns);
-	sum->unsent.errors += !!(call->header.flags & RECORD_FAILED);
-	sum->unsent.histogram[sum_bucket(call->duration_ns)]++;
-	return 0;
+	return sum;
 }
 
 /* The kernel counts a call before its error, and its time before that; we read in reverse. */
@@ -152,60 +148,100 @@ static int flush(struct sums *sums, struct sum *sum, uint64_t time_ns, struct cb
 
 	for (size_t i = 0; i < SUM_HISTOGRAM; i++)
 		event.sum.calls += unsent.histogram[i];
+	sum->idle_flushes = event.sum.calls ? 0 : sum->idle_flushes + 1;
 	if (!event.sum.calls)
 		return 0;
 	sum->unsent = (struct sum_slot){};
-	sum->idle_flushes = 0;
 	return sink_write(&sums->sink, &event, err);
 }
 
-/* Retires the sums of a process that have been idle for so long. */
-static void retire(struct sums *sums, uint32_t pid, uint32_t idle_flushes)
+/* A sum with a slot, which the kernel is told to stop using. */
+static void retire(struct sums *sums, struct process_sums *process, struct sum *sum)
 {
-	struct sum *first = map_get(&sums->by_pid, pid);
+	__atomic_store_n(key_of_slot(sums, sum->slot), 0, __ATOMIC_RELEASE);
+	sum->idle_flushes = 0;
+	sum->next = process->retiring;
+	process->retiring = sum;
+}
 
-	for (struct sum **link = &first, *sum; (sum = *link);) {
+/* Sends the active sums. Only those stay that have a slot and were idle for less than so long. */
+static int flush_active(struct sums *sums, struct process_sums *process, uint32_t idle_flushes,
+			uint64_t time_ns, struct cb_error *err)
+{
+	for (struct sum **link = &process->active, *sum; (sum = *link);) {
+		TRY(flush(sums, sum, time_ns, err));
+		if (sum->slot != NO_SLOT && sum->idle_flushes < idle_flushes) {
+			link = &sum->next;
+			continue;
+		}
+		*link = sum->next;
+		map_remove(&sums->by_key, sum->key);
+		if (sum->slot == NO_SLOT)
+			sum_destroy(sums, sum);
+		else
+			retire(sums, process, sum);
+	}
+	return 0;
+}
+
+static int flush_retiring(struct sums *sums, struct process_sums *process, uint32_t idle_flushes,
+			  uint64_t time_ns, struct cb_error *err)
+{
+	for (struct sum **link = &process->retiring, *sum; (sum = *link);) {
+		TRY(flush(sums, sum, time_ns, err));
 		if (sum->idle_flushes < idle_flushes) {
 			link = &sum->next;
 			continue;
 		}
 		*link = sum->next;
-		withdraw_slot(sums, sum);
-		if (sum->slot != NO_SLOT)
-			sums->is_taken[sum->slot] = false;
-		sum_destroy(map_remove(&sums->by_key, sum->key));
+		sum_destroy(sums, sum);
 	}
-	if (first)
-		map_probe(&sums->by_pid, pid)->value = first;
-	else
-		map_remove(&sums->by_pid, pid);
+	return 0;
 }
 
 int sums_flush_process(struct sums *sums, uint32_t pid, uint64_t time_ns, bool has_ended,
 		       struct cb_error *err)
 {
-	for (struct sum *sum = map_get(&sums->by_pid, pid); sum; sum = sum->next)
-		TRY(flush(sums, sum, time_ns, err));
-	if (has_ended)
-		retire(sums, pid, 0);
+	struct process_sums *process = map_get(&sums->by_pid, pid);
+
+	if (!process)
+		return 0;
+	/* New code gives every stack a new id, so none of these sums has a future. */
+	TRY(flush_active(sums, process, 0, time_ns, err));
+	if (!has_ended)
+		return 0;
+	TRY(flush_retiring(sums, process, 0, time_ns, err));
+	free(map_remove(&sums->by_pid, pid));
 	return 0;
 }
 
 int sums_flush_all(struct sums *sums, uint64_t time_ns, struct cb_error *err)
 {
-	scoped(vec) VEC(uint32_t) pids = {};
-
 	map_for_each(slot, &sums->by_pid) {
-		for (struct sum *sum = slot->value; sum; sum = sum->next) {
-			sum->idle_flushes++;
-			TRY(flush(sums, sum, time_ns, err));
-			if (sum->idle_flushes == IDLE_UNTIL_WITHDRAWN)
-				withdraw_slot(sums, sum);
-		}
-		if (!vec_push(&pids, (uint32_t)slot->key))
-			return error_no_memory(err);
+		TRY(flush_retiring(sums, slot->value, IDLE_UNTIL_FREED, time_ns, err));
+		TRY(flush_active(sums, slot->value, IDLE_UNTIL_RETIRED, time_ns, err));
 	}
-	vec_for_each(pid, &pids)
-		retire(sums, *pid, IDLE_UNTIL_RETIRED);
+	return 0;
+}
+
+int sums_add(struct sums *sums, const struct call_record *call, struct known *stack,
+	     struct cb_error *err)
+{
+	uint64_t key = key_of(call, stack);
+	struct sum *sum = map_get(&sums->by_key, key);
+
+	/* A stack that comes only once would waste a slot. */
+	if (sum && stack->id & ID_IS_HASH)
+		take_slot(sums, sum);
+	if (!sum && !(sum = add_sum(sums, key, call, stack)))
+		return error_no_memory(err);
+	sum->unsent.total_ns += call->duration_ns;
+	sum->unsent.max_ns = max_u64(sum->unsent.max_ns, call->duration_ns);
+	sum->unsent.errors += !!(call->header.flags & RECORD_FAILED);
+	sum->unsent.histogram[sum_bucket(call->duration_ns)]++;
+	if (sums->by_key.count < MAX_SUMS)
+		return 0;
+	map_for_each(slot, &sums->by_pid)
+		TRY(flush_active(sums, slot->value, UINT32_MAX, call->header.time_ns, err));
 	return 0;
 }

@@ -1,5 +1,5 @@
 /*
- * --summary. A call that arrives singly is added up here, and its stack and syscall are given a
+ * --summary. A call that arrives singly is added up here. A stack and syscall that repeat get a
  * slot in the kernel's table, which then adds up the later ones. Both go out as sum events.
  */
 #pragma once
@@ -12,7 +12,7 @@ struct sums {
 	struct sum_slot *slots;
 	struct sink sink;
 	struct map by_key;
-	struct map by_pid; /* the first of each process's list */
+	struct map by_pid;
 	bool is_taken[SUM_SETS * SUM_WAYS];
 };
 

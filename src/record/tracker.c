@@ -35,6 +35,8 @@ struct tracker {
 	struct root_catcher *catcher;
 	struct map threads;  /* by the tid in their records */
 	struct map members;  /* by pid */
+	uint64_t lost_ns;    /* when the sideband last lost records */
+	bool is_live;	     /* otherwise a replay, whose pids mean nothing here */
 	bool has_candidates; /* some members may be of the wrong cgroup: see waiting.h */
 };
 
@@ -58,8 +60,10 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->scope = scope;
 	tracker->queue = queue;
 	tracker->has_candidates = scope->is_waiting;
-	TRY(unwinder_create(true, &tracker->unwinder, err));
-	TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
+	tracker->is_live = programs->skeleton;
+	TRY(unwinder_create(tracker->is_live, &tracker->unwinder, err));
+	if (tracker->is_live)
+		TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
 	tracker->teacher.shared = programs->shared;
 	tracker->teacher.unwinder = tracker->unwinder;
 	TRY(runtimes_create(programs_for_runtimes(programs), (struct sink){ emit, tracker },
@@ -80,6 +84,11 @@ void tracker_destroy(struct tracker *tracker)
 	map_deinit(&tracker->threads, free);
 	map_deinit(&tracker->members, free);
 	free(tracker);
+}
+
+bool tracker_is_member(const struct tracker *tracker, uint32_t pid)
+{
+	return map_get(&tracker->members, pid);
 }
 
 size_t tracker_thread_count(const struct tracker *tracker)
@@ -108,6 +117,8 @@ static void note_root(struct tracker *tracker, const struct task_record *task)
 {
 	struct locator *locator = tracker->unwinder->binaries.locator;
 
+	if (!tracker->is_live)
+		return;
 	root_catcher_deliver(tracker->catcher, locator);
 	locator_note_process(locator, task->header.pid, task->mount_namespace);
 }
@@ -122,7 +133,7 @@ static int take_mapping(void *context, const struct event *given, struct cb_erro
 	if (is_member)
 		TRY(binaries_open(&tracker->unwinder->binaries, &event, err));
 	TRY(processes_apply(&tracker->processes, &event, err));
-	if (is_member)
+	if (is_member && tracker->is_live)
 		TRY(runtimes_take_event(tracker->runtimes, &event, err));
 	return is_member ? emit(tracker, &event, err) : 0;
 }
@@ -130,13 +141,10 @@ static int take_mapping(void *context, const struct event *given, struct cb_erro
 static int read_mappings(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns,
 			 struct cb_error *err)
 {
+	if (!tracker->is_live)
+		return 0;
 	return procfs_read_mappings(pid, tid, time_ns, &(struct sink){ take_mapping, tracker },
 				    err);
-}
-
-int tracker_expect(struct tracker *tracker, uint32_t pid, struct cb_error *err)
-{
-	return read_mappings(tracker, pid, pid, 0, err);
 }
 
 /* ---- Threads entering and leaving ---- */
@@ -165,14 +173,19 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 	char argv[TEXT_BYTES];
 
 	note_root(tracker, task);
-	if (process && process->mappings)
+	/* A command is a copy of the recorder until its exec, which describes it. */
+	if (tracker->scope->kind == SCOPE_COMMAND && task->header.type == RECORD_JOIN &&
+	    tracker->processes.thread_count == 1)
+		return 0;
+	if (process && process->mappings && process->public.start_ns >= tracker->lost_ns)
 		TRY(process_replay_mappings(process, time_ns,
 					    &(struct sink){ take_mapping, tracker }, err));
 	else
 		TRY(read_mappings(tracker, task->header.pid, task->header.tid, time_ns, err));
-	return describe_process(tracker, task, argv,
-				procfs_read_argv(task->header.tid, argv, sizeof(argv)), time_ns,
-				err);
+	return describe_process(
+		tracker, task, argv,
+		tracker->is_live ? procfs_read_argv(task->header.tid, argv, sizeof(argv)) : 0,
+		time_ns, err);
 }
 
 static int end_thread(struct tracker *tracker, uint32_t tid, const struct task_record *task,
@@ -249,7 +262,8 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 		event.comm.name = runtimes_thread_name(tracker->runtimes, header->pid, header->tid,
 						       task->comm);
 	TRY(processes_apply(&tracker->processes, &event, err));
-	TRY(runtimes_take_event(tracker->runtimes, &event, err));
+	if (tracker->is_live)
+		TRY(runtimes_take_event(tracker->runtimes, &event, err));
 
 	struct queued_event *queued = queue_add_event(tracker->queue, &event);
 
@@ -355,9 +369,12 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 
 	switch (event->kind) {
 	case EVENT_LOST:
-		map_for_each(slot, &tracker->members)
-			((struct member *)slot->value)->is_stale = true;
-		return emit(tracker, event, err);
+		if (event->lost.kind == LOST_TASK_EVENTS) {
+			tracker->lost_ns = event->time_ns;
+			map_for_each(slot, &tracker->members)
+				((struct member *)slot->value)->is_stale = true;
+		}
+		return event->lost.count ? emit(tracker, event, err) : 0;
 	case EVENT_COMM:
 		return event->pid ? take_comm(tracker, event, is_known, err) : 0;
 	case EVENT_MMAP:
@@ -423,7 +440,8 @@ static int add_unannounced(struct tracker *tracker, const struct record_header *
 				    .cgroup_id = tracker->programs->shared->cgroup_id };
 
 	task.header.type = RECORD_JOIN;
-	procfs_read_comm(record->tid, task.comm, sizeof(task.comm));
+	if (tracker->is_live)
+		procfs_read_comm(record->tid, task.comm, sizeof(task.comm));
 	return add_thread(tracker, &task, time_ns, err);
 }
 
@@ -475,7 +493,10 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	vec_for_each(tid, &ended)
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
 	runtimes_tick(tracker->runtimes);
+	if (processes_should_forget(&tracker->processes) && !processes_forget(&tracker->processes))
+		return error_no_memory(err);
 	binaries_expire(&tracker->unwinder->binaries, &tracker->processes, time_ns);
-	root_catcher_deliver(tracker->catcher, tracker->unwinder->binaries.locator);
+	if (tracker->is_live)
+		root_catcher_deliver(tracker->catcher, tracker->unwinder->binaries.locator);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /*
- * Follows the processes behind the kernel's records, on the collector's thread. The BPF programs
+ * Follows the processes behind the kernel's records, on the tracking thread. The BPF programs
  * say which threads are in the scope, and the sideband says what they map. Only what concerns
  * those threads is queued: nothing of any other process gets further than here.
  */
@@ -15,9 +15,6 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 		   struct tracker **out, struct cb_error *err);
 void tracker_destroy(struct tracker *tracker);
 
-/* Reads the mappings of a process that is about to enter the scope and exec at once. */
-int tracker_expect(struct tracker *tracker, uint32_t pid, struct cb_error *err);
-
 /* These two take their input in time order. `time_ns` is the record's place in the stream. */
 int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_error *err);
 int tracker_take_record(struct tracker *tracker, const struct record_header *record, uint32_t size,
@@ -26,5 +23,6 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 /* Housekeeping, a few times a second. */
 int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err);
 
+bool tracker_is_member(const struct tracker *tracker, uint32_t pid);
 size_t tracker_thread_count(const struct tracker *tracker);
 uint64_t tracker_missed_binaries(const struct tracker *tracker);

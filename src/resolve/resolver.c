@@ -179,8 +179,8 @@ static int pass_thread_event(struct resolver *resolver, const struct event *give
 	return sink_write(&resolver->next, &event, err);
 }
 
-/* Frames are found and named again as they are needed. */
-static int forget_frames(struct resolver *resolver, struct cb_error *err)
+/* Drops every frame, to be named again when it is needed, and what only ended tasks had. */
+static int forget_unused(struct resolver *resolver, struct cb_error *err)
 {
 	map_for_each(slot, &resolver->processes->by_tid) {
 		struct process *process = ((struct thread *)slot->value)->process;
@@ -192,6 +192,8 @@ static int forget_frames(struct resolver *resolver, struct cb_error *err)
 	if (resolver->namer)
 		namer_forget(resolver->namer);
 	stacks_deinit(resolver->stacks);
+	if (!processes_forget(resolver->processes))
+		return error_no_memory(err);
 	return stacks_init(resolver->stacks, err);
 }
 
@@ -204,8 +206,9 @@ static int pass_other_event(struct resolver *resolver, const struct event *event
 	if (resolver->options.has_parts && event->kind == EVENT_COMM && event->comm.is_exec)
 		opening_follow_exec(processes_find_thread(resolver->processes, event->tid));
 	if (event->kind == EVENT_TICK && !resolver->options.correlator &&
-	    frames_count(resolver->stacks) > MAX_FRAMES)
-		TRY(forget_frames(resolver, err));
+	    (frames_count(resolver->stacks) > MAX_FRAMES ||
+	     processes_should_forget(resolver->processes)))
+		TRY(forget_unused(resolver, err));
 	return sink_write(&resolver->next, event, err);
 }
 

@@ -31,9 +31,10 @@ struct output_options {
 	struct resolver *resolver; /* for those two: the one that sends the events, with parts */
 	struct triggers triggers;
 	uint64_t trigger_interval_ns;
-	/* These three are for the dated files of `rotate` and `last`. */
+	/* These four are for the dated files of `rotate` and `last`. */
 	uint32_t keep; /* 0 keeps all */
 	const char *on_rotate;
+	int hook_niceness;		       /* the recorder's own, before it put itself ahead */
 	const volatile sig_atomic_t *requests; /* each increase asks for a file now; or NULL */
 
 	/* Tells the user something that is no failure of the run. It is called from the sink. */

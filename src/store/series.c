@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -103,10 +104,12 @@ static int run_hook(struct series *series, const char *path, struct cb_error *er
 
 	int error = spawn(options->on_rotate, path, &pid);
 
-	if (error)
+	if (error) {
 		options->say("--on-rotate: cannot run %s: %s", options->on_rotate, strerror(error));
-	else
-		series->hooks.items[series->hooks.count++] = (struct hook){ pid, move(copy) };
+		return 0;
+	}
+	setpriority(PRIO_PGRP, pid, options->hook_niceness);
+	series->hooks.items[series->hooks.count++] = (struct hook){ pid, move(copy) };
 	return 0;
 }
 

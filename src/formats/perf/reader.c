@@ -89,9 +89,9 @@ static int64_t read_wall_offset_ns(const struct perf_metadata *metadata)
 	cursor_take(&in, 8); /* the version and the clock's id */
 
 	uint64_t wall_ns = cursor_u64(&in);
-	uint64_t clock_ns = cursor_u64(&in);
+	uint64_t stream_ns = cursor_u64(&in);
 
-	return in.missing_bytes ? 0 : wall_ns - clock_ns;
+	return in.missing_bytes ? 0 : wall_ns - stream_ns;
 }
 
 int perf_reader_create(struct input *input, struct perf_reader **out, struct cb_error *err)

@@ -1,0 +1,44 @@
+"""Made-up ring records go through the recorder's three threads, under the sanitizers."""
+
+import pytest
+
+from harness import call_counts, report
+from replaying import replay
+
+SANITIZED = ["replay-asan", "replay-tsan"]
+
+
+def frame_names(result):
+    return {frame["name"] for frame in result["frame_table"]}
+
+
+@pytest.mark.parametrize("program", SANITIZED)
+@pytest.mark.parametrize("mode", ["plain", "z", "summary"])
+def test_every_call_of_half_an_hour_of_churn_comes_out(data, mode, program):
+    # Their 7,200 names and libraries make the tables forget several times.
+    assert replay(mode, data, "churn", 7200, program)["calls"] == 8 * 7200
+    result = report(data, "--by", "process")
+    assert call_counts(result) == {"getppid": 8 * 7200}
+    assert {"job-0.so+0x1", "job-7199.so+0x1"} <= frame_names(result)
+
+
+@pytest.mark.parametrize("program", SANITIZED)
+def test_the_last_of_an_hour_is_whole_and_named(data, program):
+    replay("last", data, "churn", 14400, program)
+    result = report(data)
+    assert 8 * 4 * 30 <= call_counts(result)["getppid"] <= 8 * 4 * 40
+    assert "job-14399.so+0x1" in frame_names(result) and "job-0.so+0x1" not in frame_names(result)
+    assert any(frame["locations"] for frame in result["frame_table"])
+
+
+def test_a_rotated_file_has_names_that_were_first_seen_long_before(data):
+    replay("rotate", data, "churn", 14400, "replay-asan")
+    result = report(sorted(data.parent.glob("perf.data.2*"))[0])
+    assert call_counts(result)["getppid"] == pytest.approx(8 * 4 * 600, abs=16)
+    assert any(frame["locations"] for frame in result["frame_table"])
+
+
+@pytest.mark.parametrize("scenario", ["mappings", "stacks"])
+def test_a_summary_that_forgets_its_sums_keeps_its_counts(data, scenario):
+    replay("summary", data, scenario, 50000, "replay-asan")
+    assert call_counts(report(data)) == {"getppid": 50000}
