@@ -74,6 +74,18 @@ INLINE bool runtime_sees_frames(const struct scratch *s)
 	return (reads(RUNTIME_HOTSPOT) || reads(RUNTIME_V8)) && s->runtime.sees_frames;
 }
 
+/* For a frame in anonymous memory. 0 unless it is one of CPython's trampolines. */
+INLINE __u32 python_trampoline_bytes(const struct scratch *s)
+{
+	__u32 code;
+
+	if (HAS_LINK_REGISTER || !has_runtimes() || !s->runtime.frame_count ||
+	    s->runtime.sees_frames)
+		return 0;
+	bpf_probe_read_user(&code, sizeof(code), (void *)s->walk.pc);
+	return trampoline_frame_bytes(code);
+}
+
 /* Returns an enum frame_answer for the frame that the walk is at, whose range has been found. */
 GLOBAL int ask_about_frame(struct scratch *s)
 {

@@ -116,7 +116,12 @@ INLINE union walk_rule find_rule(struct scratch *s, __u64 address)
 		return (union walk_rule){ .kind = answer == ANSWER_STOP ? WALK_STOP : WALK_ASK };
 	if (answer == ANSWER_FRAME_POINTER || !walk->range.file_key) {
 		__s16 word = walk->is_32_bit ? 4 : 8;
+		__u32 trampoline_bytes = python_trampoline_bytes(s);
 
+		if (trampoline_bytes)
+			return (union walk_rule){ .kind = WALK_FROM_SP,
+						  .cfa_offset = trampoline_bytes,
+						  .return_offset = -8 };
 		/* JIT code keeps frame pointers. */
 		return (union walk_rule){ .kind = WALK_FROM_FP,
 					  .cfa_offset = 2 * word,

@@ -15,10 +15,10 @@ INLINE bool read_memory(struct runtime_walk *walk, void *to, __u64 size, __u64 f
 #define PROLOGUE_BYTES 1024 /* of the interpreter's loop, at most */
 #define RECALLED_CODES 8192
 #define TRUSTED_USES 4096
-#define CHECK_PERIOD 16
+#define CHECK_PERIOD 64
 
 /*
- * Hashing a code object's contents takes three more reads, which would triple the cost of a frame.
+ * Hashing a code object's contents takes six more reads, where a frame otherwise needs one.
  * So they are trusted once they have stayed the same for many uses, and are then checked only in
  * one walk of CHECK_PERIOD. An address at which two code objects were seen is never trusted again.
  */

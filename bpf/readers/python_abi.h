@@ -50,6 +50,18 @@ enum python_frame_flags {
 	PYTHON_OUTERMOST = 1 << 2,
 };
 
+/*
+ * With `-X perf`, each function is entered through a copy of four instructions that keep no frame
+ * pointer on x86-64. From the four bytes at a frame's address, this gives the distance from its
+ * stack pointer to its caller's; or 0 if they are not one of those instructions.
+ */
+static inline __attribute__((always_inline)) __u32 trampoline_frame_bytes(__u32 code)
+{
+	if (code == 0x08c48348 /* add $8, %rsp */ || code == 0x8348d1ff /* call *%rcx */)
+		return 16;
+	return code == 0x08ec8348 /* sub $8, %rsp */ || (code & 0xff) == 0xc3 /* ret */ ? 8 : 0;
+}
+
 #define PYTHON_NAME_BYTES 511
 #define PYTHON_FILE_BYTES 1023
 #define PYTHON_LINES_BYTES 8191

@@ -38,7 +38,7 @@ static int cannot_run(const char *name, int code, struct cb_error *err)
 }
 
 /* Searched here, so that the recording starts with one exec and not with a row of failed ones. */
-static int find_program(const char *name, char path[PATH_MAX], struct cb_error *err)
+int find_program(const char *name, char path[PATH_MAX], struct cb_error *err)
 {
 	const char *folders = getenv("PATH") ?: DEFAULT_PATH;
 	int failure = -ENOENT;

@@ -1,6 +1,7 @@
 /* A command that is forked early and held just before its exec, until the tracer is ready. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -13,6 +14,9 @@ struct command {
 	const char *name;
 	bool is_released;
 };
+
+/* Looks a command up as a shell does. */
+int find_program(const char *name, char path[PATH_MAX], struct cb_error *err);
 
 /* Fails with -ENOENT if there is no such program, and with -ENOEXEC if it cannot be run. */
 int command_init(struct command *command, char *const *argv, const char *user,

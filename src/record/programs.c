@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/scoped.h"
+#include "record/command.h"
 #include "record/kernel.h"
 #include "record/loading.h"
 #include "record/operation_hooks.h"
@@ -69,6 +70,16 @@ static int highest_online_cpu(void)
 	return *last ? (int)strtol(last, NULL, 10) : -ENOENT;
 }
 
+static bool needs_readers(const struct record_options *options)
+{
+	char path[PATH_MAX];
+	struct cb_error unused;
+
+	return options->unwind != UNWIND_NONE &&
+	       (!options->command || find_program(options->command[0], path, &unused) < 0 ||
+		runtime_can_appear(path));
+}
+
 static int fill_settings(struct settings *settings, const struct record_options *options,
 			 const struct scope *scope, struct cb_error *err)
 {
@@ -99,7 +110,7 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.cgroup_controller = scope->tree.controller,
 		.page_shift = __builtin_ctz(getpagesize()),
 		.cpu_count = last_cpu + 1,
-		.runtimes = options->unwind == UNWIND_NONE ? 0 : ~0ULL,
+		.runtimes = needs_readers(options) ? ~0ULL : 0,
 	};
 	size_rings(settings, options->buffer_bytes);
 	plans_fill(settings, options);

@@ -1,5 +1,6 @@
 #include "runtimes/exports.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -56,6 +57,14 @@ bool exports_find(const struct exports *exports, const char *name, Elf64_Sym *sy
 	if (symbol)
 		*symbol = search.found;
 	return search.found.st_shndx != SHN_UNDEF;
+}
+
+bool exports_mention(const struct exports *exports, const char *pattern)
+{
+	for (size_t at = 0; at < exports->names_bytes; at += strlen(exports->names + at) + 1)
+		if (fnmatch(pattern, exports->names + at, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
 }
 
 bool exports_read(const struct exports *exports, const char *name, void *bytes, size_t size)

@@ -22,5 +22,8 @@ static inline void cleanup_exports(struct exports *exports)
 /* False unless the file itself defines it. `symbol` may be NULL. */
 bool exports_find(const struct exports *exports, const char *name, Elf64_Sym *symbol);
 
+/* Whether the name of any symbol or library that the file has or needs matches a pattern. */
+bool exports_mention(const struct exports *exports, const char *pattern);
+
 /* Copies the first bytes of a variable's initial value. */
 bool exports_read(const struct exports *exports, const char *name, void *bytes, size_t size);

@@ -8,6 +8,7 @@
 #include "model/languages.h"
 #include "model/processes.h"
 #include "runtimes/exports.h"
+#include "unwind/walk.h"
 
 struct runtimes;
 
@@ -91,6 +92,8 @@ struct runtime {
 	 * reader does, but never ANSWER_ASK. A forked child's frames are looked up in its parent.
 	 */
 	enum frame_answer (*cross)(struct runtime_process *process, struct crossing *crossing);
+	/* Optional, in place of `cross`: as in struct walk_guide, with the process as context. */
+	typeof(((struct walk_guide *)NULL)->find_rule) find_rule;
 	/* Optional. False unless it knows a longer name than the kernel's. */
 	bool (*name_thread)(struct runtime_process *process, uint32_t tid, const char *comm,
 			    char *name, size_t size);

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/numbers.h"
+#include "binary/safe_open.h"
 #include "model/source_frames.h"
 #include "runtimes/runtime.h"
 #include "unwind/walk.h"
@@ -151,6 +152,33 @@ static const struct runtime *runtime_in(const struct exports *exports)
 		if (exports_find(exports, all_runtimes[i]->marker, NULL))
 			return all_runtimes[i];
 	return NULL;
+}
+
+bool runtime_can_appear(const char *program_path)
+{
+	static const char *const ways[] = {
+		"*exec[lv]*",
+		"*posix_spawn*",
+		"*system",
+		"*popen",
+		"*dl?(m)open",
+		"*syscall",
+		"*wordexp",
+		"!(ld-linux*|lib@(c|m|dl|rt|pthread|gcc_s|stdc++)).so*", /* a library that may */
+	};
+	scoped(binary) struct binary *binary = safe_open_binary(OUR_ROOT, program_path);
+	scoped(exports) struct exports exports = {};
+
+	if (binary)
+		exports_init(&exports, binary);
+	/* Nothing shows what a script, a static program or one in Go can do. */
+	if (!exports_mention(&exports, "*__libc_start_main") || runtime_in(&exports) ||
+	    sections_find(&exports.sections, ".go.buildinfo"))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++)
+		if (exports_mention(&exports, ways[i]))
+			return true;
+	return false;
 }
 
 static uint64_t file_key(const struct module_id *id)
@@ -367,7 +395,7 @@ struct walk_guide runtimes_guide(struct runtimes *runtimes, const struct stack_r
 
 	runtimes->guide = process && process->runtime->cross ? owner_of_code(process) : NULL;
 	if (!runtimes->guide)
-		return (struct walk_guide){};
+		return (struct walk_guide){ process ? process->runtime->find_rule : NULL, process };
 	crossing->frame_count =
 		stack->is_of_sleeper ? 0 : min_u64(stack->runtime_frame_count, MAX_RUNTIME_FRAMES);
 	memcpy(crossing->frames, frames, crossing->frame_count * sizeof(*frames));

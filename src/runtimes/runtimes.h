@@ -17,6 +17,12 @@ struct runtimes_kernel {
 
 struct process;
 struct runtimes;
+
+/*
+ * False for a program that holds no runtime, and has no way to load one or to start another
+ * program. Tracing it needs no readers, which take time to verify.
+ */
+bool runtime_can_appear(const char *program_path);
 struct walk_guide;
 
 /* `stream` takes the mappings of the languages' modules. */

@@ -4,12 +4,9 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sysconfig
-import urllib.request
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -19,9 +16,9 @@ from conda import conda_program
 from containers import wait_until
 from frames import calls_through, holds, line_of, perf_stacks
 from harness import WORKLOADS, callboard, record, report, run, stacks_of, workload
+from python_servers import DEBIAN, fetch, serving
 from roots import make_root
 
-DEBIAN = "/usr/bin/python3"
 WITNESS = WORKLOADS / "languages" / "witness.py"
 # For rows of scripts/conda-packages.txt. CALLBOARD_PYTHONS="3.10 3.13t" tries others.
 VERSIONS = ["debian", "shared", *os.environ.get("CALLBOARD_PYTHONS", "3.9 3.14t").split()]
@@ -119,6 +116,16 @@ def test_greenlets(data):
     assert calls_through(result, "lseek", [".*<lambda>", LOOP, ".*", ".*", ".*ping"]) == 0
 
 
+def test_perf_trampolines_leave_stacks_whole(data):
+    done = record(data, "sh", "-c", '"$@" & wait; rm /tmp/perf-$!.map', "sh", python_of("3.13"),
+                  "-X", "perf", WITNESS, "nap", "through_c", "generators", "threads", "nap")
+    check_recording(done.stdout, data)
+    result = report(data)
+    assert incomplete_calls(result) == []
+    assert calls_through(result, "lseek", ["call", "Größe.__init__", "through_c"]) == 100
+    assert calls_through(report(data, "--native"), "lseek", ["call", LOOP, "py::call:.*"]) > 1000
+
+
 def folded(data, weight):
     text = callboard("export", "-i", data, "-f", "folded", "--weight", weight, "-o", "-").stdout
     return [(stack, int(value)) for stack, value in
@@ -207,28 +214,15 @@ def test_an_unknown_version_keeps_its_native_stack(data, tmp_path):
     assert "Python" not in callboard("trace", "-i", data, "-k").stderr
 
 
-@contextmanager
-def serving(server):
-    """Yields the server's first process and its address, once it answers."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        fd = listener.fileno()
-        words = {"gunicorn": ["--bind", f"fd://{fd}", "--threads", "2", "shop:wsgi"],
-                 "uvicorn": ["--fd", str(fd), "--lifespan", "off", "shop:asgi"]}[server]
-        with subprocess.Popen([DEBIAN, "-B", "-m", server, *words], cwd=WITNESS.parent,
-                              pass_fds=[fd], stdout=subprocess.DEVNULL,
-                              stderr=subprocess.DEVNULL) as process:
-            try:
-                url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-                fetch(url)
-                yield process, url
-            finally:
-                process.terminate()
-
-
-def fetch(url):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(url, timeout=60) as reply:
-        assert reply.read().startswith(b'{"stock": 512')
+@pytest.mark.parametrize("call", [f'system("{DEBIAN} -c \\"$SCRIPT\\"")',
+                                  f'execl("{DEBIAN}", "python3", "-c", getenv("SCRIPT"), NULL)'],
+                         ids=["system", "exec"])
+def test_python_that_a_c_program_starts(call, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCRIPT", "import os, time; time.sleep(0.1); os.getppid()")
+    run("gcc", "-xc", "-", "-o", tmp_path / "starter",
+        input=f"#include <stdlib.h>\n#include <unistd.h>\nint main() {{ return {call}; }}")
+    record(data, tmp_path / "starter")
+    assert calls_through(report(data), "getppid", ["<module>"]) == 1
 
 
 @pytest.mark.parametrize("server", ["gunicorn", "uvicorn"])

@@ -60,6 +60,22 @@ static uint32_t read_sleeper(struct runtime_process *process, uint64_t thread_po
 	return walk->frame_count;
 }
 
+static bool find_trampoline_rule(void *context, const struct walk *walk,
+				 const struct mapping *mapping, struct snapshot *frame,
+				 bool is_exact, struct frame_rule *rule)
+{
+	const struct machine *machine = machine_for(frame->abi);
+	uint32_t bytes = frame->abi == ABI_X86_64 && mapping->module->is_anonymous
+				 ? trampoline_frame_bytes(process_u32(context, frame->pc))
+				 : 0;
+
+	*rule = (struct frame_rule){ .kind = FRAME_PLAIN,
+				     .cfa_register = machine->sp,
+				     .cfa_offset = (int32_t)bytes,
+				     .return_offset = -8 };
+	return bytes;
+}
+
 /* ---- Names ---- */
 
 static const struct python_code *checked(const struct runtime_code *code)
@@ -259,5 +275,6 @@ const struct runtime python_runtime = {
 	.marker = PYTHON_LOOP,
 	.attach = attach,
 	.read_sleeper = read_sleeper,
+	.find_rule = find_trampoline_rule,
 	.merge = merge,
 };
