@@ -80,18 +80,31 @@ INLINE bool has_run_since(struct task_struct *task, __u64 switches)
 	return !task->__state || task->nvcsw != switches;
 }
 
-static __noinline bool send_others_entry(struct scratch *s, struct current_call *call,
-					 struct task_struct *task, __u64 switches)
+/* The two halves of send_others_entry() are apart, so that their stack frames do not add up. */
+static __noinline __u64 others_call_stack(struct scratch *s, struct task_struct *task,
+					  __u64 switches)
 {
-	struct others_call fetching = { s, call, task };
 	__u64 stack = stack_of_other(s, task, STACK_ID_ONCE_CALL);
 
 	/* If it has run meanwhile, the copy may mix two stacks. */
-	if (stack != STACK_ID_NONE && has_run_since(task, switches))
-		stack = STACK_ID_GONE;
+	return stack != STACK_ID_NONE && has_run_since(task, switches) ? STACK_ID_GONE : stack;
+}
+
+static __noinline bool finish_others_entry(struct scratch *s, struct current_call *call,
+					   struct task_struct *task, __u64 stack)
+{
+	struct others_call fetching = { s, call, task };
+
 	begin_entry(s, call, stack);
 	bpf_loop(PLAN_ARGS, fetch_next, &fetching, 0);
+	add_listed_files(s, task);
 	return finish_entry(s, call, true);
+}
+
+INLINE bool send_others_entry(struct scratch *s, struct current_call *call,
+			      struct task_struct *task, __u64 switches)
+{
+	return finish_others_entry(s, call, task, others_call_stack(s, task, switches));
 }
 
 /* Records a task that is off the CPU and not runnable as if it had just become so. */

@@ -130,53 +130,55 @@ GLOBAL int send_file(struct scratch *s, __u64 id, __u64 path_address, __u64 sock
 	return true;
 }
 
-INLINE __u64 sent_id(struct scratch *s, __u64 hash, __u64 path_address, __u64 sock, __u32 flags)
+INLINE __u64 hash_path(struct scratch *s, __u64 path, __u64 hash)
 {
-	__u64 id = hash | ID_IS_HASH;
-
-	return was_sent(id) || send_file(s, id, path_address, sock, flags) ? id : 0;
-}
-
-/* The id of what a `struct path` leads to; 0 if its name could not be sent. */
-GLOBAL __u64 path_id(struct scratch *s, __u64 path_address, __u64 salt, __u32 flags)
-{
-	if (!s)
-		return 0;
-
 	struct loop_context context = { s };
 
-	begin_climb(s, (struct path *)path_address);
-	s->climb.hash = mix(mix(salt, s->climb.dentry),
-			    2 * flags + is_deleted((struct dentry *)s->climb.dentry));
+	begin_climb(s, (struct path *)path);
+	s->climb.hash = mix(hash, s->climb.dentry + is_deleted((struct dentry *)s->climb.dentry));
 	bpf_loop(MAX_PATH_STEPS, hash_next_component, &context, 0);
-	return sent_id(s, s->climb.hash, path_address, 0, flags);
+	return s->climb.hash;
 }
 
-/* The same for a `struct file`. Call open_file_table() first: paths start at that task's root. */
+/*
+ * The id of a `struct file`, or of the working directory for 0. The id is 0 if the name could not
+ * be sent. Call open_file_table() first: paths start at that task's root.
+ */
 GLOBAL __u64 file_id(struct scratch *s, __u64 file_address)
 {
 	if (!s)
 		return 0;
 
-	struct file *file = (struct file *)file_address;
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	__u64 path = file_address + bpf_core_field_offset(file->f_path);
-	__u64 hash = mix((__u64)inode, BPF_CORE_READ(inode, i_ino));
-	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	struct fs_struct *fs = NULL;
+	__u64 path = s->fs + bpf_core_field_offset(fs->pwd);
+	struct sock *sock = NULL;
+	__u64 hash = 0;
 	__u32 flags = 0;
 
-	/* A socket's name that was opened with O_PATH has no socket behind it. */
-	if (type == S_IFSOCK) {
-		struct socket *socket = BPF_CORE_READ(file, private_data);
-		struct sock *sock = BPF_CORE_READ(socket, sk);
+	if (file_address) {
+		struct file *file = (struct file *)file_address;
+		struct inode *inode = BPF_CORE_READ(file, f_inode);
+		__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
 
-		if (sock)
-			return sent_id(s, mix(hash, socket_state(sock)), path, (__u64)sock, 0);
+		path = file_address + bpf_core_field_offset(file->f_path);
+		/* An eventfd and a timerfd share their inode, and may differ only in `f_op`. */
+		hash = mix(mix((__u64)inode, BPF_CORE_READ(inode, i_ino)),
+			   (__u64)BPF_CORE_READ(file, f_op));
+		if (type == S_IFSOCK) {
+			/* It is NULL for a socket's name that was opened with O_PATH. */
+			struct socket *socket = BPF_CORE_READ(file, private_data);
+
+			sock = BPF_CORE_READ(socket, sk);
+		} else if (type == S_IFIFO) {
+			flags = BPF_CORE_READ(file, f_mode) & FMODE_WRITE ? FILE_WRITE_END
+									  : FILE_READ_END;
+		}
 	}
-	if (type == S_IFIFO)
-		flags = BPF_CORE_READ(file, f_mode) & FMODE_WRITE ? FILE_WRITE_END : FILE_READ_END;
-	/* An eventfd and a timerfd share their inode, and may differ only in their operations. */
-	return path_id(s, path, mix(hash, (__u64)BPF_CORE_READ(file, f_op)), flags);
+
+	__u64 id = (sock ? mix(hash, socket_state(sock)) : hash_path(s, path, mix(hash, flags))) |
+		   ID_IS_HASH;
+
+	return was_sent(id) || send_file(s, id, path, (__u64)sock, flags) ? id : 0;
 }
 
 /* Turns a pointer that the verifier tracks into a number, at the price of a store and a load. */
@@ -207,7 +209,5 @@ INLINE __u64 fd_id(struct scratch *s, const struct file_table *table, __u32 fd)
 
 INLINE __u64 working_directory_id(struct scratch *s)
 {
-	struct fs_struct *fs = NULL;
-
-	return path_id(s, s->fs + bpf_core_field_offset(fs->pwd), 0, 0);
+	return file_id(s, 0);
 }

@@ -39,20 +39,47 @@ INLINE void add_file(struct scratch *s, __u8 slot, __u64 id)
 	close_item(s, slot, ITEM_FILE, sizeof(id), false);
 }
 
-INLINE void add_listed_id(struct scratch *s, __u8 slot, __s32 fd, __u64 id)
+/*
+ * Notes a descriptor that lies in the memory of an argument. Naming it here would nest deeper than
+ * the 8 calls that Linux 6.1 allows, so add_listed_files() does that after the last argument.
+ */
+INLINE void list_file(struct scratch *s, __u8 slot, __s32 fd)
 {
-	if (!id || !has_room(s))
-		return;
-	*(struct listed_file_item *)(next_item(s) + 1) = (struct listed_file_item){ id, fd };
-	close_item(s, slot, ITEM_LISTED_FILE, sizeof(struct listed_file_item), false);
+	__u64 count = s->listed_count;
+
+	barrier_var(count);
+	if (count < MAX_LISTED_FILES) {
+		s->listed[count].fd = fd;
+		s->listed[count].slot = slot;
+		s->listed_count = count + 1;
+	}
 }
 
-/* Names a descriptor of s->table that lies in the memory of an argument. */
-GLOBAL int add_listed_file(struct scratch *s, __u32 slot, __s32 fd)
+static long add_next_listed_file(__u32 index, struct loop_context *context)
 {
-	if (s)
-		add_listed_id(s, slot, fd, fd_id(s, &s->table, fd));
-	return 0;
+	struct scratch *s = context->s;
+	__u64 place = bounded(index, MAX_LISTED_FILES - 1);
+	__s32 fd = s->listed[place].fd;
+	__u64 id = fd == AT_FDCWD ? working_directory_id(s) : fd_id(s, &s->table, fd);
+
+	if (id && has_room(s)) {
+		*(struct listed_file_item *)(next_item(s) + 1) =
+			(struct listed_file_item){ id, fd };
+		close_item(s, s->listed[place].slot, ITEM_LISTED_FILE,
+			   sizeof(struct listed_file_item), false);
+	}
+	return GO_ON;
+}
+
+INLINE void add_listed_files(struct scratch *s, struct task_struct *task)
+{
+	struct loop_context context = { s };
+
+	if (!s->listed_count)
+		return;
+	open_file_table(s, task, &s->table);
+	bpf_loop(s->listed_count, add_next_listed_file, &context, 0);
+	s->listed_count = 0;
 }
 
 /*

@@ -5,7 +5,6 @@
 #include "bpf/messages.h"
 
 #define MAX_ARGV 256
-#define MAX_LISTED_FILES 16 /* that are named in one poll, or in one set of a select */
 
 /* These return false if the memory is not present. */
 
@@ -19,10 +18,8 @@ INLINE bool add_string(struct scratch *s, __u8 slot, __u64 from)
 	bool is_relative = *(char *)(next_item(s) + 1) != '/';
 
 	close_item(s, slot, ITEM_STRING, bytes, bytes > TEXT_BYTES);
-	if (settings.filters_paths && is_relative) {
-		open_file_table(s, bpf_get_current_task_btf(), &s->table);
-		add_listed_id(s, slot, AT_FDCWD, working_directory_id(s));
-	}
+	if (settings.filters_paths && is_relative)
+		list_file(s, slot, AT_FDCWD);
 	return true;
 }
 
@@ -173,7 +170,7 @@ GLOBAL __u64 count_items(const struct current_call *call, __u64 slot, __u32 pass
 	}
 }
 
-static long name_next_listed(__u32 index, struct loop_context *context)
+static long list_next_file(__u32 index, struct loop_context *context)
 {
 	struct scratch *s = context->s;
 	struct fetching *fetching = &s->fetching;
@@ -183,12 +180,12 @@ static long name_next_listed(__u32 index, struct loop_context *context)
 		fd = item_number(s, fetching->start, (__u64)index * fetching->stride, __u32);
 	else if (!(item_number(s, fetching->start, index / 8, __u8) >> index % 8 & 1))
 		return GO_ON;
-	add_listed_file(s, fetching->slot, fd);
-	return stop_if(++fetching->named == MAX_LISTED_FILES);
+	list_file(s, fetching->slot, fd);
+	return stop_if(s->listed_count == MAX_LISTED_FILES);
 }
 
-/* Names the descriptors in the item that was just added: an int every `stride` bytes, or bits. */
-GLOBAL int name_listed(struct scratch *s, __u32 stride, __u32 bit_count)
+/* Lists the descriptors in the item that was just added: an int every `stride` bytes, or bits. */
+GLOBAL int list_files(struct scratch *s, __u32 stride, __u32 bit_count)
 {
 	if (!s)
 		return 0;
@@ -197,10 +194,9 @@ GLOBAL int name_listed(struct scratch *s, __u32 stride, __u32 bit_count)
 	__u32 bytes = item_bytes(s, s->fetching.start);
 
 	s->fetching.stride = stride;
-	s->fetching.named = 0;
 	if (bit_count > 8 * bytes)
 		bit_count = 8 * bytes;
-	bpf_loop(stride ? bytes / stride : bit_count, name_next_listed, &context, 0);
+	bpf_loop(stride ? bytes / stride : bit_count, list_next_file, &context, 0);
 	return 0;
 }
 
@@ -213,30 +209,19 @@ INLINE void begin_fetching(struct scratch *s, const struct current_call *call, _
 }
 
 /* The descriptors that poll and select return are those that they were given. */
-INLINE void name_descriptors(struct scratch *s, const struct current_call *call, __u8 method,
-			     struct task_struct *task)
+INLINE void list_descriptors(struct scratch *s, const struct current_call *call, __u8 method)
 {
-	bool is_exit = s->fetching.slot & ITEM_AT_EXIT;
-
-	if (method == FETCH_FD_PAIR ||
-	    (!is_exit && (method == FETCH_POLLFDS || method == FETCH_FD_SET))) {
-		open_file_table(s, task, &s->table);
-		name_listed(s,
-			    method == FETCH_FD_PAIR   ? 4
-			    : method == FETCH_POLLFDS ? 8
-						      : 0,
-			    call->args[0]);
-	}
+	if (method == FETCH_FD_PAIR)
+		list_files(s, 4, 0);
+	else if (!(s->fetching.slot & ITEM_AT_EXIT) &&
+		 (method == FETCH_POLLFDS || method == FETCH_FD_SET))
+		list_files(s, method == FETCH_POLLFDS ? 8 : 0, call->args[0]);
 }
 
 /* `slot` has ITEM_AT_EXIT for what the call has written. */
-GLOBAL int add_own_memory(struct scratch *s, const struct current_call *call, __u32 slot, __u32 row,
-			  __s64 ret)
+INLINE bool add_own_memory(struct scratch *s, const struct current_call *call, __u32 slot,
+			   struct fetch fetch, __s64 ret)
 {
-	if (!s || !call)
-		return true;
-
-	struct fetch fetch = fetch_at(row);
 	__u64 from = arg_at(call, slot & ~ITEM_AT_EXIT);
 	__u64 count = count_items(call, slot & ~ITEM_AT_EXIT, fetch.passing, ret);
 	__u64 filled_bytes = slot & ITEM_AT_EXIT ? ret : ~0ULL;
@@ -267,7 +252,7 @@ GLOBAL int add_own_memory(struct scratch *s, const struct current_call *call, __
 	}
 	if (!add_part(s, fetch.type, from, count * fetch.item_bytes, fetch.max_bytes))
 		return !from;
-	name_descriptors(s, call, fetch.method, bpf_get_current_task_btf());
+	list_descriptors(s, call, fetch.method);
 	return true;
 }
 
@@ -283,15 +268,57 @@ INLINE bool add_others_memory(struct scratch *s, const struct current_call *call
 	    !add_bytes(s, slot, fetch.type, arg_at(call, slot), count * fetch.item_bytes,
 		       fetch.max_bytes, other))
 		return false;
-	name_descriptors(s, call, fetch.method, other);
+	list_descriptors(s, call, fetch.method);
 	return true;
 }
 
 /* ---- A call's arguments ---- */
 
-/* Once the call has ended, what it both reads and writes is no longer what it was given. */
-INLINE bool add_input(struct scratch *s, const struct current_call *call, __u32 slot,
-		      bool has_ended, struct task_struct *other)
+/* When an argument is fetched. */
+enum moment {
+	AT_ENTRY,
+	AT_LATE_ENTRY, /* what the call was given, although it has ended */
+	AT_EXIT,
+};
+
+INLINE bool is_due(const struct current_call *call, struct fetch fetch, enum moment moment,
+		   __s64 ret)
+{
+	/* What a call both reads and writes is no longer what it was given. */
+	if (moment == AT_LATE_ENTRY && fetch.passing & PASS_OUT && fetch.method != FETCH_POLLFDS)
+		return false;
+	if (moment != AT_EXIT)
+		return fetch.passing & PASS_IN;
+	if (ret == -EINTR || ret == -ERESTART_RESTARTBLOCK)
+		return fetch.passing & PASS_INTERRUPTED;
+	/* A wait that returns 0 has found no child, and has written nothing. */
+	return fetch.passing & PASS_OUT && ret >= !!(call->plan.flags & PLAN_WRITES_IF_POSITIVE);
+}
+
+GLOBAL int add_own_argument(struct scratch *s, const struct current_call *call, __u32 slot,
+			    __u32 moment, __s64 ret)
+{
+	if (!s || !call)
+		return true;
+
+	__u64 from = arg_at(call, slot);
+
+	if (!from || !has_room(s))
+		return true;
+
+	__u8 row = choose_fetch(call, slot);
+	struct fetch fetch = fetch_at(row);
+
+	if (row == FETCH_STRING)
+		return add_string(s, slot, from);
+	if (row == FETCH_ARGV)
+		return add_argv(s, slot, from, call->flags & RECORD_COMPAT);
+	return !is_due(call, fetch, moment, ret) ||
+	       add_own_memory(s, call, moment == AT_EXIT ? slot | ITEM_AT_EXIT : slot, fetch, ret);
+}
+
+INLINE bool add_others_argument(struct scratch *s, const struct current_call *call, __u32 slot,
+				struct task_struct *other)
 {
 	__u64 from = arg_at(call, slot);
 
@@ -302,20 +329,9 @@ INLINE bool add_input(struct scratch *s, const struct current_call *call, __u32 
 	struct fetch fetch = fetch_at(row);
 
 	if (row == FETCH_STRING)
-		return other ? add_others_string(s, slot, from, other) : add_string(s, slot, from);
-	if (row == FETCH_ARGV)
-		return !other && add_argv(s, slot, from, call->flags & RECORD_COMPAT);
-	if (!(fetch.passing & PASS_IN) ||
-	    (has_ended && fetch.passing & PASS_OUT && fetch.method != FETCH_POLLFDS))
-		return true;
-	return other ? add_others_memory(s, call, slot, fetch, other)
-		     : add_own_memory(s, call, slot, row, 0);
-}
-
-GLOBAL int add_own_input(struct scratch *s, const struct current_call *call, __u64 slot,
-			 __u32 has_ended)
-{
-	return s && call && slot < PLAN_ARGS && add_input(s, call, slot, has_ended, NULL);
+		return add_others_string(s, slot, from, other);
+	return row != FETCH_ARGV &&
+	       (!(fetch.passing & PASS_IN) || add_others_memory(s, call, slot, fetch, other));
 }
 
 /* Descriptors are named at the entry even of a call that is sent later: it may close them. */
@@ -342,8 +358,9 @@ INLINE void add_entry_item(struct scratch *s, struct current_call *call, __u32 s
 
 	if (fetch == FETCH_FD || fetch == FETCH_DIRFD)
 		add_file(s, slot, call->file_ids[slot]);
-	else if (fetch && !(other ? add_input(s, call, slot, has_ended, other)
-				  : add_own_input(s, call, slot, has_ended)))
+	else if (fetch && !(other ? add_others_argument(s, call, slot, other)
+				  : add_own_argument(s, call, slot,
+						     has_ended ? AT_LATE_ENTRY : AT_ENTRY, 0)))
 		call->unread_args |= 1 << slot;
 }
 
@@ -353,23 +370,7 @@ GLOBAL int add_entry_items(struct scratch *s, struct current_call *call, __u32 h
 		return 0;
 	for (int slot = 0; slot < PLAN_ARGS; slot++)
 		add_entry_item(s, call, slot, has_ended, NULL);
-	return 0;
-}
-
-GLOBAL int add_output(struct scratch *s, const struct current_call *call, __u64 slot, __s64 ret)
-{
-	if (!s || !call || !arg_at(call, slot))
-		return 0;
-
-	__u8 row = choose_fetch(call, slot);
-	__u8 passing = fetch_at(row).passing;
-	bool was_interrupted = ret == -EINTR || ret == -ERESTART_RESTARTBLOCK;
-
-	/* A wait that returns 0 has found no child, and has written nothing. */
-	if (call->plan.flags & PLAN_WRITES_IF_POSITIVE && !ret)
-		return 0;
-	if ((passing & PASS_OUT && ret >= 0) || (passing & PASS_INTERRUPTED && was_interrupted))
-		add_own_memory(s, call, slot | ITEM_AT_EXIT, row, ret);
+	add_listed_files(s, bpf_get_current_task_btf());
 	return 0;
 }
 
@@ -379,10 +380,11 @@ GLOBAL int add_exit_items(struct scratch *s, const struct current_call *call, __
 		return 0;
 	for (int slot = 0; slot < PLAN_ARGS; slot++) {
 		if (call->unread_args >> slot & 1)
-			add_own_input(s, call, slot, true);
+			add_own_argument(s, call, slot, AT_LATE_ENTRY, 0);
 		if (call->plan.args[slot] >= FETCH_MEMORY)
-			add_output(s, call, slot, ret);
+			add_own_argument(s, call, slot, AT_EXIT, ret);
 	}
+	add_listed_files(s, bpf_get_current_task_btf());
 	if (ret >= 0 && call->plan.flags & PLAN_RETURNS_FD) {
 		open_file_table(s, bpf_get_current_task_btf(), &s->table);
 		add_file(s, ITEM_RESULT, fd_id(s, &s->table, ret));

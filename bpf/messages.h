@@ -35,15 +35,16 @@ static long add_next_buffer(__u32 index, struct loop_context *context)
 	if (bytes > fetching->filled_bytes)
 		bytes = fetching->filled_bytes;
 	fetching->filled_bytes -= bytes;
-	return stop_if(!add_part(s, DETAIL_CONTENTS, from, bytes, settings.content_bytes));
+	if (add_bytes(s, fetching->slot, DETAIL_CONTENTS, from, bytes, settings.content_bytes,
+		      NULL))
+		return GO_ON;
+	fetching->has_missed = true;
+	return STOP;
 }
 
 /* Only the first `filled_bytes` of the buffers hold data. */
-GLOBAL int add_iovecs(struct scratch *s, __u64 from, __u64 count, __u64 filled_bytes)
+INLINE void add_iovecs(struct scratch *s, __u64 from, __u64 count, __u64 filled_bytes)
 {
-	if (!s)
-		return 0;
-
 	__u64 stride = 2 * word_bytes(s);
 	struct loop_context context = { s };
 
@@ -52,11 +53,10 @@ GLOBAL int add_iovecs(struct scratch *s, __u64 from, __u64 count, __u64 filled_b
 	if (add_part(s, DETAIL_IOVECS, from, (__u32)count * stride, MAX_IOVECS * stride) &&
 	    settings.content_bytes)
 		bpf_loop(item_bytes(s, s->fetching.list) / stride, add_next_buffer, &context, 0);
-	return 0;
 }
 
 /* Looks at one int of the ancillary data. Each part starts with a word, a level and a type. */
-static long name_next_passed_file(__u32 index, struct loop_context *context)
+static long list_next_passed_file(__u32 index, struct loop_context *context)
 {
 	struct scratch *s = context->s;
 	struct fetching *fetching = &s->fetching;
@@ -70,24 +70,19 @@ static long name_next_passed_file(__u32 index, struct loop_context *context)
 		    item_number(s, fetching->list, at + word + 4, __u32) != SCM_RIGHTS)
 			fetching->part_data = fetching->part_end;
 	} else if (at >= fetching->part_data && at < fetching->part_end) {
-		add_listed_file(s, fetching->slot, item_number(s, fetching->list, at, __u32));
+		list_file(s, fetching->slot, item_number(s, fetching->list, at, __u32));
 	}
 	return GO_ON;
 }
 
-GLOBAL int add_control(struct scratch *s, __u64 from, __u64 bytes)
+INLINE void add_control(struct scratch *s, __u64 from, __u64 bytes)
 {
-	if (!s)
-		return 0;
-
 	struct loop_context context = { s };
 
 	s->fetching.list = s->used_bytes;
 	s->fetching.part_end = 0;
-	open_file_table(s, bpf_get_current_task_btf(), &s->table);
 	if (add_part(s, DETAIL_CONTROL, from, bytes, MAX_CONTROL_BYTES))
-		bpf_loop(item_bytes(s, s->fetching.list) / 4, name_next_passed_file, &context, 0);
-	return 0;
+		bpf_loop(item_bytes(s, s->fetching.list) / 4, list_next_passed_file, &context, 0);
 }
 
 /* A struct msghdr has 7 words. A struct mmsghdr has an eighth, the size of the message. */

@@ -21,6 +21,7 @@ struct shared shared __attribute__((aligned(64)));
 #define SHAPE_SLOTS 122
 #define RANGES 16
 #define SPACES 16
+#define MAX_LISTED_FILES 32 /* that are named in one poll, select or message */
 
 /* Where on the stack a walk from one (pc, sp) found the values that it depended on. */
 struct shape {
@@ -87,7 +88,7 @@ struct file_table {
 /* The argument whose memory is being copied. `start` and `list` are offsets of items. */
 struct fetching {
 	__u32 start, list;
-	__u8 slot, stride, named;
+	__u8 slot, stride;
 	bool is_compat, has_missed;
 	__u32 part_data, part_end; /* in ancillary data */
 	__u64 filled_bytes;
@@ -100,6 +101,7 @@ struct scratch {
 	__u64 used_bytes; /* of `record` */
 	__u64 untracked;
 	__u64 fs; /* the struct fs_struct of the task whose files are being named */
+	__u32 listed_count;
 	struct climb climb;
 	struct file_table table;
 	struct fetching fetching;
@@ -111,6 +113,10 @@ struct scratch {
 	__u64 uncopied_sp; /* where another copy should start, or 0 */
 	__u64 long_copies_paid_ns;
 	struct space spaces[SPACES];
+	struct {
+		__s32 fd;
+		__u32 slot;
+	} listed[MAX_LISTED_FILES];
 	/* The stack under a walk, or a file's record while a call's is being built. */
 	__u8 window[WINDOW_BYTES];
 	__u8 record[MAX_RECORD_BYTES];

@@ -195,7 +195,6 @@ void plans_fill(struct settings *settings, const struct record_options *options)
 {
 	struct planner planner = { settings, options, FETCH_MEMORY };
 
-	settings->filters_names = options->filter.by_name;
 	settings->filters_paths = options->filter.paths.bytes != 0;
 	settings->keeps_fatal_stacks = options->keeps_fatal_stacks;
 	settings->content_bytes = options->content_bytes;

@@ -128,6 +128,10 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 		skeleton->progs.on_hrtimer,	skeleton->progs.on_hrtimer_end,
 		skeleton->progs.on_major_fault,
 	};
+	bool walks_senders =
+		settings->walk != WALK_NEVER &&
+		(options->filter.by_name || syscall_filter_needs_calls(&options->filter) ||
+		 settings->summary || settings->lacks_call_hooks);
 
 	bpf_map__set_max_entries(skeleton->maps.scratches,
 				 settings->cpu_count * SCRATCHES_PER_CPU + 1);
@@ -139,6 +143,8 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 	bpf_program__set_autoload(skeleton->progs.visit_task, settings->target != TARGET_ARMED ||
 								      settings->summary ||
 								      settings->slower_than_ns);
+	bpf_program__set_autoload(skeleton->progs.on_signal_sent, !walks_senders);
+	bpf_program__set_autoload(skeleton->progs.on_signal_sent_walking, walks_senders);
 	operation_hooks_plan(skeleton, options);
 
 	int rc = load_without_modules(skeleton->skeleton, err);
