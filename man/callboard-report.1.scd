@@ -20,7 +20,7 @@ Names what a recording's requests, command or threads waited for, and shows wher
 	Waits under a function whose name matches are causes
 
 *--by=WHAT*
-	One table in place of the overview: cause, peer, request, syscall, stack, file, process, thread or container. With --json, thread or process adds both of those tables
+	One table in place of the overview: cause, peer, request, lock, path, syscall, stack, file, process, thread or container. With --json, thread or process adds both of those tables
 
 *--html=FILE*
 	Write the report as one web page that works offline, with a timeline and a flame graph; - for standard output

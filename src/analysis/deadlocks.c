@@ -1,5 +1,6 @@
 #include "analysis/deadlocks.h"
 
+#include "analysis/runtime_frames.h"
 #include "base/numbers.h"
 
 /* A wait counts as lasting to its thread's end if the signal that ended both came this close. */
@@ -98,7 +99,7 @@ static const struct traced_thread *awaited_by(const struct search *search,
 	const struct last_wait *reader = map_get(&search->newest_readers, (uintptr_t)wait->lock);
 
 	if (!reader)
-		return wait->holder.thread;
+		return wait->owner.thread;
 	if (reader->start_ns >= wait->lock->released_ns)
 		return thread_named_by(search, reader);
 	/* It has changed hands since. If the woken thread had not got it, that would have waited.
@@ -212,27 +213,59 @@ static bool is_suspect(const struct node *node)
 
 struct suspects {
 	uint32_t count;
+	uint32_t polling_monitors;
+	uint64_t since_ns;
 	const struct lock *lock; /* the first one's */
 	bool has_several_locks;
-	bool has_other_holder; /* a thread that runs, sleeps or does I/O may have the lock */
-	size_t place;	       /* one more than that of their deadlock in the list */
+	bool has_other_holder;
+	size_t place; /* one more than that of their deadlock in the list */
 };
 
-static bool may_hold_lock(struct search *search, const struct traced_thread *thread)
+static void add_suspect(struct suspects *suspects, const struct last_wait *wait)
+{
+	suspects->lock = suspects->count++ ? suspects->lock : wait->lock;
+	suspects->since_ns = max_u64(suspects->since_ns, wait->start_ns);
+	/* Of the threads that wait for one of HotSpot's monitors, only one uses timeouts. */
+	suspects->polling_monitors +=
+		wait->has_timed_out && !strncmp(wait->lock->kind, "monitor", 7);
+	suspects->has_several_locks |=
+		suspects->lock != wait->lock || suspects->polling_monitors > 1;
+}
+
+/* Whether it has frames of a language, and all of them are in that language's libraries. */
+static bool is_all_library(const struct stack *stack)
+{
+	bool has_source = false;
+
+	for (uint32_t i = 0; i < stack->count; i++) {
+		if (stack->frames[i]->kind != CODE_INTERPRETED)
+			continue;
+		if (!frame_is_in_library(stack->frames[i]))
+			return false;
+		has_source = true;
+	}
+	return has_source;
+}
+
+/* A thread that was there all along, and runs, sleeps or does I/O, may simply be slow. */
+static bool may_hold_lock(struct search *search, const struct traced_thread *thread,
+			  uint64_t since_ns)
 {
 	const struct last_wait *wait = thread->index < search->count
 					       ? &search->locks->last_waits.items[thread->index]
 					       : NULL;
 
-	if (thread->end_ns + MAX_DYING_NS < thread->process->end_ns)
+	if (thread->start_ns > since_ns + MAX_DYING_NS ||
+	    thread->end_ns + MAX_DYING_NS < thread->process->end_ns)
 		return false;
 	if (!wait || !wait->waiter.thread)
 		return true;
 
 	enum place_role role = lock_finder_place(&search->locks->finder, wait->waiter.stack).role;
 
-	return role != PLACE_PARKED && (!wait->is_futex || role == PLACE_SLEEP ||
-					wait->woken_ns + MAX_DYING_NS < thread->end_ns);
+	return role != PLACE_PARKED && !is_all_library(wait->waiter.stack) &&
+	       (!wait->is_futex || role == PLACE_SLEEP ||
+		wait->woken_ns + MAX_DYING_NS < thread->end_ns);
 }
 
 static bool find_suspects(struct search *search)
@@ -243,16 +276,17 @@ static bool find_suspects(struct search *search)
 
 	if (!by_process)
 		return false;
+	for (struct node *node = search->nodes; node < search->nodes + search->count; node++)
+		if (is_suspect(node))
+			add_suspect(&by_process[node->wait->waiter.thread->process->index],
+				    node->wait);
 	for (uint32_t i = 0; i < totals->threads; i++) {
 		const struct traced_thread *thread = correlator_thread(search->correlator, i);
 		struct suspects *suspects = &by_process[thread->process->index];
 
-		if (i >= search->count || !is_suspect(&search->nodes[i])) {
-			suspects->has_other_holder |= may_hold_lock(search, thread);
-			continue;
-		}
-		suspects->lock = suspects->count++ ? suspects->lock : search->nodes[i].wait->lock;
-		suspects->has_several_locks |= suspects->lock != search->nodes[i].wait->lock;
+		if (suspects->count && (i >= search->count || !is_suspect(&search->nodes[i])))
+			suspects->has_other_holder |=
+				may_hold_lock(search, thread, suspects->since_ns);
 	}
 	for (struct node *node = search->nodes; node < search->nodes + search->count; node++) {
 		struct suspects *suspects =

@@ -91,8 +91,11 @@ enum futex_use futex_use_of(const struct call *call)
 	case FUTEX_WAIT_BITSET:
 		if (operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) && expected > 1)
 			return FUTEX_USE_JOIN;
+		/* Of glibc's locks, only the read-write one names a clock without a timeout. */
 		if (expected == MUTEX_CONTENDED)
-			return FUTEX_USE_LIKE_MUTEX;
+			return operation & FUTEX_CLOCK_REALTIME && !call->args[3]
+				       ? FUTEX_USE_LIKE_RWLOCK
+				       : FUTEX_USE_LIKE_MUTEX;
 		return expected == RUST_RWLOCK_READERS_WAIT ? FUTEX_USE_LIKE_RWLOCK
 							    : FUTEX_USE_UNKNOWN;
 	default:

@@ -328,6 +328,7 @@ void lock_finder_deinit(struct lock_finder *finder)
 	intern_for_each(struct lock, lock, &finder->locks) {
 		vec_deinit(&lock->waiters);
 		vec_deinit(&lock->holders);
+		vec_deinit(&lock->releases);
 	}
 	intern_deinit(&finder->locks);
 	intern_deinit(&finder->names);

@@ -14,6 +14,12 @@ struct lock_party {
 	struct lock_user user; /* the thread is the last that had this stack */
 	uint64_t ns;	       /* that it waited, or that others waited for it */
 	uint64_t count;
+	bool has_other_threads;
+};
+
+struct release {
+	uint64_t time_ns;
+	struct lock_party *holder; /* NULL for a thread outside the scope */
 };
 
 typedef VEC(const struct lock_party *) lock_parties;
@@ -34,6 +40,7 @@ struct lock {
 	lock_parties waiters; /* by stack, heaviest first */
 	lock_parties holders;
 	uint64_t unreleased_ns; /* waited since the last release, whose holder the next will name */
+	VEC(struct release) releases; /* the last few, in order */
 	uint64_t released_ns;
 	const struct traced_thread *woken; /* by that release */
 

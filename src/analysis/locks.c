@@ -4,6 +4,7 @@
 
 /* A thread that waits for the same lock again within this time has not had it meanwhile. */
 #define MAX_RETRY_GAP_NS (20 * NS_PER_MS)
+#define RELEASES_KEPT ((size_t)32)
 
 enum party_role {
 	PARTY_WAITER,
@@ -13,15 +14,38 @@ enum party_role {
 
 struct party_key {
 	struct lock *lock;
-	const void *who; /* a stack, or a thread */
+	uint64_t who; /* a stack's source, or a thread */
 	uint64_t role;
 };
 
-static bool add_party(struct locks *locks, struct lock *lock, enum party_role role,
-		      struct lock_user user, uint64_t ns)
+/* A hash of a stack's functions and lines: a compiler may make many copies of one call. */
+static uint64_t source_of(struct locks *locks, const struct stack *stack)
+{
+	uint64_t unkept = 0;
+	uint64_t *hash = vec_cover(&locks->sources, stack->index)
+				 ? &locks->sources.items[stack->index]
+				 : &unkept;
+
+	if (*hash)
+		return *hash;
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		*hash = hash_add(*hash, hash_bytes(frame->name, strlen(frame->name)));
+		for (uint32_t k = 0; k < frame->location_count; k++)
+			*hash = hash_add(*hash, frame->locations[k].line);
+	}
+	return *hash;
+}
+
+/* NULL when out of memory. */
+static struct lock_party *find_party(struct locks *locks, struct lock *lock, enum party_role role,
+				     struct lock_user user)
 {
 	bool is_by_stack = role != PARTY_THREAD && user.stack && user.stack->count;
-	struct party_key key = { lock, is_by_stack ? (const void *)user.stack : user.thread, role };
+	struct party_key key = {
+		lock, is_by_stack ? source_of(locks, user.stack) : (uintptr_t)user.thread, role
+	};
 	bool is_new;
 
 	locks->parties.value_size = sizeof(struct lock_party);
@@ -29,23 +53,34 @@ static bool add_party(struct locks *locks, struct lock *lock, enum party_role ro
 	struct lock_party *party = intern(&locks->parties, &key, sizeof(key), &is_new);
 
 	if (!party)
-		return false;
+		return NULL;
+	party->has_other_threads |= !is_new && party->user.thread != user.thread;
 	party->user = user;
-	party->ns += ns;
 	party->count++;
 	if (role == PARTY_THREAD)
 		lock->thread_count += is_new;
-	else if (is_new)
-		return vec_push(role == PARTY_WAITER ? &lock->waiters : &lock->holders, party);
-	return true;
+	else if (is_new && !vec_push(role == PARTY_WAITER ? &lock->waiters : &lock->holders, party))
+		return NULL;
+	return party;
+}
+
+static void blame(struct lock *lock, struct lock_party *holder, uint64_t ns)
+{
+	ns = min_u64(ns, lock->unreleased_ns);
+	lock->unreleased_ns -= ns;
+	*(holder ? &holder->ns : &lock->outside_ns) += ns;
 }
 
 bool locks_blame(struct locks *locks, struct lock *lock, struct lock_user holder)
 {
-	uint64_t ns = lock->unreleased_ns;
+	if (!lock->unreleased_ns)
+		return true;
 
-	lock->unreleased_ns = 0;
-	return !ns || add_party(locks, lock, PARTY_HOLDER, holder, ns);
+	struct lock_party *party = find_party(locks, lock, PARTY_HOLDER, holder);
+
+	if (party)
+		blame(lock, party, UINT64_MAX);
+	return party;
 }
 
 /* Whether the wait ended because the lock was let go, and not by a timeout or a signal. */
@@ -63,8 +98,7 @@ static bool is_release(struct locks *locks, const struct wait *wait, bool is_fut
 }
 
 /* A file's lock that goes with a close or an exit is better known by where it was taken. */
-static struct lock_user releaser_of(struct locks *locks, const struct lock *lock,
-				    const struct waker *waker)
+static struct lock_user releaser_of(const struct lock *lock, const struct waker *waker)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(lock->takers); i++)
 		if (lock->takers[i].thread &&
@@ -73,31 +107,81 @@ static struct lock_user releaser_of(struct locks *locks, const struct lock *lock
 	return (struct lock_user){ waker->thread, waker->stack };
 }
 
+/* Whoever releases a lock has held it since the last release, and so through any timeouts. */
+static bool add_release(struct locks *locks, struct lock *lock, const struct wait *wait)
+{
+	struct release release = { max_u64(lock->released_ns, wait->woken_ns) };
+
+	if (wait->waker.thread && !(release.holder = find_party(locks, lock, PARTY_HOLDER,
+								releaser_of(lock, &wait->waker))))
+		return false;
+	blame(lock, release.holder, UINT64_MAX);
+	lock->released_ns = release.time_ns;
+	lock->woken = wait->thread;
+	if (lock->releases.count == 2 * RELEASES_KEPT) {
+		memcpy(lock->releases.items, lock->releases.items + RELEASES_KEPT,
+		       RELEASES_KEPT * sizeof(release));
+		lock->releases.count = RELEASES_KEPT;
+	}
+	return vec_push(&lock->releases, release);
+}
+
+/*
+ * A lock may pass through several hands during one wait, so each holder gets the stretch up to its
+ * release. If there were more than are kept, the last ones stand for all. Returns who had the most.
+ */
+static const struct lock_party *share_among_holders(struct lock *lock, const struct wait *wait)
+{
+	const struct release *releases = lock->releases.items;
+	uint64_t until_ns = min_u64(wait->woken_ns, lock->released_ns);
+	size_t first = lock->releases.count;
+	const struct lock_party *longest = NULL;
+	uint64_t longest_ns = 0;
+
+	while (first && releases[first - 1].time_ns > wait->start_ns &&
+	       lock->releases.count - first < RELEASES_KEPT - 1)
+		first--;
+
+	uint64_t from_ns = max_u64(wait->start_ns, first ? releases[first - 1].time_ns : 0);
+	uint64_t covered_ns = less_or_zero(until_ns, from_ns);
+
+	for (size_t i = first; i < lock->releases.count && from_ns < until_ns; i++) {
+		uint64_t ns = min_u64(releases[i].time_ns, until_ns) - from_ns;
+
+		blame(lock, releases[i].holder,
+		      (unsigned __int128)ns * (until_ns - wait->start_ns) / covered_ns);
+		if (ns >= longest_ns) {
+			longest = releases[i].holder;
+			longest_ns = ns;
+		}
+		from_ns += ns;
+	}
+	return longest;
+}
+
 static bool add_wait(struct locks *locks, const struct wait *wait, struct last_wait *last)
 {
 	struct lock *lock = last->lock;
+	struct lock_party *waiter = find_party(locks, lock, PARTY_WAITER, last->waiter);
 	uint64_t ns = wait->woken_ns - wait->start_ns;
 
+	if (!waiter || !find_party(locks, lock, PARTY_THREAD, last->waiter) ||
+	    (last->was_released && !add_release(locks, lock, wait)))
+		return false;
+	waiter->ns += ns;
 	lock->wait_ns += ns;
 	lock->waits++;
 	lock->longest_ns = max_u64(lock->longest_ns, last->woken_ns - last->start_ns);
 	lock->unreleased_ns += ns;
-	if (!add_party(locks, lock, PARTY_WAITER, last->waiter, ns) ||
-	    !add_party(locks, lock, PARTY_THREAD, last->waiter, ns))
-		return false;
-	if (last->was_released) {
-		lock->released_ns = max_u64(lock->released_ns, wait->woken_ns);
-		lock->woken = wait->thread;
-	}
-	if (last->was_released && wait->waker.thread) {
-		last->holder = releaser_of(locks, lock, &wait->waker);
-	} else if (last->was_released) {
-		lock->outside_ns += lock->unreleased_ns;
-		lock->unreleased_ns = 0;
-	} else {
-		last->holder = file_lock_holder(lock, wait->thread);
-	}
-	return !last->holder.thread || locks_blame(locks, lock, last->holder);
+
+	const struct lock_party *longest = share_among_holders(lock, wait);
+
+	if (longest)
+		last->holder = longest->user;
+	if (last->was_released || !(last->owner = file_lock_holder(lock, wait->thread)).thread)
+		return true;
+	last->holder = last->owner;
+	return locks_blame(locks, lock, last->owner);
 }
 
 const struct last_wait *locks_take_wait(struct locks *locks, const struct wait *wait)
@@ -119,6 +203,8 @@ const struct last_wait *locks_take_wait(struct locks *locks, const struct wait *
 		.start_ns = is_retry ? last->start_ns : wait->start_ns,
 		.woken_ns = wait->woken_ns,
 		.was_released = is_release(locks, wait, is_futex),
+		.has_timed_out =
+			wait->waker.kind == WAKER_TIMER || (is_retry && last->has_timed_out),
 		.is_futex = is_futex,
 		.owner_id = lock ? wait->owner_id : 0,
 		.own_id = wait->own_id ?: last->own_id,
@@ -163,5 +249,6 @@ void locks_deinit(struct locks *locks)
 	lock_finder_deinit(&locks->finder);
 	vec_deinit(&locks->last_waits);
 	intern_deinit(&locks->parties);
+	vec_deinit(&locks->sources);
 	vec_deinit(&locks->sorted);
 }

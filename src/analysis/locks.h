@@ -7,11 +7,13 @@
 struct last_wait {
 	struct lock_user waiter;
 	struct lock *lock;	 /* or NULL */
-	struct lock_user holder; /* as far as that wait told */
+	struct lock_user holder; /* for the longest stretch of that wait, if known */
+	struct lock_user owner;	 /* of a file's lock, at the end of a wait that no release ended */
 	const char *fault;	 /* the file of a major fault, "" for swap; else NULL */
 	uint64_t start_ns;	 /* of the first of several that a timeout or a signal ended */
 	uint64_t woken_ns;
 	bool was_released; /* it ended as it was meant to */
+	bool has_timed_out;
 	bool is_futex;
 	/* Who it waits for by the lock's own account, or whom it joins; see struct wait. */
 	uint32_t owner_id;
@@ -23,6 +25,7 @@ struct locks {
 	struct lock_finder finder;
 	VEC(struct last_wait) last_waits; /* by thread index */
 	struct intern parties;
+	VEC(uint64_t) sources;		 /* by stack index; 0 until needed */
 	VEC(const struct lock *) sorted; /* those that were waited for, heaviest first */
 };
 

@@ -55,6 +55,15 @@ const char *report_process_label(struct report *report, const struct traced_proc
 		process_label(&report->process_labels, report->correlator, process).text);
 }
 
+const char *report_thread_label(struct report *report, const struct traced_thread *thread)
+{
+	const struct traced_process *process = thread->process;
+	const char *kind = thread->comm == process->comm ? "thread" : thread->comm;
+
+	return report_label(report, "%s (%s %u)", report_process_label(report, process),
+			    thread->tid == process->pid ? "pid" : kind, thread->tid);
+}
+
 static struct open_call describe_open_call(struct report *report, const struct call *call)
 {
 	struct subject_buffer buffer;
@@ -164,7 +173,8 @@ void report_start(struct report *report, const struct stream_info *info)
 	report->profile.by_thread |= report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
 	if (info->has_switches) {
 		report->keeps_tasks = true;
-		report->waits.keeps_graph |= info->has_wakers && info->saw_start;
+		report->waits.keeps_graph |=
+			info->has_wakers && (info->saw_start || report->view == VIEW_PATH);
 		report->profile.purposes.explainer = wait_analysis_explainer(&report->waits);
 		report_add_consumer(report, wait_analysis_consumer(&report->waits));
 	}

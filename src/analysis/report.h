@@ -22,6 +22,8 @@ enum report_view {
 	VIEW_CAUSE,
 	VIEW_PEER,
 	VIEW_REQUEST,
+	VIEW_LOCK,
+	VIEW_PATH,
 };
 
 #define MAX_OVERRULINGS 16
@@ -113,3 +115,5 @@ const char *report_intern(struct report *report, const char *text);
 const char *report_command_line(struct report *report, const struct traced_process *process);
 /* The part of that which tells it from the others, or its title. A label. */
 const char *report_process_label(struct report *report, const struct traced_process *process);
+/* That with the thread's id, and with its name if it is not the first: "app (writer 412)". */
+const char *report_thread_label(struct report *report, const struct traced_thread *thread);

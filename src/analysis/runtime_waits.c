@@ -17,6 +17,8 @@ enum {
 	SEMAPHORE = 1 << 3,
 	/* A lock if interpreted code that has no row here called it. */
 	LOCK_IF_CALLED = 1 << 4,
+	/* Only at a line of source, straight above a condition variable: not in a native method. */
+	IN_BODY = 1 << 5 | DIRECTLY,
 };
 
 struct row {
@@ -146,8 +148,11 @@ static const struct row rows[] = {
 	LOCK("ObjectMonitor::ReenterI*", "monitor", LOCK_BY_CALLER),
 	LOCK("ObjectMonitor::enter*", "monitor", LOCK_BY_CALLER, WAITING),
 	LOCK("SafepointSynchronize::block*", "JVM safepoint", LOCK_IS_SINGLE, WAITING),
+	LOCK("VMThread::execute*", "JVM safepoint", LOCK_IS_SINGLE, WAITING),
 	CONDITION("ObjectMonitor::wait*", "Object.wait"),
 	SLEEP("JVM_Sleep*"),
+	SLEEP("java.lang.Thread.sleep*", WAITING),
+	CONDITION("*.misc.Unsafe.park", "parked thread", WAITING),
 	JOIN("Threads::destroy_vm*", "thread", WAITING),
 	JOIN("java.lang.Thread.join", "thread", WAITING),
 	PARKED("ConcurrentGCThread::run*", HELPER, WAITING),
@@ -178,6 +183,8 @@ static const struct row rows[] = {
 	PARKED(JUC "ForkJoinPool.awaitWork", WORKER, WAITING),
 	PARKED("org.eclipse.jetty.*.idleJobPoll", WORKER, WAITING),
 	PARKED("org.apache.tomcat.*.getTask", WORKER, WAITING),
+	/* Without the JVM's symbols, a monitor cannot be told from the JVM's own locks. */
+	LOCK("*", "monitor or JVM lock", LOCK_BY_CALLER, IN_BODY, ".java"),
 
 	/* PostgreSQL */
 	LOCK("LWLockAcquire*", "LWLock", LOCK_BY_CALLER, WAITING),
@@ -266,6 +273,9 @@ static const struct row *find_row(const struct search *search, const struct fram
 		    (has_flag(row, WAITING) && !search->row) ||
 		    (has_flag(row, DIRECTLY) && search->has_gap[frame->kind == CODE_INTERPRETED]))
 			continue;
+		if (has_flag(row, IN_BODY) &&
+		    (!at->line || !matches("pthread_cond_*", search->row->function)))
+			continue;
 		if (matches(row->function, name) &&
 		    (!row->file || strstr(at->file, row->file) || strstr(binary, row->file)))
 			return row;
@@ -292,10 +302,10 @@ static void visit(struct search *search, const struct frame *frame,
 	const struct row *row = find_row(search, frame, at);
 	bool is_interpreted = frame->kind == CODE_INTERPRETED;
 
-	if (row) {
+	if (row)
 		*search = (struct search){ place_of_row(row), row };
+	if (row && !has_flag(row, IN_BODY))
 		return;
-	}
 	search->has_gap[is_interpreted] = true;
 	if (is_interpreted && has_flag(search->row, LOCK_IF_CALLED))
 		search->place.role = PLACE_LOCK;

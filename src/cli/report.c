@@ -21,8 +21,8 @@ enum {
 static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "Read FILE, or - for standard input (default: perf.data)" },
 	{ "by", KEY_BY, "WHAT", 0,
-	  "One table in place of the overview: cause, peer, request, syscall, stack, file, "
-	  "process, thread or "
+	  "One table in place of the overview: cause, peer, request, lock, path, syscall, "
+	  "stack, file, process, thread or "
 	  "container. With --json, thread or process adds both of those tables" },
 	{ "html", KEY_HTML, "FILE", 0,
 	  "Write the report as one web page that works offline, with a timeline and a flame graph; "
@@ -38,7 +38,8 @@ static bool parse_view(const char *word, enum report_view *view)
 		[VIEW_FILE] = "files",	     [VIEW_PROCESS] = "processes",
 		[VIEW_THREAD] = "threads",   [VIEW_CONTAINER] = "containers",
 		[VIEW_CAUSE] = "causes",     [VIEW_PEER] = "peers",
-		[VIEW_REQUEST] = "requests",
+		[VIEW_REQUEST] = "requests", [VIEW_LOCK] = "locks",
+		[VIEW_PATH] = "paths",
 	};
 
 	for (*view = VIEW_SYSCALL; *view < ARRAY_SIZE(names); (*view)++) {
@@ -69,7 +70,7 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 		if (!parse_view(arg, &args->view))
 			argp_failure(state, EXIT_USAGE, 0,
 				     "--by takes syscall, stack, file, process, thread or "
-				     "container; or cause, peer or request; not \"%s\"",
+				     "container; or cause, peer, request, lock or path; not \"%s\"",
 				     arg);
 		return 0;
 	case KEY_HTML:

@@ -160,6 +160,15 @@ enum waker_kind {
 	WAKER_KINDS
 };
 
+static inline const char *waker_name(enum waker_kind kind)
+{
+	static const char *const names[WAKER_KINDS] = { "unknown", "thread",	   "outside",
+							"timer",   "disk",	   "network",
+							"device",  "kernel thread" };
+
+	return names[kind];
+}
+
 /* One more fact about a thread's wait. Recordings store the kinds; unknown ones are ignored. */
 struct wait_note {
 	enum wait_note_kind {

@@ -2,7 +2,7 @@
 #include "analysis/failures.h"
 #include "base/numbers.h"
 #include "render/json_causes.h"
-#include "render/json_writer.h"
+#include "render/json_waits.h"
 #include "syscalls/syscalls.h"
 
 #define JSON_VERSION 1
@@ -270,6 +270,7 @@ int report_print_json(struct report *report, FILE *out, struct cb_error *err)
 		write_table(report, &writer, "threads", busy_row, by_thread, describe_thread);
 		write_table(report, &writer, "processes", busy_row, by_process, describe_process);
 	}
+	json_write_waits(report, &writer);
 	json_write_array(&writer, "open_calls");
 	vec_for_each(call, &report->open_calls)
 		json_write_item(&writer, describe_open_call(call));

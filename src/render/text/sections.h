@@ -30,6 +30,12 @@ void print_open_calls(struct report *report, FILE *out);
 void print_real_failures(struct report *report, FILE *out);
 void print_failures(struct report *report, FILE *out);
 
+/* locks.c and path.c */
+void print_deadlocks(struct report *report, FILE *out);
+void print_locks(struct report *report, FILE *out);
+void print_path(struct report *report, FILE *out);
+void print_path_summary(struct report *report, FILE *out);
+
 /* tables.c */
 void print_syscalls(struct report *report, FILE *out);
 void print_functions(struct report *report, FILE *out);

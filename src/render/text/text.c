@@ -190,11 +190,15 @@ static void print_answer(struct report *report, FILE *out, bool shows_failures)
 	scoped(causes) struct causes causes = rank_causes(report);
 	scoped(free) char *failures =
 		shows_failures ? draft(report, print_real_failures, &lines) : NULL;
+	scoped(free) char *deadlocks = draft(report, print_deadlocks, &lines);
+	scoped(free) char *steps = draft(report, print_path_summary, &lines);
 
 	free(draft(report, print_heading, &lines));
+	fputs(deadlocks ?: "", out);
 	if (failures && report->command_failed)
 		fputs(failures, out);
 	print_leading_causes(report, out, &causes, less_or_zero(FIRST_SCREEN_LINES, lines));
+	fputs(steps ?: "", out);
 	if (failures && !report->command_failed)
 		fputs(failures, out);
 	print_lesser_causes(report, out, &causes);
@@ -229,6 +233,7 @@ int report_print_text(struct report *report, FILE *out, struct cb_error *err)
 		[VIEW_PROCESS] = print_processes,    [VIEW_THREAD] = print_threads,
 		[VIEW_CONTAINER] = print_containers, [VIEW_CAUSE] = print_causes,
 		[VIEW_PEER] = print_peers,	     [VIEW_REQUEST] = print_requests,
+		[VIEW_LOCK] = print_locks,	     [VIEW_PATH] = print_path,
 	};
 
 	print_heading(report, out);
