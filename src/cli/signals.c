@@ -197,7 +197,7 @@ static void explain_usr2(int number)
 
 int signals_start(struct cb_tracer *tracer, struct cb_error *err)
 {
-	struct sigaction hangup;
+	struct sigaction hangup, usr2;
 	sigset_t taken;
 
 	signals.tracer = tracer;
@@ -214,7 +214,10 @@ int signals_start(struct cb_tracer *tracer, struct cb_error *err)
 		sigaddset(&taken, SIGQUIT);
 		sigaddset(&taken, SIGUSR1);
 	}
-	signal(SIGUSR2, explain_usr2); /* an output that has a use for it replaces this */
+	/* An output that has a use for it has a handler already. */
+	if (sigaction(SIGUSR2, NULL, &usr2) == 0 &&
+	    (usr2.sa_handler == SIG_DFL || usr2.sa_handler == SIG_IGN))
+		signal(SIGUSR2, explain_usr2);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
