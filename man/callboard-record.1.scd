@@ -117,7 +117,7 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 	With --last, write a file on [CALLS:]slower-than=TIME, [CALLS:]errno=NAME, [CALLS:]failed or killed[=SIGNAL]; CALLS is as for -e. May be repeated
 
 *--trigger-interval=TIME*
-	After a trigger, ignore triggers for TIME (10s)
+	After a trigger has fired, ignore that one for TIME (10s; none for killed)
 
 ; end of what `make manual` writes
 # EXAMPLES

@@ -56,7 +56,7 @@ record) flags=(
 	'*--on-rotate=[Run PROGRAM with the name of each dated file]:PROGRAM:_files'
 	'*--rotate=[Complete a file named FILE.DATE after each LIMIT, and on SIGUSR2]:LIMIT: '
 	'*--trigger=[With --last, write a file on \[CALLS\:\]slower-than=TIME, \[CALLS\:\]errno=NAME, \[CALLS\:\]failed or killed\[=SIGNAL\]; CALLS is as for -e]:WHEN: '
-	'*--trigger-interval=[After a trigger, ignore triggers for TIME (10s)]:TIME: '
+	'*--trigger-interval=[After a trigger has fired, ignore that one for TIME (10s; none for killed)]:TIME: '
 ) ;;
 trace) flags=(
 	'*-e+[Only these syscalls, as in openat,%net,!futex]:CALLS: '

@@ -1,6 +1,7 @@
 #include "cli/output_flags.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -9,7 +10,6 @@
 
 #define MIN_BYTES (256 * KIB)
 #define MIN_NS (100 * NS_PER_MS)
-#define DEFAULT_TRIGGER_INTERVAL_NS (10 * NS_PER_S)
 
 enum {
 	KEY_MAX_SIZE = 0x500,
@@ -38,7 +38,7 @@ static const struct argp_option options[] = {
 	  "With --last, write a file on [CALLS:]slower-than=TIME, [CALLS:]errno=NAME, "
 	  "[CALLS:]failed or killed[=SIGNAL]; CALLS is as for -e. May be repeated" },
 	{ "trigger-interval", KEY_TRIGGER_INTERVAL, "TIME", 0,
-	  "After a trigger, ignore triggers for TIME (10s)" },
+	  "After a trigger has fired, ignore that one for TIME (10s; none for killed)" },
 	{ "rotate", KEY_ROTATE, "LIMIT", 0,
 	  "Complete a file named FILE.DATE after each LIMIT, and on SIGUSR2" },
 	{ "keep", KEY_KEEP, "N", 0, "Remove all but the newest N dated files of this run" },
@@ -47,11 +47,11 @@ static const struct argp_option options[] = {
 	{},
 };
 
-static volatile sig_atomic_t requests;
+static atomic_int requests;
 
 static void on_request(int number)
 {
-	requests = requests + 1;
+	requests++;
 }
 
 static int parse_bytes(const char *text, uint64_t *bytes, struct cb_error *err)
@@ -97,7 +97,8 @@ static int parse_value(int key, const char *text, struct output_options *output,
 	case KEY_TRIGGER:
 		return triggers_add(&output->triggers, text, err);
 	case KEY_TRIGGER_INTERVAL:
-		return parse_duration(text, &output->trigger_interval_ns, err);
+		output->triggers.deaths_rest_too = true;
+		return parse_duration(text, &output->triggers.interval_ns, err);
 	case KEY_KEEP:
 		TRY(parse_count(text, 1, UINT32_MAX, &count, err));
 		output->keep = count;
@@ -160,7 +161,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		output->path = DEFAULT_RECORDING;
-		output->trigger_interval_ns = DEFAULT_TRIGGER_INTERVAL_NS;
+		output->triggers.interval_ns = DEFAULT_TRIGGER_INTERVAL_NS;
 		output->requests = &requests;
 		output->say = cli_say;
 		return 0;

@@ -1,11 +1,13 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
 #include "cli/live.h"
 #include "cli/output_flags.h"
+#include "cli/signals.h"
 #include "record/programs.h"
 #include "record/stage.h"
 #include "store/file.h"
@@ -83,6 +85,14 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
+/* When --duration is over; sooner than that after a --wait. */
+static uint64_t planned_end_ns = UINT64_MAX;
+
+static bool is_ending(void)
+{
+	return signals_caught() || monotonic_ns() >= planned_end_ns;
+}
+
 static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 {
 	struct record_args *args = context;
@@ -95,6 +105,10 @@ static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 	TRY(tracer_resolve(tracer, (struct resolver_options){ .has_parts = has_parts },
 			   &args->resolver, err));
 	options->resolver = args->resolver;
+	options->is_ending = is_ending;
+	if (args->live.options.duration_ns)
+		planned_end_ns =
+			monotonic_ns() + min_u64(args->live.options.duration_ns, INT64_MAX);
 	TRY(output_open(options, tracer_info(tracer), &args->output, err));
 	return tracer_stream(tracer, args->resolver, output_sink(args->output), err);
 }

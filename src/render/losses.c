@@ -1,6 +1,6 @@
 #include "render/losses.h"
 
-#define LESS_TRAFFIC "a larger --buffer-size, fewer calls with -e, or --summary"
+#define LESS_TRAFFIC "a larger --buffer-size, fewer calls with -e, --summary, or -z for a slow disk"
 
 static const struct loss_text losses[LOSS_KINDS] = {
 	[LOST_CALLS] = { "calls are missing from the counts", LESS_TRAFFIC },

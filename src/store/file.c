@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -162,4 +163,49 @@ int output_text_create(const char *path, enum existing_file existing, FILE **out
 		return 0;
 	close(fd);
 	return error_no_memory(err);
+}
+
+int name_lock_take(struct name_lock *lock, const char *output_path, struct cb_error *err)
+{
+	const char *name = basename(output_path);
+	struct invoking_user user = invoking_user();
+	char path[PATH_MAX + sizeof("..lock")];
+	struct stat status = {};
+
+	snprintf(path, sizeof(path), "%.*s.%s.lock", (int)(name - output_path), output_path, name);
+	/* A file without a name is one that its last holder removed as we opened it. */
+	while (!status.st_nlink) {
+		int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+		scoped(fd) int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
+
+		if (fd >= 0 && user.is_behind_sudo)
+			(void)!fchown(fd, user.uid, user.gid);
+		if (fd < 0 && errno == EEXIST && (fd = open(path, flags)) < 0 && errno == ENOENT)
+			continue;
+		if (fd < 0)
+			return error_errno(err, "cannot create %s",
+					   errno == ENOENT ? output_path : path);
+		/* Where the file system has no locks, we go on without one. */
+		if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+			return error_set(err, -EBUSY,
+					 "another recorder is writing %s with --rotate or --last; "
+					 "name another file with -o",
+					 output_path);
+		if (fstat(fd, &status) < 0)
+			return error_errno(err, "%s", path);
+		if (status.st_nlink && !(lock->path = strdup(path)))
+			return error_no_memory(err);
+		if (status.st_nlink)
+			lock->fd = move_fd(fd);
+	}
+	return 0;
+}
+
+void name_lock_release(struct name_lock *lock)
+{
+	if (!lock->path)
+		return;
+	unlink(lock->path);
+	close(lock->fd);
+	free(move(lock->path));
 }

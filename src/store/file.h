@@ -23,3 +23,13 @@ int output_file_create(const char *path, enum existing_file existing, bool *is_s
 /* The same as a stdio stream. */
 int output_text_create(const char *path, enum existing_file existing, FILE **out,
 		       struct cb_error *err);
+
+/* Keeps other recorders from using a name. All zeroes holds none. */
+struct name_lock {
+	char *path; /* of a hidden file beside the output */
+	int fd;
+};
+
+/* Fails with -EBUSY if another process holds it. The lock ends with its process. */
+int name_lock_take(struct name_lock *lock, const char *output_path, struct cb_error *err);
+void name_lock_release(struct name_lock *lock);

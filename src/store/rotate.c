@@ -1,6 +1,7 @@
 /* --rotate: a series of files that each stand alone. */
 #include "base/units.h"
-#include "store/kind.h"
+#include "store/output_kind.h"
+#include "store/recording_file.h"
 #include "store/series.h"
 #include "store/start_clamp.h"
 
@@ -12,9 +13,9 @@ struct rotation {
 	struct sink sink; /* through the clamp to the file */
 	struct recording_file file;
 	uint64_t start_ns;	/* of the file */
-	uint64_t prelude_bytes; /* its size when it had only that */
-	uint64_t earlier_bytes;
-	sig_atomic_t seen_requests;
+	uint64_t opening_bytes; /* its size when it had only the live tasks and mappings */
+	struct size_watch watch;
+	int seen_requests;
 };
 
 static int start_file(struct rotation *rotation, struct cb_error *err)
@@ -43,7 +44,7 @@ static int end_file(struct rotation *rotation, struct cb_error *err)
 	int rc = recording_file_finish(&rotation->file, err);
 	const char *path;
 
-	rotation->earlier_bytes += perf_writer_bytes(rotation->file.writer);
+	rotation->watch.earlier_bytes += perf_writer_bytes(rotation->file.writer);
 	recording_file_deinit(&rotation->file);
 	return rc < 0 ? rc : series_publish(&rotation->series, &path, err);
 }
@@ -58,7 +59,7 @@ static int rotate(struct rotation *rotation, uint64_t time_ns, struct cb_error *
 	start_clamp_deinit(&rotation->clamp);
 	rotation->clamp.start_ns = rotation->start_ns = time_ns;
 	TRY(resolver_start_part(rotation->options->resolver, time_ns, rotation->sink, err));
-	rotation->prelude_bytes = perf_writer_bytes(rotation->file.writer);
+	rotation->opening_bytes = perf_writer_bytes(rotation->file.writer);
 	return 0;
 }
 
@@ -72,9 +73,9 @@ static bool is_due(struct rotation *rotation, const struct event *event)
 		return false;
 	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))
 		return true;
-	/* A limit that the prelude alone fills would otherwise make a file of every event. */
+	/* A limit that the opening alone fills would otherwise make a file of every event. */
 	return (limit.ns && event->time_ns >= rotation->start_ns + limit.ns) ||
-	       (limit.bytes && bytes >= limit.bytes && bytes >= 2 * rotation->prelude_bytes);
+	       (limit.bytes && bytes >= limit.bytes && bytes >= 2 * rotation->opening_bytes);
 }
 
 static int write_event(void *state, const struct event *event, struct cb_error *err)
@@ -84,9 +85,8 @@ static int write_event(void *state, const struct event *event, struct cb_error *
 	if (!rotation->start_ns)
 		rotation->start_ns = event->time_ns;
 	if (event->kind == EVENT_TICK)
-		series_reap(&rotation->series, false);
-	TRY(recording_file_check_size(&rotation->file, rotation->options, rotation->earlier_bytes,
-				      err));
+		series_reap(&rotation->series);
+	TRY(size_watch_check(&rotation->watch, &rotation->file, rotation->options, event, err));
 	TRY(sink_write(&rotation->sink, event, err));
 	return is_due(rotation, event) ? rotate(rotation, event->time_ns, err) : 0;
 }
@@ -97,11 +97,11 @@ static int close_rotation(void *state, struct cb_error *err)
 	int rc = rotation->file.writer ? end_file(rotation, err) : 0;
 	uint64_t count = rotation->series.file_count;
 
-	series_reap(&rotation->series, true);
+	series_await_hooks(&rotation->series);
 	if (count)
 		rotation->options->say(
 			"wrote %s to %s file%s, ending with %s",
-			format_size(rotation->earlier_bytes).text, format_count(count).text,
+			format_size(rotation->watch.earlier_bytes).text, format_count(count).text,
 			count == 1 ? "" : "s",
 			rotation->series.kept.items[rotation->series.kept.count - 1]);
 	return rc;

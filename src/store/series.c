@@ -7,10 +7,14 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "base/numbers.h"
+#include "base/clock.h"
 #include "syscalls/syscalls.h"
 
 #define MAX_RUNNING_HOOKS 16
+/* How long the end waits for --on-rotate: if it came by itself, and if the user asked for it. */
+#define HOOK_PATIENCE_NS (60 * NS_PER_S)
+#define HOOK_HURRIED_PATIENCE_NS (5 * NS_PER_S)
+#define HOOK_POLL_US 10000
 
 int series_init(struct series *series, const struct output_options *options, struct cb_error *err)
 {
@@ -29,7 +33,7 @@ int series_init(struct series *series, const struct output_options *options, str
 		series->partial_path = NULL;
 		return error_no_memory(err);
 	}
-	return 0;
+	return name_lock_take(&series->lock, options->path, err);
 }
 
 void series_deinit(struct series *series)
@@ -41,6 +45,7 @@ void series_deinit(struct series *series)
 	vec_deinit(&series->kept);
 	vec_deinit(&series->hooks);
 	free(series->partial_path);
+	name_lock_release(&series->lock);
 }
 
 /* Names sort in the order of the files, even if the clock is set back. */
@@ -95,7 +100,7 @@ static int run_hook(struct series *series, const char *path, struct cb_error *er
 
 	if (!copy || !vec_reserve(&series->hooks, 1))
 		return error_no_memory(err);
-	series_reap(series, false);
+	series_reap(series);
 	if (series->hooks.count == MAX_RUNNING_HOOKS) {
 		options->say("--on-rotate: skipped %s, since %d earlier runs have not ended", path,
 			     MAX_RUNNING_HOOKS);
@@ -141,7 +146,7 @@ int series_publish(struct series *series, const char **path, struct cb_error *er
 	return series->options->on_rotate ? run_hook(series, *path, err) : 0;
 }
 
-void series_reap(struct series *series, bool waits)
+void series_reap(struct series *series)
 {
 	const struct output_options *options = series->options;
 
@@ -149,7 +154,7 @@ void series_reap(struct series *series, bool waits)
 		struct hook *hook = &series->hooks.items[i];
 		int status = 0;
 
-		if (TEMP_FAILURE_RETRY(waitpid(hook->pid, &status, waits ? 0 : WNOHANG)) == 0)
+		if (waitpid(hook->pid, &status, WNOHANG) == 0)
 			continue;
 		if (WIFSIGNALED(status))
 			options->say("--on-rotate: %s %s was killed by %s", options->on_rotate,
@@ -160,4 +165,22 @@ void series_reap(struct series *series, bool waits)
 		free(hook->path);
 		*hook = series->hooks.items[--series->hooks.count];
 	}
+}
+
+void series_await_hooks(struct series *series)
+{
+	const struct output_options *options = series->options;
+	uint64_t start_ns = monotonic_ns();
+
+	for (series_reap(series); series->hooks.count; series_reap(series)) {
+		bool is_hurried = options->is_ending && options->is_ending();
+
+		if (monotonic_ns() - start_ns >
+		    (is_hurried ? HOOK_HURRIED_PATIENCE_NS : HOOK_PATIENCE_NS))
+			break;
+		usleep(HOOK_POLL_US);
+	}
+	vec_for_each(hook, &series->hooks)
+		options->say("--on-rotate: %s %s is still running (pid %d)", options->on_rotate,
+			     hook->path, hook->pid);
 }

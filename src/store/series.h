@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/vec.h"
-#include "store/output.h"
+#include "store/file.h"
+#include "store/options.h"
 
 struct hook {
 	pid_t pid;
@@ -13,6 +14,7 @@ struct hook {
 struct series {
 	const struct output_options *options;
 	char *partial_path; /* of the file that is being written */
+	struct name_lock lock;
 	uint64_t last_date_ms;
 	uint64_t file_count;
 	VEC(char *) kept; /* oldest first */
@@ -25,5 +27,8 @@ void series_deinit(struct series *series);
 /* Renames the complete file at `partial_path`. `path` lasts until the next call. */
 int series_publish(struct series *series, const char **path, struct cb_error *err);
 
-/* Collects the runs of --on-rotate that have ended, or waits for all, and tells of failures. */
-void series_reap(struct series *series, bool waits);
+/* Collects the runs of --on-rotate that have ended, and tells of failures. */
+void series_reap(struct series *series);
+
+/* At the end. Runs that take too long are left running, and named. */
+void series_await_hooks(struct series *series);

@@ -1,5 +1,6 @@
 #include "store/trigger.h"
 
+#include <stdarg.h>
 #include <strings.h>
 #include <sys/wait.h>
 
@@ -9,6 +10,9 @@
 
 #define MAX_ERRNO 4095
 #define MAX_SIGNAL 64
+/* A slow call gets this much longer to return, so that the file usually has all of it. */
+#define RETURN_GRACE_NS (250 * NS_PER_MS)
+#define MAX_LISTED_REASONS 4
 
 /* A name in any letter case, with or without its prefix, or a number. */
 static int parse_named(const char *text, struct syscall_name (*name_of)(int), const char *prefix,
@@ -76,51 +80,130 @@ int triggers_add(struct triggers *triggers, const char *text, struct cb_error *e
 	return 0;
 }
 
-static bool matches_exit(const struct trigger *trigger, const struct event *event,
-			 const struct enter_event *call, struct trigger_reason *reason)
+void reasons_add(struct reasons *reasons, const char *format, ...)
+{
+	char *end = reasons->text + reasons->listed_bytes;
+	char reason[sizeof(reasons->text) / (MAX_LISTED_REASONS + 1)];
+	va_list args;
+
+	if (++reasons->count > MAX_LISTED_REASONS) {
+		sprintf(end, "; and %s more",
+			format_count(reasons->count - MAX_LISTED_REASONS).text);
+		return;
+	}
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	reasons->listed_bytes += sprintf(end, "%s%s", reasons->count > 1 ? "; " : "", reason);
+}
+
+/* For a trigger that matches. False if it is resting. */
+static bool fires(struct trigger_watch *watch, const struct trigger *trigger, uint64_t time_ns)
+{
+	const struct triggers *triggers = watch->triggers;
+	uint64_t *until_ns = &watch->rests_until_ns[trigger - triggers->items];
+
+	if (time_ns < *until_ns) {
+		watch->ignored++;
+		return false;
+	}
+	if (trigger->kind != TRIGGER_KILLED || triggers->deaths_rest_too)
+		*until_ns = time_ns + min_u64(triggers->interval_ns, UINT64_MAX - time_ns);
+	return true;
+}
+
+static bool is_overdue(const struct trigger *trigger, const struct enter_event *call,
+		       uint64_t time_ns)
+{
+	return less_or_zero(time_ns, call->start_ns + RETURN_GRACE_NS) > trigger->slower_than_ns;
+}
+
+static void watch_duration(struct trigger_watch *watch, const struct trigger *trigger,
+			   const struct event *event)
+{
+	const struct event *entry = event->exit.entry;
+	uint64_t ns = entry ? less_or_zero(event->exit.end_ns, entry->enter.start_ns) : 0;
+
+	if (!entry || ns < trigger->slower_than_ns ||
+	    !syscall_filter_keeps_name(&trigger->calls, event->exit.syscall))
+		return;
+	if (fires(watch, trigger, event->time_ns))
+		reasons_add(&watch->reasons, "%s took %s in thread %u",
+			    syscall_name(event->exit.syscall).text, format_duration(ns).text,
+			    event->tid);
+	else if (entry->time_ns <= watch->open_calls_seen_ns &&
+		 is_overdue(trigger, &entry->enter, watch->open_calls_seen_ns))
+		watch->ignored--; /* it has matched before, while it was open */
+}
+
+static void watch_result(struct trigger_watch *watch, const struct trigger *trigger,
+			 const struct event *event)
 {
 	const struct exit_event *exit = &event->exit;
 
-	if (!syscall_filter_keeps_name(&trigger->calls, exit->syscall))
-		return false;
-	if (trigger->kind == TRIGGER_SLOW && call &&
-	    exit->end_ns >= call->start_ns + trigger->slower_than_ns) {
-		snprintf(reason->text, sizeof(reason->text), "%s took %s in thread %u",
-			 syscall_name(exit->syscall).text,
-			 format_duration(exit->end_ns - call->start_ns).text, event->tid);
-		return true;
-	}
-	if (trigger->kind != TRIGGER_ERRNO ||
-	    syscall_outcome(exit->syscall, exit->ret) != OUTCOME_ERROR ||
-	    (trigger->number && exit->ret != -trigger->number))
-		return false;
-	snprintf(reason->text, sizeof(reason->text), "%s failed with %s in thread %u",
-		 syscall_name(exit->syscall).text, errno_name((int)-exit->ret).text, event->tid);
-	return true;
+	if ((trigger->number ? exit->ret == -trigger->number : exit->ret < 0) &&
+	    syscall_outcome(exit->syscall, exit->ret) == OUTCOME_ERROR &&
+	    syscall_filter_keeps_name(&trigger->calls, exit->syscall) &&
+	    fires(watch, trigger, event->time_ns))
+		reasons_add(&watch->reasons, "%s failed with %s in thread %u",
+			    syscall_name(exit->syscall).text, errno_name((int)-exit->ret).text,
+			    event->tid);
 }
 
-static bool matches_status(const struct trigger *trigger, const struct event *event,
-			   struct trigger_reason *reason)
+static bool watch_status(struct trigger_watch *watch, const struct trigger *trigger,
+			 const struct event *event)
 {
 	int status = event->status.wait_status;
 
-	if (trigger->kind != TRIGGER_KILLED || !WIFSIGNALED(status) ||
-	    (trigger->number && WTERMSIG(status) != trigger->number))
+	if (!WIFSIGNALED(status) || (trigger->number && WTERMSIG(status) != trigger->number) ||
+	    !fires(watch, trigger, event->time_ns))
 		return false;
-	snprintf(reason->text, sizeof(reason->text), "process %u was killed by %s", event->pid,
-		 signal_name(WTERMSIG(status)).text);
+	watch->reasons.deaths++;
+	reasons_add(&watch->reasons, "process %u was killed by %s", event->pid,
+		    signal_name(WTERMSIG(status)).text);
 	return true;
 }
 
-bool triggers_match(const struct triggers *triggers, const struct event *event,
-		    const struct enter_event *call, struct trigger_reason *reason)
+void trigger_watch_event(struct trigger_watch *watch, const struct event *event)
 {
-	for (size_t i = 0; i < triggers->count; i++) {
-		const struct trigger *trigger = &triggers->items[i];
+	for (size_t i = 0; i < watch->triggers->count; i++) {
+		const struct trigger *trigger = &watch->triggers->items[i];
 
-		if ((event->kind == EVENT_EXIT && matches_exit(trigger, event, call, reason)) ||
-		    (event->kind == EVENT_STATUS && matches_status(trigger, event, reason)))
-			return true;
+		if (event->kind == EVENT_EXIT && trigger->kind == TRIGGER_SLOW)
+			watch_duration(watch, trigger, event);
+		else if (event->kind == EVENT_EXIT && trigger->kind == TRIGGER_ERRNO)
+			watch_result(watch, trigger, event);
+		else if (event->kind == EVENT_STATUS && trigger->kind == TRIGGER_KILLED &&
+			 watch_status(watch, trigger, event))
+			return;
 	}
-	return false;
+}
+
+/* An open call matches once: at the first tick that finds it overdue. */
+static void watch_open_call(struct trigger_watch *watch, const struct trigger *trigger,
+			    const struct thread *thread, uint64_t time_ns)
+{
+	const struct event *entry = thread->public.has_exited ? NULL : resolver_open_call(thread);
+
+	if (entry && is_overdue(trigger, &entry->enter, time_ns) &&
+	    (entry->time_ns > watch->open_calls_seen_ns ||
+	     !is_overdue(trigger, &entry->enter, watch->open_calls_seen_ns)) &&
+	    syscall_filter_keeps_name(&trigger->calls, entry->enter.syscall) &&
+	    fires(watch, trigger, time_ns))
+		reasons_add(&watch->reasons, "%s took %s in thread %u and had not returned",
+			    syscall_name(entry->enter.syscall).text,
+			    format_duration(time_ns - entry->enter.start_ns).text,
+			    thread->public.tid);
+}
+
+void trigger_watch_open_calls(struct trigger_watch *watch, const struct resolver *resolver,
+			      uint64_t time_ns)
+{
+	for (size_t i = 0; i < watch->triggers->count; i++) {
+		if (watch->triggers->items[i].kind != TRIGGER_SLOW)
+			continue;
+		map_for_each(slot, &resolver_processes(resolver)->by_tid)
+			watch_open_call(watch, &watch->triggers->items[i], slot->value, time_ns);
+	}
+	watch->open_calls_seen_ns = time_ns;
 }

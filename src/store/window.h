@@ -1,40 +1,32 @@
 /*
- * The recent past of a stream, in bounded memory. It is a queue of segments, each a recording in
- * an anonymous file that stands alone, so that the oldest can be dropped without a look at it.
+ * The recent past of a stream, in bounded memory. It is a queue of segments. Each begins with the
+ * tasks and mappings that were live at its start, so the oldest can be dropped without a look at
+ * it.
  */
 #pragma once
 
-#include "store/kind.h"
-#include "store/start_clamp.h"
+#include "store/recording_file.h"
+#include "store/segment.h"
 
 #define MAX_SEGMENTS 64
 
-struct segment {
-	int fd;
-	uint64_t start_ns;
-	uint64_t bytes;
-	bool has_prelude;
-	uint64_t prelude_events; /* but for ticks and names */
-};
-
-/* Finished segments, oldest first. All zeroes is none. */
+/* Oldest first, each with a reference. All zeroes is none. */
 struct segments {
-	struct segment items[MAX_SEGMENTS];
+	struct segment *items[MAX_SEGMENTS];
 	size_t count;
 	uint64_t end_ns;
+	bool is_cut_short; /* some of the time that was asked for did not fit */
 };
 
 struct window {
-	struct perf_writer_options format;
 	struct extent extent;
+	bool counts_file_bytes; /* the extent's size is that of the file to be, not of the memory */
 	struct resolver *resolver;
-	struct segments past;
-	struct segment current;
-	struct perf_writer *writer; /* of the current segment, or NULL */
-	struct sink sink;
-	uint64_t prelude_bytes;
-	uint64_t now_ns;
-	bool was_cut_short; /* segments that the time asked for were dropped for lack of memory */
+	struct packer *packer;
+	struct segments segments; /* events are added to the last */
+	struct segment *last;
+	uint64_t cut_ns; /* a new segment starts at this time, or when the last has this size */
+	uint64_t cut_bytes;
 };
 
 /* The window starts as zeroes, and window_deinit() follows also a failure. */
@@ -44,8 +36,12 @@ void window_deinit(struct window *window);
 
 int window_write(struct window *window, const struct event *event, struct cb_error *err);
 
-/* Gives the caller the window up to now. It shares the memory, and outlasts the window. */
-int window_take(struct window *window, struct segments *out, struct cb_error *err);
+/*
+ * Gives the caller the window up to now, without the segments that ended by `since_ns`. They share
+ * the window's memory, and outlast it. Only the window's thread may call segments_deinit().
+ */
+int window_take(struct window *window, uint64_t since_ns, struct segments *out,
+		struct cb_error *err);
 void segments_deinit(struct segments *segments);
 
 /* Joins segments into one finished recording. Any thread may call it. */

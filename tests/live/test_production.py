@@ -147,6 +147,105 @@ def test_a_trigger_writes_one_file_in_its_interval(data, trigger, cause, reason)
     assert reason in one.messages() and "2 more triggers" in one.messages()
 
 
+def trigger_of(path):
+    return report(path)["trigger"]
+
+
+@pytest.mark.core
+def test_slow_then_dead(data):
+    flags = "--trigger", "clock_nanosleep:slower-than=100ms", "--trigger", "killed"
+    with session(data, "--last", "1m", *flags) as recorder:
+        recorder.do("early 10", "nap 120")
+        slow = recorder.await_files(1)
+        recorder.do("nap 120", "late 5", "crash 0")
+        dead = recorder.await_files(2)
+        recorder.do("late 1", "crash 0")
+        dead_again = recorder.await_files(3)
+        recorder.end()
+    assert re.match(r"clock_nanosleep took [\d.]+ m?s in thread \d+", trigger_of(slow))
+    assert re.fullmatch(r"process \d+ was killed by SIGSEGV", trigger_of(dead))
+    assert trigger_of(dead) in callboard("report", "-i", dead).stdout.split("\n\n")[0]
+    assert [callers(path)["late"] for path in (slow, dead, dead_again)] == [0, 5, 6]
+    assert "1 more trigger" in recorder.messages() and not trigger_of(data)
+
+
+def test_a_crash_loop_has_every_death_without_repeating_the_whole_window(data):
+    with session(data, "--last", "1M", "--trigger", "killed") as recorder:
+        recorder.do("early 1000", "late 1000")
+        for count in range(1, 6):
+            recorder.do("crash 0")
+            recorder.await_files(count)
+        recorder.end()
+    assert len({trigger_of(path) for path in recorder.files()}) == 5
+    assert ["early" in callers(path) for path in recorder.files()] == [True] * 3 + [False] * 2
+    assert_stands_alone(recorder.files()[-1])
+
+
+def test_a_call_that_never_returns_fires_once(data):
+    with session(data, "--last", "1m", "--trigger", "clock_nanosleep:slower-than=100ms",
+                 "--trigger-interval", "1ms") as recorder:
+        recorder.process.stdin.write("nap 1000000\n")
+        recorder.process.stdin.flush()
+        written = recorder.await_files(1)
+        time.sleep(0.5)
+        assert recorder.files() == [written]
+        recorder.process.terminate()
+        recorder.process.wait(60)
+    assert "had not returned" in trigger_of(written)
+    nap, = stacks_of(report(written), "clock_nanosleep")
+    assert nap["unfinished"] == 1 and nap["total_ns"] > 100e6 and "main" in nap["frames"]
+
+
+def test_a_file_covers_the_time_that_its_message_gives_also_when_nothing_happens(data):
+    with session(data, "--last", "1s") as recorder:
+        recorder.do("early 1")
+        time.sleep(1.6)
+        asked = recorder.ask_for_file()
+        recorder.end()
+    seconds = float(re.search(rf"the last (\S+) s, \S+ \w+, to {asked}", recorder.messages())[1])
+    assert seconds >= 1 and report(asked)["duration_ns"] == pytest.approx(seconds * 1e9, abs=6e6)
+    assert trigger_of(asked) == "SIGUSR2 asked for it"
+    assert_stands_alone(asked)
+
+
+@pytest.mark.parametrize("first, second", [("--rotate", "--rotate"), ("--rotate", "--last"),
+                                           ("--last", "--last")])
+def test_a_second_recorder_on_one_name_is_refused(data, first, second):
+    with session(data, first, "1h") as recorder:
+        recorder.do("early 3")
+        done = record(data, "true", flags=[second, "1h"], status=125)
+        assert f"another recorder is writing {data}" in done.stderr
+        recorder.end()
+    written, = data.parent.iterdir()
+    assert callers(written) == {"early": 3}
+
+
+def test_a_killed_recorder_leaves_its_name_free(data):
+    with session(data, "--rotate", "1h") as recorder:
+        recorder.do("early 1")
+    record(data, "true", flags=["--rotate", "1h"])
+
+
+def test_a_slow_hook_is_left_running_at_the_end(data, tmp_path):
+    hook = tmp_path / "hook"
+    hook.write_text("#!/bin/sh\nexec sleep 600\n")
+    hook.chmod(0o755)
+    with session(data, "--rotate", "1h", "--on-rotate", hook, "--duration", "300ms") as recorder:
+        found = wait_until(lambda: re.search(r"still running \(pid (\d+)", recorder.messages()),
+                           "the recorder to end")
+        os.kill(int(found[1]), signal.SIGKILL)
+        recorder.end()
+
+
+def test_a_stalled_reader_is_given_up_at_the_end(data):
+    os.mkfifo(data)
+    reader = os.open(data, os.O_RDONLY | os.O_NONBLOCK)
+    done = record(data, workload("eras.c"), input="early 50000\n", flags=["--duration", "1s"],
+                  status=125, timeout=60)
+    os.close(reader)
+    assert "its reader has taken nothing for 5 s" in done.stderr
+
+
 def test_triggers_that_do_not_match_write_nothing(data):
     flags = [word for trigger in ("clock_nanosleep:slower-than=1h", "errno=EXDEV", "killed=TERM",
                                   "getppid:failed") for word in ("--trigger", trigger)]

@@ -7,6 +7,7 @@
 #include "formats/perf/container/blob.h"
 #include "formats/perf/own/writer.h"
 #include "formats/perf/reader.h"
+#include "store/segment.h"
 #include "unit.h"
 
 static const struct stream_info info = { .format_version = 1,
@@ -354,6 +355,35 @@ static void every_field_returns_in_every_mode(void **state)
 	}
 }
 
+static void every_field_returns_from_a_flight_recorders_memory(void **state)
+{
+	scoped(free) struct packer *packer = packer_create(info.abi);
+	struct maker maker = { .time_ns = 1000, .max_frames = MAX_USER_FRAMES };
+	struct cb_error err;
+
+	for (int round = 0; round < 3; round++) {
+		scoped(blob) struct blob written = {};
+		scoped(blob) struct blob read = {};
+		struct segment *segment = packer_start(packer);
+
+		for (int i = 0; i < 4000; i++) {
+			/* Every so often the same events come again, as they do from a real
+			 * program. */
+			maker.seed = i % 1000 ? maker.seed : 7;
+
+			struct event event = make_event(&maker);
+
+			flatten(&written, &event, &err);
+			assert_true(packer_add(packer, &event));
+		}
+		assert_int_equal(
+			segment_unpack(segment, &info, &(struct sink){ flatten, &read }, &err), 0);
+		assert_int_equal(read.bytes.count, written.bytes.count);
+		assert_memory_equal(read.bytes.items, written.bytes.items, read.bytes.count);
+		segment_release(segment);
+	}
+}
+
 static void every_truncation_gives_a_prefix_and_an_offset(void **state)
 {
 	for (int mode = 0; mode < MODES - 1; mode++) {
@@ -473,6 +503,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_field_returns_in_every_mode),
+		cmocka_unit_test(every_field_returns_from_a_flight_recorders_memory),
 		cmocka_unit_test(every_truncation_gives_a_prefix_and_an_offset),
 		cmocka_unit_test(huge_values_give_a_result_or_an_offset),
 		cmocka_unit_test(a_newer_version_is_refused_by_name),

@@ -144,7 +144,7 @@ int perf_repair(struct record_reader *records, int fd, struct repair_result *out
 	int rc = run(&repair, err);
 
 	*out = repair.result;
-	out->bytes = repair.writer.written_bytes;
+	out->bytes = repair.writer.file_bytes;
 	record_writer_deinit(&repair.writer);
 	event_types_deinit(&repair.types);
 	intern_deinit(&repair.build_ids);

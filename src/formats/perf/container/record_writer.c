@@ -6,37 +6,42 @@
 
 #define BUFFER_BYTES (ROUND_BYTES + 2UL * PERF_RECORD_MAX_BYTES + 64)
 #define ROUND_END_SPACING_BYTES (32 * KIB)
-#define ZSTD_LEVEL 1
+
+_Static_assert(BUFFER_BYTES <= ASYNC_WRITER_ROOM_BYTES && BUFFER_BYTES <= COMPRESSOR_ROOM_BYTES,
+	       "the buffer is one of those two rooms");
 
 static const struct perf_event_header finished_round = { .type = RECORD_FINISHED_ROUND,
 							 .size = sizeof(finished_round) };
 
-/* Returns a negative errno. A pipe has no offsets. */
-static int write_at(const struct record_writer *writer, const void *bytes, size_t size,
-		    uint64_t offset)
+/* Takes the result of a call that may have moved the buffer. */
+static int check(struct record_writer *writer, int rc, struct cb_error *err)
 {
-	for (size_t done = 0; done < size;) {
-		const uint8_t *rest = (const uint8_t *)bytes + done;
-		ssize_t count = writer->pipe_mode ? write(writer->fd, rest, size - done)
-						  : pwrite(writer->fd, rest, size - done,
-							   (off_t)(offset + done));
-
-		if (count < 0 && errno != EINTR)
-			return -errno;
-		done += count > 0 ? count : 0;
-	}
-	return 0;
+	writer->buffer = writer->compressor ? compressor_room(writer->compressor)
+					    : async_writer_room(writer->out);
+	writer->failure = rc;
+	if (rc == -ETIMEDOUT && writer->pipe_mode)
+		return error_set(
+			err, rc,
+			"its reader has taken nothing for %d s, so the recording is cut short",
+			STALLED_READER_S);
+	return rc < 0 ? error_system(err, rc, "write") : 0;
 }
 
 static int append(struct record_writer *writer, const void *bytes, size_t size,
 		  struct cb_error *err)
 {
-	if (!writer->failure)
-		writer->failure = write_at(writer, bytes, size, writer->written_bytes);
-	if (writer->failure)
-		return error_system(err, writer->failure, "write");
-	writer->written_bytes += size;
-	return 0;
+	writer->file_bytes += size;
+	return check(writer, async_writer_append(writer->out, bytes, size), err);
+}
+
+int record_writer_send(struct record_writer *writer, struct cb_error *err)
+{
+	return check(writer, async_writer_flush(writer->out), err);
+}
+
+int record_writer_drain(struct record_writer *writer, struct cb_error *err)
+{
+	return check(writer, async_writer_drain(writer->out, &writer->file_bytes), err);
 }
 
 static int append_blob(struct record_writer *writer, const struct blob *blob, struct cb_error *err)
@@ -133,62 +138,47 @@ static int start_compressing(struct record_writer *writer, struct cb_error *err)
 {
 	struct blob *feature = metadata_start_feature(writer->metadata, FEATURE_COMPRESSED);
 	/* The version, zstd, the level, the ratio, and the most that a record may expand to. */
-	const uint32_t fields[] = { 0, 1, ZSTD_LEVEL, 1, BUFFER_BYTES };
+	const uint32_t fields[] = { 0, 1, 1, 1, BUFFER_BYTES };
 
 	blob_put(feature, fields, sizeof(fields));
-	writer->zstd = ZSTD_createCCtx();
-	if (!writer->zstd)
-		return error_no_memory(err);
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-	return 0;
+	writer->compressor = compressor_create();
+	return writer->compressor ? 0 : error_no_memory(err);
 }
 
 int record_writer_start(struct record_writer *writer, struct cb_error *err)
 {
 	scoped(blob) struct blob head = {};
 
-	writer->buffer = malloc(BUFFER_BYTES);
-	if (!writer->buffer)
-		return error_no_memory(err);
+	writer->out = async_writer_create(writer->fd, writer->pipe_mode, writer->is_ending);
+	if (!writer->out)
+		return error_errno(err, "start writing");
 	if (writer->compress)
 		TRY(start_compressing(writer, err));
 	if (writer->pipe_mode)
 		put_pipe_head(writer->metadata, &head);
 	else
 		put_file_head(writer, &head);
-	return append_blob(writer, &head, err);
+	TRY(append_blob(writer, &head, err));
+	return record_writer_drain(writer, err);
 }
 
 void record_writer_deinit(struct record_writer *writer)
 {
-	free(writer->buffer);
-	ZSTD_freeCCtx(writer->zstd);
-	blob_deinit(&writer->packed);
+	async_writer_destroy(writer->out);
+	compressor_destroy(writer->compressor);
 }
 
 /* All compressed records continue one zstd frame: perf mishandles a frame that ends. */
-static int pack(struct record_writer *writer, size_t size, struct cb_error *err)
+static int append_compressed(struct record_writer *writer, size_t size, struct cb_error *err)
 {
-	ZSTD_inBuffer in = { .src = writer->buffer, .size = size };
-	struct blob *packed = &writer->packed;
+	struct perf_event_header header = { .type = RECORD_COMPRESSED };
+	const uint8_t *packed = compressor_run(writer->compressor, size, &size);
 
-	packed->bytes.count = 0;
-	for (size_t pending = size; pending;) {
-		struct perf_event_header header = { .type = RECORD_COMPRESSED };
-
-		if (!vec_reserve(&packed->bytes, PERF_RECORD_MAX_BYTES))
-			return error_no_memory(err);
-
-		ZSTD_outBuffer out = { .dst = packed->bytes.items + packed->bytes.count,
-				       .size = PERF_RECORD_MAX_BYTES,
-				       .pos = sizeof(header) };
-
-		pending = ZSTD_compressStream2(writer->zstd, &out, &in, ZSTD_e_flush);
-		if (ZSTD_isError(pending))
-			return error_set(err, -EIO, "compress: %s", ZSTD_getErrorName(pending));
-		header.size = out.pos;
-		memcpy(out.dst, &header, sizeof(header));
-		packed->bytes.count += out.pos;
+	for (size_t piece; size; size -= piece, packed += piece) {
+		piece = min_u64(size, PERF_RECORD_MAX_BYTES - sizeof(header));
+		header.size = sizeof(header) + piece;
+		TRY(append(writer, &header, sizeof(header), err));
+		TRY(append(writer, packed, piece, err));
 	}
 	return 0;
 }
@@ -198,25 +188,24 @@ static void note_round_end(struct record_writer *writer)
 	uint64_t count = writer->round_end_count;
 	uint64_t last = count ? writer->round_ends[(count - 1) % KEPT_ROUND_ENDS] : 0;
 
-	if (writer->written_bytes - last >= ROUND_END_SPACING_BYTES)
+	if (writer->file_bytes - last >= ROUND_END_SPACING_BYTES)
 		writer->round_ends[writer->round_end_count++ % KEPT_ROUND_ENDS] =
-			writer->written_bytes;
+			writer->file_bytes;
 }
 
 int record_writer_flush(struct record_writer *writer, bool ends_round, struct cb_error *err)
 {
 	size_t size = writer->used;
-	size_t trailer_bytes = ends_round ? sizeof(finished_round) : 0;
 
 	writer->used = 0;
-	if (writer->compress) {
-		TRY(pack(writer, size, err));
-		blob_put(&writer->packed, &finished_round, trailer_bytes);
-		TRY(append_blob(writer, &writer->packed, err));
+	if (writer->compressor) {
+		TRY(append_compressed(writer, size, err));
 	} else {
-		memcpy(writer->buffer + size, &finished_round, trailer_bytes);
-		TRY(append(writer, writer->buffer, size + trailer_bytes, err));
+		writer->file_bytes += size;
+		TRY(check(writer, async_writer_commit(writer->out, size), err));
 	}
+	if (ends_round)
+		TRY(append(writer, &finished_round, sizeof(finished_round), err));
 	note_round_end(writer);
 	return 0;
 }
@@ -231,6 +220,21 @@ int record_writer_copy(struct record_writer *writer, const void *bytes, size_t s
 	memcpy(record_writer_next(writer), bytes, size);
 	writer->used += size;
 	return record_writer_is_full(writer) ? record_writer_flush(writer, false, err) : 0;
+}
+
+/* Returns a negative errno. */
+static int write_at(const struct record_writer *writer, const void *bytes, size_t size,
+		    uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = pwrite(writer->fd, (const uint8_t *)bytes + done, size - done,
+				       (off_t)(offset + done));
+
+		if (count < 0 && errno != EINTR)
+			return -errno;
+		done += count > 0 ? count : 0;
+	}
+	return 0;
 }
 
 /* Ends the data with an empty round, so that it is never empty. Returns a negative errno. */
@@ -261,7 +265,7 @@ static int end_data_at(struct record_writer *writer, uint64_t offset)
 	TRY(write_at(writer, tail.bytes.items, tail.bytes.count, offset));
 	if (ftruncate(writer->fd, (off_t)body_offset) < 0)
 		return -errno;
-	writer->written_bytes = body_offset;
+	writer->file_bytes = body_offset;
 	return write_at(writer, header, sizeof(*header), 0);
 }
 
@@ -269,24 +273,27 @@ static int end_data_at(struct record_writer *writer, uint64_t offset)
 static void end_data_earlier(struct record_writer *writer)
 {
 	uint64_t count = writer->round_end_count;
+	uint64_t written_bytes = writer->file_bytes;
 
-	for (uint64_t back = 1; back <= min_u64(count, KEPT_ROUND_ENDS); back++)
-		if (end_data_at(writer, writer->round_ends[(count - back) % KEPT_ROUND_ENDS]) == 0)
+	for (uint64_t back = 1; back <= min_u64(count, KEPT_ROUND_ENDS); back++) {
+		uint64_t offset = writer->round_ends[(count - back) % KEPT_ROUND_ENDS];
+
+		if (offset <= written_bytes && end_data_at(writer, offset) == 0)
 			return;
+	}
 }
 
 int record_writer_finish(struct record_writer *writer, struct cb_error *err)
 {
-	int rc = record_writer_flush(writer, false, err);
+	record_writer_flush(writer, false, err);
+
+	int rc = record_writer_drain(writer, err);
 
 	if (writer->pipe_mode)
 		return rc;
-
-	int end_rc = end_data_at(writer, writer->written_bytes);
-
-	if (end_rc < 0) {
+	if (rc == 0)
+		rc = check(writer, end_data_at(writer, writer->file_bytes), err);
+	if (rc < 0)
 		end_data_earlier(writer);
-		return error_system(err, end_rc, "write");
-	}
 	return rc;
 }

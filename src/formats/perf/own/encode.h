@@ -6,7 +6,8 @@
 /* What the records of a thread repeat from its earlier events. */
 struct thread_memory {
 	char comm[16];
-	uint64_t call_ip; /* of its last entry */
+	uint64_t call_ip;	/* of its last entry */
+	uint64_t call_likeness; /* the same, for the compressor */
 };
 
 /*

@@ -15,7 +15,8 @@ struct perf_writer {
 	struct intern build_ids; /* the keys are entries of the BUILD_ID feature */
 	struct map threads;	 /* struct thread_memory by tid */
 	struct thread_memory unknown_thread;
-	uint64_t written_until_ns;
+	struct thread_memory *last_thread; /* that of `last_tid`, or NULL */
+	uint32_t last_tid;
 	uint64_t tail_bytes; /* at least what finishing will add */
 };
 
@@ -83,14 +84,16 @@ int perf_writer_create(int fd, const struct perf_writer_options *options, struct
 	writer->records = (struct record_writer){ .fd = fd,
 						  .metadata = &writer->metadata,
 						  .pipe_mode = options->pipe_mode,
-						  .compress = options->compress };
+						  .compress = options->compress,
+						  .is_ending = options->is_ending };
 
 	struct stream_info *info = &writer->info.stream;
 
 	*info = *options->info;
 	info->scope = intern_string(&writer->strings, info->scope);
 	info->filter = intern_string(&writer->strings, info->filter);
-	if (!info->scope || !info->filter)
+	info->trigger = intern_string(&writer->strings, info->trigger ?: "");
+	if (!info->trigger || !info->scope || !info->filter)
 		return error_no_memory(err);
 	TRY(schema_describe(&writer->metadata, info, options->pipe_mode, err));
 	describe_machine(&writer->metadata, info->abi);
@@ -100,9 +103,10 @@ int perf_writer_create(int fd, const struct perf_writer_options *options, struct
 	if (options->pipe_mode) {
 		TRY(put_info(writer, err));
 		TRY(record_writer_flush(&writer->records, false, err));
+		TRY(record_writer_send(&writer->records, err));
 	}
 	/* The features at the end repeat less than the head holds, and add the build ids. */
-	writer->tail_bytes = writer->records.written_bytes;
+	writer->tail_bytes = writer->records.file_bytes;
 	*out = move(writer);
 	return 0;
 }
@@ -169,16 +173,39 @@ static bool remember(struct perf_writer *writer, const struct event *event)
 	}
 }
 
-static int flush(struct perf_writer *writer, struct cb_error *err)
+static int end_round(struct perf_writer *writer, struct cb_error *err)
 {
-	if (writer->records.used)
-		TRY(record_writer_flush(&writer->records, true, err));
-	if (!writer->records.failure)
-		writer->written_until_ns = writer->info.end_ns;
-	return 0;
+	return writer->records.used ? record_writer_flush(&writer->records, true, err) : 0;
 }
 
-static int write_event(void *context, const struct event *event, struct cb_error *err)
+static inline struct thread_memory *find_thread(struct perf_writer *writer, uint32_t tid)
+{
+	if (!writer->last_thread || writer->last_tid != tid) {
+		writer->last_tid = tid;
+		writer->last_thread = map_get(&writer->threads, tid);
+	}
+	if (writer->last_thread)
+		return writer->last_thread;
+	writer->unknown_thread.call_ip = 0;
+	return &writer->unknown_thread;
+}
+
+/* Records with one stack are much alike, and so are the exits of the calls that had one. */
+static inline uint64_t likeness(const struct event *event, struct thread_memory *thread)
+{
+	const struct chain *chain = &event->chain;
+
+	if (event->kind == EVENT_EXIT)
+		return thread->call_likeness;
+
+	uint64_t key = (chain->user_id ?: chain->user_count) + (chain->kernel_count << 10);
+
+	if (event->kind == EVENT_ENTER)
+		thread->call_likeness = key += (uint64_t)event->enter.syscall.number << 20;
+	return key;
+}
+
+int perf_writer_write(void *context, const struct event *event, struct cb_error *err)
 {
 	struct perf_writer *writer = context;
 	struct record_writer *records = &writer->records;
@@ -186,34 +213,35 @@ static int write_event(void *context, const struct event *event, struct cb_error
 	if (!writer->info.start_ns)
 		writer->info.start_ns = event->time_ns;
 	writer->info.end_ns = event->time_ns;
-	if (event->kind == EVENT_TICK)
-		return flush(writer, err);
-	if (!remember(writer, event))
-		return error_no_memory(err);
-
-	struct thread_memory *thread = map_get(&writer->threads, event->tid);
-
-	if (!thread) {
-		thread = &writer->unknown_thread;
-		thread->call_ip = 0;
+	if (!is_thread_event(event)) {
+		if (event->kind == EVENT_TICK)
+			return end_round(writer, err) ?: record_writer_send(records, err);
+		writer->last_thread = NULL;
+		if (!remember(writer, event))
+			return error_no_memory(err);
 	}
+
+	struct thread_memory *thread = find_thread(writer, event->tid);
+
+	if (records->compressor)
+		compressor_hint(records->compressor, records->used, event->kind,
+				likeness(event, thread));
 	records->used =
 		encode_event(record_writer_next(records), event, writer->info.stream.abi, thread) -
 		records->buffer;
-	return record_writer_is_full(records) ? flush(writer, err) : 0;
+	return record_writer_is_full(records) ? end_round(writer, err) : 0;
 }
 
 struct sink perf_writer_sink(struct perf_writer *writer)
 {
-	return (struct sink){ write_event, writer };
+	return (struct sink){ perf_writer_write, writer };
 }
 
 int perf_writer_finish(struct perf_writer *writer, struct cb_error *err)
 {
 	/* A failure sticks, and record_writer_finish() reports it. */
-	flush(writer, err);
-	writer->info.end_ns = writer->written_until_ns;
-	writer->info.start_ns = min_u64(writer->info.start_ns, writer->info.end_ns);
+	end_round(writer, err);
+	record_writer_drain(&writer->records, err);
 	writer->info.has_ended = !writer->records.failure;
 	TRY(put_info(writer, err));
 
@@ -228,10 +256,5 @@ int perf_writer_finish(struct perf_writer *writer, struct cb_error *err)
 
 uint64_t perf_writer_bytes(const struct perf_writer *writer)
 {
-	return writer->records.written_bytes + writer->records.used + writer->tail_bytes;
-}
-
-uint64_t perf_writer_written_bytes(const struct perf_writer *writer)
-{
-	return writer->records.written_bytes;
+	return writer->records.file_bytes + writer->records.used + writer->tail_bytes;
 }

@@ -9,6 +9,8 @@ struct perf_writer_options {
 	char *const *command_line; /* the recorder's own argv, ending in NULL */
 	bool pipe_mode;
 	bool compress;
+	/* Unless NULL: the user has asked for the end, so a stalled reader is not waited for. */
+	bool (*is_ending)(void);
 };
 
 struct perf_writer;
@@ -20,6 +22,7 @@ void perf_writer_destroy(struct perf_writer *writer);
 DEFINE_SCOPED(perf_writer, struct perf_writer *, perf_writer_destroy)
 
 /* A tick sends what is buffered to the file. */
+int perf_writer_write(void *writer, const struct event *event, struct cb_error *err);
 struct sink perf_writer_sink(struct perf_writer *writer);
 
 /* Completes the file. After a failed write, such as on a full disk, it is valid up to there. */
@@ -27,6 +30,3 @@ int perf_writer_finish(struct perf_writer *writer, struct cb_error *err);
 
 /* The size of a finished file; before that, no less than it would have if it were finished now. */
 uint64_t perf_writer_bytes(const struct perf_writer *writer);
-
-/* What has reached the file so far. */
-uint64_t perf_writer_written_bytes(const struct perf_writer *writer);
