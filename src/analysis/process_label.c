@@ -27,7 +27,7 @@ static const char *last_component(const char *path)
 	return slash && slash[1] ? slash + 1 : path;
 }
 
-/* A process that sets a title writes it over its arguments, as one. */
+/* A title that was set before we attached stands in place of the arguments, as one. */
 static bool is_title(const char *first)
 {
 	return *first != '/' && strchr(first, ' ');
@@ -133,6 +133,10 @@ struct process_label process_label(struct process_labels *labels,
 	size_t best = 0;
 	int64_t best_interest = INT64_MIN;
 
+	if (process->title) {
+		add_start(&label, process->title, PROCESS_LABEL_BYTES);
+		return label;
+	}
 	split(process, &command);
 	if (command.bytes <= PROCESS_LABEL_BYTES || !command.count || is_title(command.program)) {
 		add_start(&label, command.program, PROCESS_LABEL_BYTES);

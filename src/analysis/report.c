@@ -37,6 +37,9 @@ const char *report_intern(struct report *report, const char *text)
 
 const char *report_command_line(struct report *report, const struct traced_process *process)
 {
+	if (process->title)
+		return process->title;
+
 	scoped(free) char *line = process->argv_bytes ? malloc(process->argv_bytes) : NULL;
 
 	if (!line)

@@ -111,7 +111,7 @@ PRINTF_LIKE(2) const char *report_label(struct report *report, const char *forma
 /* The same for a text as it is. */
 const char *report_intern(struct report *report, const char *text);
 
-/* A process's arguments with spaces between, or else its name. A label. */
+/* A process's title, its arguments with spaces between, or else its name. */
 const char *report_command_line(struct report *report, const struct traced_process *process);
 /* The part of that which tells it from the others, or its title. A label. */
 const char *report_process_label(struct report *report, const struct traced_process *process);

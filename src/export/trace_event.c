@@ -31,6 +31,7 @@ struct trace {
 	bool has_events;
 	uint64_t origin_ns;
 	uint64_t function_bars;
+	uint64_t arrows;
 	uint64_t calls_without_bars;
 	VEC(struct lane) lanes; /* by thread index */
 	FILE *args_stream;	/* writes to `args` */
@@ -194,6 +195,35 @@ static int on_function(void *context, const struct function_span *span, struct c
 	return check(trace, err);
 }
 
+static void put_arrow_end(struct trace *trace, const struct traced_thread *thread, const char *head,
+			  const char *name, uint64_t time_ns)
+{
+	open_event(trace, thread, head, name, time_ns);
+	put(trace, ",\"cat\":\"wakeup\",\"id\":");
+	print_unsigned(trace->out, trace->arrows);
+	put(trace, "}");
+}
+
+/* Viewers tie an arrow to the call around each of its ends or, without "bp", to the next one. */
+static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
+{
+	struct trace *trace = context;
+	const struct traced_thread *waker = wait->waker.thread;
+	const char *name = wait->is_first ? "start" : "wake";
+
+	if (!waker || (!wait->is_first && (!wait->call || wait->woken_ns == wait->start_ns)))
+		return 0;
+	trace->arrows++;
+	/* A thread's last call ends a little before the kernel tells its parent. */
+	put_arrow_end(trace, waker, "\"ph\":\"s\"", name,
+		      wait->waker.has_ended ? min_u64(wait->woken_ns, waker->end_ns - 1)
+					    : wait->woken_ns);
+	put_arrow_end(trace, wait->thread,
+		      wait->is_first ? "\"ph\":\"f\"" : "\"ph\":\"f\",\"bp\":\"e\"", name,
+		      wait->end_ns);
+	return check(trace, err);
+}
+
 static int on_thread_start(void *context, const struct traced_thread *thread, struct cb_error *err)
 {
 	struct trace *trace = context;
@@ -223,8 +253,9 @@ static void start(void *state, const struct export_job *job, struct consumer *co
 
 	trace->out = job->out;
 	put(trace, "{\"traceEvents\":[");
-	consumers[0] = (struct consumer){ trace, .thread_start = on_thread_start,
-					  .call_end = on_call_end, .function = on_function };
+	consumers[0] =
+		(struct consumer){ trace, .thread_start = on_thread_start, .call_end = on_call_end,
+				   .wait = on_wait, .function = on_function };
 }
 
 static int finish(void *state, const struct export_job *job, struct cb_error *err)

@@ -274,6 +274,7 @@ struct process_event {
 	const char *argv; /* each argument ends in a NUL */
 	uint32_t argv_bytes;
 	const char *container; /* such as "web (docker f427acce)", or "" */
+	bool is_title; /* it has written `argv`, one string, over its arguments; no more is said */
 };
 
 /* How a process ended. It comes just before its last thread's EVENT_THREAD_END. */

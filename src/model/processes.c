@@ -37,6 +37,7 @@ static void replace_code(struct processes *table, struct process *process,
 static void process_destroy(struct process *process)
 {
 	free((char *)process->public.argv);
+	free((char *)process->public.title);
 	free(process);
 }
 
@@ -266,6 +267,7 @@ static int apply_exec(struct processes *table, struct process *process, uint64_t
 	if (!caller)
 		return 0;
 	TRY(end_threads(table, process, caller, time_ns, err));
+	free((char *)move(process->public.title));
 	if (process->inherits_argv)
 		process->public.argv_bytes = 0;
 	if (caller->public.tid == pid)
@@ -315,6 +317,14 @@ static bool apply_mmap(struct processes *table, const struct event *event)
 	return mappings_add(&process->mappings, mapping);
 }
 
+static bool set_title(struct process *process, const char *title)
+{
+	if (!process)
+		return true;
+	free((char *)process->public.title);
+	return (process->public.title = strdup(title));
+}
+
 static bool describe_process(struct processes *table, const struct event *event)
 {
 	struct process *process = find_or_count(table, event);
@@ -346,6 +356,10 @@ int processes_apply(struct processes *table, const struct event *event, struct c
 	case EVENT_MMAP:
 		return apply_mmap(table, event) ? 0 : error_no_memory(err);
 	case EVENT_PROCESS:
+		if (event->process.is_title)
+			return set_title(processes_find(table, event->pid), event->process.argv)
+				       ? 0
+				       : error_no_memory(err);
 		return describe_process(table, event) ? 0 : error_no_memory(err);
 	case EVENT_STATUS:
 		note_status(processes_find(table, event->pid), &event->status);

@@ -31,6 +31,7 @@ struct traced_process {
 	const char *comm;      /* of its first thread; "" if unknown */
 	const char *argv;      /* each argument ends in a NUL */
 	uint32_t argv_bytes;
+	const char *title;     /* the last that it was seen to write over those; NULL without one */
 	const char *container; /* or "" */
 	uint64_t start_ns;
 	uint64_t end_ns; /* once it or the stream has ended */

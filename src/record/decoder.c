@@ -434,7 +434,7 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 	if (is_exec || event->kind == EVENT_THREAD_END)
 		thread_destroy(
 			map_remove(&decoder->threads, is_exec ? queued->former_tid : event->tid));
-	else if (event->kind == EVENT_PROCESS &&
+	else if (event->kind == EVENT_PROCESS && !event->process.is_title &&
 		 !waiting_is_stranger(&decoder->waiting, event->pid))
 		event->process.container = labels_find(decoder->labels, queued->cgroup_id);
 	else if (event->kind == EVENT_TICK)

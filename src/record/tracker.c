@@ -3,10 +3,12 @@
 #include "record/procfs.h"
 #include "record/root_catcher.h"
 #include "record/teacher.h"
+#include "record/titles.h"
 #include "runtimes/runtimes.h"
 
 /* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
 #define END_GRACE_NS NS_PER_S
+#define MAX_TITLES_PER_TICK 32
 
 struct member_thread {
 	uint32_t pid;
@@ -20,6 +22,7 @@ struct member {
 	uint64_t cgroup_id;   /* in which it was introduced */
 	bool has_new_program; /* the sideband has told of the exec in progress */
 	bool is_stale;	      /* the sideband lost records, perhaps of this process */
+	struct title_watch title;
 };
 
 struct tracker {
@@ -154,7 +157,10 @@ static int describe_process(struct tracker *tracker, const struct task_record *t
 			    struct cb_error *err)
 {
 	struct event event = event_of(EVENT_PROCESS, &task->header, time_ns);
+	struct member *member = map_get(&tracker->members, task->header.pid);
 
+	if (member)
+		member->title = title_watch_start(argv, argv_bytes, time_ns);
 	event.process = (struct process_event){ argv, argv_bytes, "" };
 
 	struct queued_event *queued = queue_add_event(tracker->queue, &event);
@@ -253,6 +259,10 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 		return error_no_memory(err);
 	member->cgroup_id = task->cgroup_id;
 	member->thread_count++;
+	if (is_fork && is_new)
+		member->title = title_watch_inherit(
+			&((struct member *)map_get(&tracker->members, task->parent_pid))->title,
+			time_ns);
 
 	struct event event = event_of(is_fork ? EVENT_FORK : EVENT_COMM, header, time_ns);
 
@@ -479,6 +489,20 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	return pass_on(tracker, thread, record, size, time_ns, err);
 }
 
+static int look_for_titles(struct tracker *tracker, uint64_t time_ns, struct cb_error *err)
+{
+	size_t looks = 0;
+
+	map_for_each(slot, &tracker->members) {
+		struct title_watch *title = &((struct member *)slot->value)->title;
+
+		if (title->due_ns && title->due_ns <= time_ns && looks++ < MAX_TITLES_PER_TICK)
+			TRY(title_watch_look(title, slot->key, time_ns,
+					     &(struct sink){ emit, tracker }, err));
+	}
+	return 0;
+}
+
 int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err)
 {
 	scoped(vec) VEC(uint32_t) ended = {};
@@ -492,6 +516,8 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 	}
 	vec_for_each(tid, &ended)
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
+	if (tracker->is_live)
+		TRY(look_for_titles(tracker, time_ns, err));
 	runtimes_tick(tracker->runtimes);
 	if (processes_should_forget(&tracker->processes) && !processes_forget(&tracker->processes))
 		return error_no_memory(err);

@@ -188,9 +188,10 @@ static json_t *describe_process(const struct group *group)
 	     at += strlen(at) + 1)
 		argv = json_with_item(argv, json_text(at));
 	return with_all(
-		json_pack("{sI sI so so so sI sI so}", "pid", json_count(process->pid),
-			  "parent_pid", json_count(process->parent_pid), "comm",
-			  json_text(process->comm), "argv", argv, "container",
+		json_pack("{sI so sI so so so sI sI so}", "pid", json_count(process->pid), "title",
+			  process->title ? json_text(process->title) : json_null(), "parent_pid",
+			  json_count(process->parent_pid), "comm", json_text(process->comm), "argv",
+			  argv, "container",
 			  *process->container ? json_text(process->container) : json_null(),
 			  "start_ns", json_count(process->start_ns), "end_ns",
 			  json_count(process->end_ns), "wait_status",

@@ -136,7 +136,7 @@ static int send_process(const struct processes *table, const struct process *pro
 {
 	const struct traced_process *public = &process->public;
 	const struct thread *first = processes_find_thread(table, public->pid);
-	const struct event description = {
+	struct event description = {
 		.kind = EVENT_PROCESS,
 		.pid = public->pid,
 		.tid = public->pid,
@@ -151,7 +151,13 @@ static int send_process(const struct processes *table, const struct process *pro
 		if (thread != first)
 			TRY(send_comm(thread, time_ns, sink, err));
 	TRY(process_replay_mappings(process, time_ns, sink, err));
-	return process->is_described ? sink_write(sink, &description, err) : 0;
+	if (process->is_described)
+		TRY(sink_write(sink, &description, err));
+	if (!public->title)
+		return 0;
+	description.process = (struct process_event){ public->title, strlen(public->title) + 1, "",
+						      .is_title = true };
+	return sink_write(sink, &description, err);
 }
 
 int opening_send(const struct processes *table, uint64_t time_ns, const struct sink *sink,

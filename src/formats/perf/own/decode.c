@@ -350,7 +350,9 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 		take_name(&raw, space->locations, out);
 		break;
 	case OWN_PROCESS:
+	case OWN_TITLE:
 		take_process(&raw, out);
+		out->process.is_title = own == OWN_TITLE;
 		break;
 	case OWN_STATUS:
 		take_status(&raw, out);

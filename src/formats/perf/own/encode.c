@@ -425,8 +425,9 @@ static uint8_t *encode_name(uint8_t *out, const struct event *event)
 
 static uint8_t *encode_process(uint8_t *out, const struct event *event)
 {
-	struct draft draft = start_bookkeeping(out, event, OWN_PROCESS);
-	struct raw_process raw = { .common = common_fields(OWN_PROCESS, event) };
+	enum own_event own = event->process.is_title ? OWN_TITLE : OWN_PROCESS;
+	struct draft draft = start_bookkeeping(out, event, own);
+	struct raw_process raw = { .common = common_fields(own, event) };
 
 	start_raw(&draft, sizeof(raw));
 	raw.argv = put_strings(&draft, event->process.argv, event->process.argv_bytes);

@@ -207,6 +207,7 @@ static const struct description {
 	[OWN_OPERATION] = { "callboard:operation", CHAIN | RAW, operation_fields,
 			    "\"interface=%u opcode=%u result=%ld\", REC->interface, REC->opcode, "
 			    "REC->result" },
+	[OWN_TITLE] = { "callboard:title", RAW, process_fields, "\"%s\", __get_str(argv)" },
 	[OWN_INFO] = { "callboard:info", RAW, info_fields, "\"%s\", __get_str(items)" },
 };
 

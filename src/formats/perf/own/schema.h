@@ -26,6 +26,7 @@ enum own_event {
 	OWN_WAIT_NOTE,
 	OWN_SIGNAL,
 	OWN_OPERATION,
+	OWN_TITLE,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
