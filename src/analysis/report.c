@@ -186,6 +186,7 @@ void report_start(struct report *report, const struct stream_info *info)
 	if (info->has_wakers && info->saw_start && !info->is_summary &&
 	    !report->profile.is_filtered)
 		report_add_consumer(report, path_shares_consumer(&report->path, &report->profile));
+	report_add_consumer(report, signal_rows_consumer(&report->signals));
 	report_add_consumer(report, searches_consumer(&report->searches, &report->profile));
 	report_add_consumer(
 		report,
@@ -257,6 +258,7 @@ void report_finish(struct report *report, const struct correlator *correlator)
 	report->ran_out_of_memory |= !wait_analysis_finish(&report->waits, correlator);
 	report->ran_out_of_memory |= !profile_finish(&report->profile);
 	report->correlator = correlator;
+	signal_rows_sort(&report->signals);
 	if (report->path.profile)
 		report->ran_out_of_memory |=
 			!path_walk_to_exit(&report->waits, add_path_step, &report->path) ||
@@ -278,6 +280,7 @@ void cleanup_report(struct report *report)
 	wait_analysis_deinit(&report->waits);
 	process_labels_deinit(&report->process_labels);
 	path_shares_deinit(&report->path);
+	signal_rows_deinit(&report->signals);
 	searches_deinit(&report->searches);
 	vec_deinit(&report->consumers);
 	vec_deinit(&report->open_calls);

@@ -8,6 +8,7 @@
 #include "analysis/process_label.h"
 #include "analysis/profile.h"
 #include "analysis/searches.h"
+#include "analysis/signal_rows.h"
 #include "analysis/waits.h"
 #include "model/correlator.h"
 
@@ -78,6 +79,7 @@ struct report {
 	struct profile profile;
 	struct path_shares path;
 	struct searches searches;
+	struct signal_rows signals;
 	VEC(struct open_call) open_calls; /* the longest first */
 	struct map interrupted;	      /* by thread index: its last call, if a signal ended that */
 	struct intern sampled_events; /* by name */

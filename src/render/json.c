@@ -2,6 +2,7 @@
 #include "analysis/failures.h"
 #include "base/numbers.h"
 #include "render/json_causes.h"
+#include "render/json_signals.h"
 #include "render/json_waits.h"
 #include "syscalls/syscalls.h"
 
@@ -68,6 +69,7 @@ static void write_heading(struct report *report, struct json_writer *writer)
 	json_write_member(writer, "lost", json_loss(totals));
 	json_write_member(writer, "recorded_filter", json_text(report->info->filter));
 	json_write_member(writer, "trigger", json_text(report->info->trigger ?: ""));
+	json_write_member(writer, "content_bytes", json_integer(report->info->content_bytes));
 	json_write_member(writer, "is_summary", json_boolean(report->info->is_summary));
 	json_write_member(writer, "uses_io_uring", json_boolean(report_uses_io_uring(report)));
 	json_write_member(writer, "stack_counts",
@@ -272,6 +274,7 @@ int report_print_json(struct report *report, FILE *out, struct cb_error *err)
 		write_table(report, &writer, "processes", busy_row, by_process, describe_process);
 	}
 	json_write_waits(report, &writer);
+	json_write_signals(report, &writer);
 	json_write_array(&writer, "open_calls");
 	vec_for_each(call, &report->open_calls)
 		json_write_item(&writer, describe_open_call(call));

@@ -138,7 +138,7 @@ void trace_print_signal_json(struct trace *trace, const struct signal *signal)
 	print_text_member(out, "action", signal_step_name(signal->step));
 	print_number_member(out, "time_ns", true, json_count(signal->time_ns));
 	if (signal_fault_address(&signal->info, &address))
-		print_number_member(out, "address", true, (int64_t)address);
+		fprintf(out, ",\"address\":\"0x%llx\"", (unsigned long long)address);
 	print_frames(out, signal->stack);
 	if (sender->pid) {
 		print_word(out, ",\"sender\":{\"pid\":");

@@ -214,6 +214,19 @@ int call_socket_error(const struct call_text *call)
 	return error > 0 ? error : 0;
 }
 
+int call_lock_type(const struct call_text *call)
+{
+	struct syscall_layout layout = syscall_layout(call->syscall);
+	enum arg_kind kind = argument_at(&layout, call->args, 2).kind;
+	uint16_t type;
+
+	if ((kind != ARG_LOCK && kind != ARG_LOCK64) ||
+	    details_unpack(call->details, DETAIL_AT_ENTRY(2), DETAIL_MEMORY, &type, sizeof(type)) !=
+		    sizeof(type))
+		return -1;
+	return type;
+}
+
 static size_t printable_length(const char *bytes, size_t size)
 {
 	size_t length = 0;

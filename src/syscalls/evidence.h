@@ -56,6 +56,9 @@ size_t call_polled(const struct call_text *call, struct polled_fd *out, size_t c
 /* The errno that getsockopt(SO_ERROR) fetched, as after a connect that did not block; or 0. */
 int call_socket_error(const struct call_text *call);
 
+/* What fcntl was asked to do to a record lock: F_RDLCK, F_WRLCK or F_UNLCK. Otherwise -1. */
+int call_lock_type(const struct call_text *call);
+
 /*
  * With -s, the first line of text in what the call read or wrote, such as "GET /orders HTTP/1.1".
  * It is printable ASCII. A short binary header, as before a database's query, is skipped. False if

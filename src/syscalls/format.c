@@ -75,7 +75,7 @@ static void print_fd_name(FILE *out, struct details details, char slot)
 		}
 }
 
-/* The first release kept some structures as text, and Optick's captures still do. */
+/* The first release kept some structures as text, and Optick's captures do so for addresses. */
 static const struct wrapping *wrapping_of(enum arg_kind kind)
 {
 	if (kind == ARG_PATH || kind == ARG_NAME)

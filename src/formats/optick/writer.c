@@ -2,7 +2,9 @@
 
 #include "base/numbers.h"
 #include "formats/optick/encoder.h"
+#include "syscalls/addresses.h"
 #include "syscalls/syscalls.h"
+#include "syscalls/table.h"
 
 #define BOARD_ID 1
 #define FRAME_NS (100 * NS_PER_MS)
@@ -219,22 +221,39 @@ static uint32_t put_number_tags(struct optick_encoder *to, const struct call *ca
 	return count;
 }
 
+static uint32_t put_text_tag(struct optick_encoder *to, const struct call *call, uint32_t tag,
+			     const char *text)
+{
+	if (to) {
+		optick_put64(to, call->start_ns);
+		optick_put32(to, tag);
+		optick_put_text(to, text);
+	}
+	return 1;
+}
+
+/* Of the typed details, a socket's address is kept too, as text. */
 static uint32_t put_text_tags(struct optick_encoder *to, const struct call *call)
 {
+	struct syscall_layout layout = syscall_layout(call->syscall);
+	int address_slot = layout_find(&layout, ARG_ADDR, 0);
 	struct details rest = call->details;
+	uint8_t address[MAX_ADDRESS_BYTES];
 	uint32_t count = 0;
 
 	for (struct detail detail; details_next(&rest, &detail);) {
 		uint32_t slot =
 			detail.slot == DETAIL_RESULT ? TAG_RESULT : detail.slot - DETAIL_ARG(0);
 
-		if (slot > TAG_RESULT)
-			continue;
-		count++;
-		if (to) {
-			optick_put64(to, call->start_ns);
-			optick_put32(to, (detail.is_cut ? TAG_CUT_TEXT : TAG_TEXT) + slot);
-			optick_put_text(to, detail.text);
+		if (slot <= TAG_RESULT) {
+			count += put_text_tag(to, call,
+					      (detail.is_cut ? TAG_CUT_TEXT : TAG_TEXT) + slot,
+					      detail.text);
+		} else if (address_slot >= 0 && *detail.text == DETAIL_ADDRESS) {
+			size_t bytes = detail_unpack(&detail, address, sizeof(address));
+
+			count += put_text_tag(to, call, TAG_TEXT + address_slot,
+					      address_of_sockaddr(address, bytes).text);
 		}
 	}
 	return count;

@@ -9,6 +9,7 @@
 #include "render/losses.h"
 #include "syscalls/syscalls.h"
 
+#define MAX_DEATHS_SHOWN 3
 #define MAX_TEXT_BYTES 500
 
 struct encoding {
@@ -258,6 +259,17 @@ static json_t *encode_warnings(struct encoding *to, const char *damage)
 	const struct page *page = to->page;
 	json_t *list = json_array();
 
+	for (size_t i = 0; i != min_u64(page->report->signals.sorted.count, MAX_DEATHS_SHOWN);
+	     i++) {
+		const struct signal_row *row = page->report->signals.sorted.items[i];
+
+		if (row->has_killed)
+			say(to, list, "%s (pid %u) was killed by %s.", row->comm, row->pid,
+			    row->cause.text);
+	}
+	if (page->report->info->content_bytes)
+		say(to, list,
+		    "Recorded with -s: calls show contents of buffers, which may be secret.");
 	if (damage)
 		say(to, list, "The file was read in part: %s.", damage);
 	for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)

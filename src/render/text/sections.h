@@ -36,6 +36,10 @@ void print_locks(struct report *report, FILE *out);
 void print_path(struct report *report, FILE *out);
 void print_path_summary(struct report *report, FILE *out);
 
+/* signals.c. The deaths are part of the heading. */
+void print_deaths(struct report *report, FILE *out);
+void print_signals(struct report *report, FILE *out);
+
 /* tables.c */
 void print_syscalls(struct report *report, FILE *out);
 void print_functions(struct report *report, FILE *out);

@@ -120,6 +120,11 @@ static void print_notes(struct report *report, FILE *out)
 		text_print(out, report->filter->description, NULL);
 		fputs(" are shown, and only the time inside them\n", out);
 	}
+	if (report->info->content_bytes)
+		fprintf(out,
+			"note: recorded with -s %u; it holds contents of buffers, which may be "
+			"secret\n",
+			report->info->content_bytes);
 	if (report->info->is_summary)
 		fputs("note: a summary has no files or errnos, and its percentiles are within a "
 		      "factor of 2\n",
@@ -163,6 +168,7 @@ static void print_split(struct report *report, FILE *out)
 void print_heading(struct report *report, FILE *out)
 {
 	print_title(report, out);
+	print_deaths(report, out);
 	print_losses(report, out);
 	print_notes(report, out);
 	print_split(report, out);
@@ -221,6 +227,7 @@ static void print_overview(struct report *report, FILE *out)
 	print_functions(report, out);
 	if (!asks_for_failures)
 		print_failures(report, out);
+	print_signals(report, out);
 	print_frequent_stacks(report, out);
 	print_syscalls(report, out);
 }
