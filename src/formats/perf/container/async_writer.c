@@ -13,8 +13,7 @@
 #define MAX_BUFFERS 6
 #define DIRECT_ALIGNMENT 4096
 #define MIN_DIRECT_BYTES (256 * KIB)
-/* After the disk has fallen behind, the page cache absorbs the writes for this long. */
-#define CACHED_PERIOD_NS (10 * NS_PER_S)
+#define FAST_DISK_NS_PER_BYTE 1.0
 /* A pipe is written in pieces, so that a slow reader can be told from a stalled one. */
 #define STREAM_PIECE_BYTES (32 * KIB)
 #define WAIT_NS (100 * NS_PER_MS)
@@ -29,14 +28,22 @@ struct buffer {
 	uint64_t offset;
 };
 
+/* Which way large writes take: straight to the disk, or through the page cache. */
+struct route {
+	bool is_direct_refused;
+	bool is_cached;
+	double direct_ns_per_byte; /* running averages of the time that they took */
+	double cached_ns_per_byte;
+};
+
 struct async_writer {
 	int fd; /* a duplicate, since an abandoned thread outlasts the caller's */
 	bool is_stream;
 	bool (*is_ending)(void);
 	pthread_t thread;
-	struct buffer filling;	  /* the caller's */
-	uint64_t queued_bytes;	  /* the caller's: the offset up to which the thread has work */
-	uint64_t cached_until_ns; /* the thread's: no direct I/O before this time */
+	struct buffer filling; /* the caller's */
+	uint64_t queued_bytes; /* the caller's: the offset up to which the thread has work */
+	struct route route;    /* the thread's */
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
@@ -74,8 +81,7 @@ static size_t write_direct(struct async_writer *writer, struct buffer buffer)
 		count = pwrite(writer->fd, buffer.bytes, buffer.size & -DIRECT_ALIGNMENT,
 			       (off_t)buffer.offset);
 	fcntl(writer->fd, F_SETFL, flags);
-	if (count < 0)
-		writer->cached_until_ns = UINT64_MAX;
+	writer->route.is_direct_refused = count < 0;
 	return count < 0 ? 0 : count;
 }
 
@@ -84,8 +90,8 @@ static ssize_t write_some(struct async_writer *writer, struct buffer buffer, siz
 {
 	size_t left = buffer.size - done;
 
-	if (!writer->is_stream && !done && left >= MIN_DIRECT_BYTES &&
-	    monotonic_ns() >= writer->cached_until_ns)
+	if (!writer->is_stream && !done && left >= MIN_DIRECT_BYTES && !writer->route.is_cached &&
+	    !writer->route.is_direct_refused)
 		return (ssize_t)write_direct(writer, buffer);
 
 	ssize_t count = writer->is_stream ? write(writer->fd, buffer.bytes + done,
@@ -96,14 +102,28 @@ static ssize_t write_some(struct async_writer *writer, struct buffer buffer, siz
 	return count >= 0 ? count : errno == EINTR ? 0 : -errno;
 }
 
+/*
+ * The page cache takes over when a slow disk falls behind, for as long as it is the faster way.
+ * The figure of the way that is not in use fades, so that it is tried again now and then.
+ */
+static void choose_route(struct route *route, double ns_per_byte, bool is_behind)
+{
+	double *used = route->is_cached ? &route->cached_ns_per_byte : &route->direct_ns_per_byte;
+	double *unused = route->is_cached ? &route->direct_ns_per_byte : &route->cached_ns_per_byte;
+
+	*used += (ns_per_byte - *used) / 4;
+	*unused -= *unused / 128;
+	route->is_cached =
+		(route->is_cached || is_behind) &&
+		route->direct_ns_per_byte > route->cached_ns_per_byte + FAST_DISK_NS_PER_BYTE;
+}
+
 /* The lock is held, except during each write. */
 static void write_first_buffer(struct async_writer *writer)
 {
 	struct buffer buffer = writer->queue[0];
+	uint64_t start_ns = monotonic_ns();
 
-	if (writer->queue_count > MAX_BUFFERS / 2)
-		writer->cached_until_ns =
-			max_u64(writer->cached_until_ns, monotonic_ns() + CACHED_PERIOD_NS);
 	for (size_t done = 0; done < buffer.size && !writer->failure && !writer->is_closed;) {
 		writer->progress_ns = monotonic_ns();
 		pthread_mutex_unlock(&writer->lock);
@@ -117,6 +137,10 @@ static void write_first_buffer(struct async_writer *writer)
 			done += count;
 		writer->written_bytes = max_u64(writer->written_bytes, buffer.offset + done);
 	}
+	if (buffer.size >= MIN_DIRECT_BYTES)
+		choose_route(&writer->route,
+			     (double)(monotonic_ns() - start_ns) / (double)buffer.size,
+			     writer->queue_count > MAX_BUFFERS / 2);
 	writer->spares[writer->spare_count++] = buffer.bytes;
 	memmove(writer->queue, writer->queue + 1, --writer->queue_count * sizeof(buffer));
 	pthread_cond_broadcast(&writer->changed);

@@ -87,6 +87,15 @@ static inline uint32_t match_length(const uint8_t *start, uint32_t distance, con
 	const uint8_t *at = start;
 	uint64_t different = 0;
 
+	for (; at + 32 <= end; at += 32) {
+		uint64_t __attribute__((vector_size(16))) here[2], there[2], any;
+
+		memcpy(here, at, sizeof(here));
+		memcpy(there, at - distance, sizeof(there));
+		any = (here[0] ^ there[0]) | (here[1] ^ there[1]);
+		if (any[0] | any[1])
+			break;
+	}
 	while (at < end && !(different = difference(at, distance)))
 		at += 8;
 	return min_u64(at - start + (different ? __builtin_ctzll(different) / 8 : 0), end - start);

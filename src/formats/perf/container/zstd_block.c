@@ -79,22 +79,20 @@ static void find_small_codes(void)
 				small_codes[field][value++] = code;
 }
 
-struct coded_sequence {
-	uint32_t values[FIELDS];
-	uint8_t codes[FIELDS];
-};
-
-static inline struct coded_sequence code_sequence(const struct zstd_sequence *sequences, size_t i)
+/* Turns a sequence's fields into the format's values, and finds their codes. */
+static inline void code_sequence(struct zstd_sequence *sequence, uint32_t *last_distance)
 {
-	uint32_t literals = sequences[i].literal_bytes;
-	uint32_t match = sequences[i].match_bytes - 3;
+	uint32_t literals = sequence->literal_bytes;
+	uint32_t match = sequence->match_bytes - 3;
 	/* Without literals, SAME_DISTANCE would mean the distance before the last. */
-	uint32_t offset = i && literals && sequences[i].distance == sequences[i - 1].distance
-				  ? SAME_DISTANCE
-				  : sequences[i].distance + 3;
+	uint32_t offset = literals && sequence->distance == *last_distance ? SAME_DISTANCE
+									   : sequence->distance + 3;
 
-	return (struct coded_sequence){
-		{ literals, offset, match },
+	*last_distance = sequence->distance;
+	*sequence = (struct zstd_sequence){
+		literals,
+		match,
+		offset,
 		{ literals < SMALL_VALUES ? small_codes[LITERALS][literals]
 					  : highest_bit(literals) + 19,
 		  highest_bit(offset),
@@ -189,20 +187,20 @@ static uint8_t *put_sequence_bits(uint8_t *out, const struct table *tables,
 				  const struct zstd_sequence *sequences, size_t count)
 {
 	struct bits bits = { out };
-	struct coded_sequence one = code_sequence(sequences, --count);
+	struct zstd_sequence one = sequences[--count];
 	unsigned int states[FIELDS];
 
 	for (enum field field = 0; field < FIELDS; field++)
 		states[field] = tables[field].states[tables[field].first[one.codes[field]]];
 	for (;;) {
-		add_bits(&bits, one.values[LITERALS], extra_bits[LITERALS][one.codes[LITERALS]]);
+		add_bits(&bits, one.literal_bytes, extra_bits[LITERALS][one.codes[LITERALS]]);
 		flush_bits(&bits);
-		add_bits(&bits, one.values[MATCH], extra_bits[MATCH][one.codes[MATCH]]);
-		add_bits(&bits, one.values[OFFSET], one.codes[OFFSET]);
+		add_bits(&bits, one.match_bytes, extra_bits[MATCH][one.codes[MATCH]]);
+		add_bits(&bits, one.distance, one.codes[OFFSET]);
 		flush_bits(&bits);
 		if (!count)
 			break;
-		one = code_sequence(sequences, --count);
+		one = sequences[--count];
 		states[OFFSET] =
 			step_back(&bits, &tables[OFFSET], states[OFFSET], one.codes[OFFSET]);
 		states[MATCH] = step_back(&bits, &tables[MATCH], states[MATCH], one.codes[MATCH]);
@@ -223,10 +221,11 @@ static uint8_t *put_number(uint8_t *out, uint32_t value, size_t bytes)
 	return mempcpy(out, &value, bytes);
 }
 
-static uint8_t *put_sequences(uint8_t *out, const struct zstd_sequence *sequences, size_t count)
+static uint8_t *put_sequences(uint8_t *out, struct zstd_sequence *sequences, size_t count)
 {
 	uint32_t counts[FIELDS][MAX_CODES] = {};
 	struct table tables[FIELDS];
+	uint32_t last_distance = 0;
 
 	if (count < 0x80)
 		out = put_number(out, count, 1);
@@ -236,11 +235,10 @@ static uint8_t *put_sequences(uint8_t *out, const struct zstd_sequence *sequence
 		out = put_number(out, 0xff | (count - 0x7f00) << 8, 3);
 	*out++ = ALL_TABLES_DESCRIBED;
 	for (size_t i = 0; i < count; i++) {
-		struct coded_sequence one = code_sequence(sequences, i);
-
-		counts[LITERALS][one.codes[LITERALS]]++;
-		counts[OFFSET][one.codes[OFFSET]]++;
-		counts[MATCH][one.codes[MATCH]]++;
+		code_sequence(&sequences[i], &last_distance);
+		counts[LITERALS][sequences[i].codes[LITERALS]]++;
+		counts[OFFSET][sequences[i].codes[OFFSET]]++;
+		counts[MATCH][sequences[i].codes[MATCH]]++;
 	}
 	for (enum field field = 0; field < FIELDS; field++) {
 		share_states(&tables[field], counts[field], count);
@@ -273,7 +271,7 @@ static uint8_t *put_literals(uint8_t *out, const uint8_t *in, size_t size,
 }
 
 uint8_t *zstd_block_write(uint8_t *out, const uint8_t *in, size_t size,
-			  const struct zstd_sequence *sequences, size_t count)
+			  struct zstd_sequence *sequences, size_t count)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	uint8_t *body = out + ZSTD_BLOCK_HEADER_BYTES;

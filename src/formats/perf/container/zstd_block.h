@@ -18,6 +18,7 @@ struct zstd_sequence {
 	uint32_t literal_bytes;
 	uint32_t match_bytes;
 	uint32_t distance; /* below 2^22 */
+	uint8_t codes[3];  /* for zstd_block_write(), which also changes the fields above */
 };
 
 /*
@@ -25,4 +26,4 @@ struct zstd_sequence {
  * What the sequences leave at the end are literals. 16 bytes past the input must be readable.
  */
 uint8_t *zstd_block_write(uint8_t *out, const uint8_t *in, size_t size,
-			  const struct zstd_sequence *sequences, size_t count);
+			  struct zstd_sequence *sequences, size_t count);
