@@ -277,7 +277,7 @@ static uint64_t work_ns(const struct parts *parts)
 	uint64_t ns = 0;
 
 	vec_for_each(part, parts)
-		ns += part->kind == CAUSE_NO_CPU && part->row->purpose == PURPOSE_IDLE
+		ns += part->kind == CAUSE_NO_CPU && part->row->purpose != PURPOSE_CAUSE
 			      ? 0
 			      : part->weight;
 	return ns;

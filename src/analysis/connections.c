@@ -12,6 +12,7 @@ struct connection {
 	char *name; /* NULL until the socket has its addresses */
 	enum connection_side side;
 	const char *address; /* the peer's; for an accepted connection, the server's */
+	uint64_t found_ns;
 	bool is_datagram;
 	bool has_replied;
 	bool is_one_way;   /* what is sent on it is not waited for, as far as is known */
@@ -408,6 +409,7 @@ static struct connection *add_connection(struct connections *table, struct proce
 	if (!connection)
 		return NULL;
 	connection->side = side;
+	connection->found_ns = time_ns;
 	connection->address = keep_address(table, address);
 	process->is_server |= side == SIDE_SERVER;
 	return connection;
@@ -569,7 +571,9 @@ bool connections_follow(struct connections *table, struct thread_work *thread,
 	process->is_server |= class == CALL_LISTEN;
 	if (class == CALL_ACCEPT)
 		follow_accept(table, process, call);
-	if (class == CALL_CLOSE)
+	/* Another thread may have been given the number before the close returned. */
+	if (class == CALL_CLOSE && (connection = map_get(&process->connections, fd)) &&
+	    connection->found_ns <= call->start_ns)
 		end_connection(table, process, map_remove(&process->connections, fd),
 			       call->start_ns);
 	if (class == CALL_SOCKET_QUERY && (connection = map_get(&process->connections, fd)) &&

@@ -2,6 +2,8 @@
 
 #include "analysis/frames.h"
 
+#define DEEP_IN_LIBRARY 6 /* frames */
+
 static bool is_among(const char *word, const char *words)
 {
 	size_t length = strlen(word);
@@ -61,6 +63,15 @@ static bool is_usual_answer(const struct profile_key *key)
 	return false;
 }
 
+/* A library that runs the program, so that its lookups may be the program's. */
+static bool is_runtime(const struct frame *frame)
+{
+	const char *file = basename(frame->module->id.path);
+
+	return strstr(file, "python") || strstr(file, "ruby") || strstr(file, "perl") ||
+	       strstr(file, "php") || strstr(file, "libnode") || strstr(file, "libuv");
+}
+
 /* Loaders, runtimes and libraries look for optional files of their own. */
 static bool is_library_lookup(const struct stack *stack)
 {
@@ -84,6 +95,17 @@ static bool is_library_lookup(const struct stack *stack)
 
 	while (libc_frames < stack->count && frame_is_libc(stack->frames[libc_frames]))
 		libc_frames++;
+
+	uint32_t library_frames = libc_frames;
+
+	while (library_frames < stack->count &&
+	       frame_is_system_library(stack->frames[library_frames]) &&
+	       !strstr(stack->frames[library_frames]->module->id.path, "/lib/jvm/") &&
+	       library_frames < libc_frames + DEEP_IN_LIBRARY)
+		library_frames++;
+	if (library_frames == libc_frames + DEEP_IN_LIBRARY &&
+	    !is_runtime(stack->frames[libc_frames]))
+		return true;
 	/* More than it takes to get from fopen() to the kernel. */
 	if (libc_frames > 5 || (libc_frames && libc_frames == stack->count))
 		return true;
@@ -122,6 +144,9 @@ static bool is_probe(const struct profile_key *key)
 
 enum gravity failure_gravity(const struct profile_row *row)
 {
+	/* A client may hang up between requests. */
+	if (row->key.error == ECONNRESET && row->key.reason.kind == CAUSE_INPUT)
+		return FAILURE_ROUTINE;
 	/* A summary has no errnos. */
 	if (!row->key.error || row->is_search_step || is_usual_answer(&row->key))
 		return FAILURE_ROUTINE;

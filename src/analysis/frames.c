@@ -28,8 +28,16 @@ bool frame_is_libc(const struct frame *frame)
 	return frame->module && starts_with_any(basename(frame->module->id.path), files);
 }
 
-/* Where packages put shared libraries. A program in /usr/bin is somebody's application. */
-static bool is_system_library(const struct frame *frame)
+bool frame_is_syscall_wrapper(const struct frame *frame)
+{
+	static const char *const names[] = { "syscall.", "runtime/internal/syscall.",
+					     "internal/runtime/syscall", NULL };
+
+	return frame_is_libc(frame) || starts_with_any(frame->name, names);
+}
+
+/* A program in /usr/bin is somebody's application. */
+bool frame_is_system_library(const struct frame *frame)
 {
 	static const char *const folders[] = { "/usr/lib", "/lib", "/usr/local/lib", "[vdso]",
 					       NULL };
@@ -63,7 +71,7 @@ bool location_is_application(const struct frame *frame, const struct source_loca
 		return false;
 	if (frame->kind != CODE_NATIVE)
 		return location && !frame_is_in_library(frame);
-	return !is_system_library(frame) && !(location && is_linked_library(location));
+	return !frame_is_system_library(frame) && !(location && is_linked_library(location));
 }
 
 bool frame_is_application(const struct frame *frame)
@@ -100,6 +108,21 @@ const struct source_location *stack_application_leaf(const struct stack *stack)
 				return &frame->locations[k];
 	}
 	return NULL;
+}
+
+bool stack_is_background(const struct stack *stack)
+{
+	static const char *const names[] = { "CompileQueue::get",
+					     "NMethodSweeper::",
+					     "WatcherThread::",
+					     "runtime.sysmon",
+					     "node::(anonymous namespace)::PlatformWorkerThread",
+					     NULL };
+
+	for (uint32_t i = 0; i < stack->count; i++)
+		if (starts_with_any(stack->frames[i]->name, names))
+			return true;
+	return false;
 }
 
 const char PAGE_FAULTS[] = "page faults";

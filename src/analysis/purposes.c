@@ -1,5 +1,6 @@
 #include "analysis/purposes.h"
 
+#include "analysis/frames.h"
 #include "analysis/runtime_waits.h"
 #include "base/scoped.h"
 
@@ -176,7 +177,8 @@ static void end_parking(struct purposes *purposes, struct thread_work *thread,
 
 	if (thread->process->has_goroutines || (!purposes->has_wakers && !stay->timed_out))
 		client = own;
-	if (thread->has_served || (stay->call && stay->call->ending != CALL_RETURNED))
+	if (thread->has_served || (stay->call && stay->call->ending != CALL_RETURNED) ||
+	    (client && stack_is_background(stay->stack)))
 		client = NULL;
 	thread_help(thread, client, stay->end_ns);
 }
@@ -276,6 +278,7 @@ static struct row_reason judge_poll(struct purposes *purposes, struct thread_wor
 
 	struct row_reason reason = {};
 
+	thread->is_event_loop |= stay->class == CALL_EPOLL;
 	thread->polled_ns += stay->ns;
 	if (stay->class == CALL_POLL && stay->call &&
 	    connections_polled(&purposes->connections, thread, stay->call, &reason))
@@ -302,9 +305,12 @@ static struct row_reason judge_futex(struct purposes *purposes, struct thread_wo
 	if (role == PLACE_JOIN || (stay->call && call_joins_thread(stay->call)))
 		return judge_parking(purposes, thread, stay, CAUSE_CHILD, PURPOSE_IDLE);
 	if (role != PLACE_PARKED)
-		return judge_parking(purposes, thread, stay, CAUSE_THREAD,
-				     role == PLACE_CONDITION && !is_main ? PURPOSE_IDLE
-									 : PURPOSE_UNKNOWN);
+		return judge_parking(
+			purposes, thread, stay, CAUSE_THREAD,
+			role == PLACE_CONDITION && !is_main &&
+					!(stay->call && stay->call->ending != CALL_RETURNED)
+				? PURPOSE_IDLE
+				: PURPOSE_UNKNOWN);
 	end_parking(purposes, thread, stay);
 	return with_purpose(stay->timed_out ? CAUSE_TIMER : CAUSE_THREAD, PURPOSE_IDLE);
 }
@@ -372,6 +378,8 @@ static struct row_reason complete(const struct thread_work *work,
 
 	if (reason.purpose == PURPOSE_UNKNOWN && client_of(work) && is_its_own_wait)
 		reason.purpose = PURPOSE_CAUSE;
+	if (reason.kind == CAUSE_SLEEP && work->is_event_loop && !work->process->has_goroutines)
+		reason.on = "the event loop";
 	reason.is_for_requests |= work->has_served || thread_is_helping(work);
 	reason.is_main_thread =
 		reason.purpose == PURPOSE_UNKNOWN && thread->tid == thread->process->pid;
@@ -413,7 +421,7 @@ struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work
 									       : call_fd_name(call),
 						    stay.class, &reason);
 	if (!stay.ns) {
-		if (is_connection && !reason.exchange)
+		if (is_connection && !reason.exchange && call_error(call) != ECONNRESET)
 			reason = judge_work(target);
 		thread_count_as_helper(thread, true, stay.end_ns);
 		return complete(thread, call->thread, reason);
@@ -486,7 +494,8 @@ static bool find_pipe_ends(const struct intern *rows, struct intern *pipes)
 	return true;
 }
 
-static enum purpose settle(const struct profile_row *row, const struct intern *pipes)
+static enum purpose settle(struct purposes *purposes, const struct profile_row *row,
+			   const struct intern *pipes)
 {
 	const struct row_reason *reason = &row->key.reason;
 	const struct process_work *process = row->process;
@@ -501,10 +510,16 @@ static enum purpose settle(const struct profile_row *row, const struct intern *p
 									      : PURPOSE_IDLE;
 	if (reason->kind == CAUSE_TIMER)
 		return process->is_server ? PURPOSE_IDLE : PURPOSE_CAUSE;
-	/* Beside an event loop, a thread that waits for another waits for the loop's orders. */
-	if (reason->kind == CAUSE_THREAD)
-		return process->waits_for_input && !reason->is_main_thread ? PURPOSE_IDLE
-									   : PURPOSE_UNKNOWN;
+	if (reason->kind == CAUSE_THREAD) {
+		bool has_worked = process->busy_ns >= row->tally.latency.max_ns / 10 &&
+				  place_of(purposes, row->key.stack) == PLACE_CONDITION;
+
+		/* Beside an event loop or threads at work, it waits for orders. Alone, it may hang.
+		 */
+		return !reason->is_main_thread && (process->waits_for_input || has_worked)
+			       ? PURPOSE_IDLE
+			       : PURPOSE_UNKNOWN;
+	}
 	return reason->is_main_thread && !process->waits_for_input ? PURPOSE_CAUSE
 								   : PURPOSE_UNKNOWN;
 }
@@ -514,11 +529,17 @@ void purposes_settle(struct purposes *purposes, struct intern *rows)
 	scoped(intern) struct intern pipes = { .value_size = sizeof(struct pipe_ends) };
 
 	purposes->is_out_of_memory |= !find_pipe_ends(rows, &pipes);
+	vec_for_each(process, &purposes->work.processes)
+		if (*process)
+			(*process)->busy_ns = 0;
+	intern_for_each(struct profile_row, row, rows)
+		if (row->process && row->key.reason.purpose == PURPOSE_CAUSE)
+			row->process->busy_ns += row_weight(row, WEIGHT_WALL);
 	intern_for_each(struct profile_row, row, rows) {
 		const struct profile_row *exchange = row->key.reason.exchange;
 
 		if (row->key.reason.purpose == PURPOSE_UNKNOWN && row->process)
-			row->purpose = settle(row, &pipes);
+			row->purpose = settle(purposes, row, &pipes);
 		/* What was sent turned out to expect no reply. */
 		if (exchange && !exchange->tally.calls && exchange->key.reason.kind == CAUSE_PEER &&
 		    class_of(purposes, row->key.syscall) >= CALL_ACCEPT)

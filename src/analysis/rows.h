@@ -55,7 +55,7 @@ struct tally {
 struct profile_row {
 	struct profile_key key;
 	struct tally tally;
-	const struct process_work *process; /* the last that added to it, or NULL */
+	struct process_work *process; /* the last that added to it, or NULL */
 	uint64_t last_failure_ns;
 	uint32_t path_hint; /* for path_shares.c */
 	uint32_t by_pid;    /* of the last holder or waker, or 0 */

@@ -46,7 +46,8 @@ struct process_work {
 	struct level helpers;		    /* threads at work for those, that do not hold one */
 	uint32_t epoch;			    /* rises whenever the last open request is answered */
 	VEC(struct request_step) steps;	    /* the latest, since there was no open request */
-	bool is_server;			    /* it listens, accepts or has accepted connections */
+	uint64_t busy_ns; /* only once the rows are settled: the time of its causes */
+	bool is_server;	  /* it listens, accepts or has accepted connections */
 	bool has_requests;
 	bool waits_for_input; /* a thread has waited in poll, epoll or accept */
 	bool has_goroutines;  /* so a thread says nothing about whose work it does */
@@ -58,6 +59,7 @@ struct thread_work {
 	uint32_t held_requests; /* it received them, and they have no reply yet */
 	uint32_t open_exchanges;
 	bool has_served;
+	bool is_event_loop; /* it has blocked in epoll */
 
 	/* It was woken for the requests of this process in that epoch. NULL if not. */
 	struct process_work *helps;

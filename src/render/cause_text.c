@@ -159,7 +159,7 @@ static const char *describe_requests(struct report *report)
 	const struct profile_row *first = rows->values.items[0];
 	struct tally all = all_requests(report);
 	const char *text = report_label(
-		report, "%s on %s, median %s, slowest %s", format_count(all.calls).text,
+		report, "%s on %s, median %s, slowest %s", counted(report, all.calls, "request"),
 		rows->values.count == 1 ? first->key.target
 					: report_label(report, "%zu addresses", rows->values.count),
 		format_duration(latency_percentile(&all.latency, 50)).text,

@@ -117,7 +117,11 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 		scoped(free) char *text = NULL;
 		size_t size;
 
-		if (shown == extent->causes || (shown && (*cause)->weight < extent->least_ns))
+		/* On a busy machine, what the program itself did is still worth knowing. */
+		bool follows_no_cpu = shown == 1 && cause[-1]->heaviest.kind == CAUSE_NO_CPU;
+
+		if (shown == extent->causes ||
+		    (shown && !follows_no_cpu && (*cause)->weight < extent->least_ns))
 			break;
 
 		FILE *draft = open_memstream(&text, &size);

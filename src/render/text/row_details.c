@@ -1,5 +1,7 @@
 #include "render/text/row_details.h"
 
+#include <ctype.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/stack_text.h"
@@ -12,14 +14,40 @@ static bool has_many_names(const struct report *report)
 	return correlator_totals(report->correlator)->threads > 1;
 }
 
-const char *path_of(struct report *report, const struct profile_key *key, bool merges_leaf)
+static const char *path_in(struct report *report, const char *comm, const struct stack *stack,
+			   bool merges_leaf)
 {
-	struct path_style style = { .comm = has_many_names(report) && *key->comm ? key->comm : NULL,
+	struct path_style style = { .comm = has_many_names(report) && *comm ? comm : NULL,
 				    .indent = DETAIL_INDENT + 2,
 				    .lines = 2,
 				    .merges_leaf = merges_leaf };
 
-	return stack_path(report, key->stack, &style);
+	return stack_path(report, stack, &style);
+}
+
+const char *path_of(struct report *report, const struct profile_key *key, bool merges_leaf)
+{
+	return path_in(report, key->comm, key->stack, merges_leaf);
+}
+
+/* The threads of a pool differ in a number: "worker-12" becomes "worker-*". */
+static const char *pool_of(struct report *report, const char *comm)
+{
+	int length = (int)strlen(comm);
+
+	while (length && isdigit((unsigned char)comm[length - 1]))
+		length--;
+	return comm[length] ? report_label(report, "%.*s*", length, comm) : comm;
+}
+
+static const char *name_of_threads(struct report *report, const struct group *group)
+{
+	const char *comm = group->heaviest.row->key.comm;
+
+	vec_for_each(part, &group->parts)
+		if (part->row->key.comm != comm)
+			return pool_of(report, comm);
+	return comm;
 }
 
 /* Stacks that would read the same are one. */
@@ -29,7 +57,7 @@ static struct group_key by_path(struct report *report, const struct part *part)
 
 	if (!key->stack->count && key->stack->state != STACK_INCOMPLETE)
 		return (struct group_key){ "" };
-	return (struct group_key){ path_of(report, key, true) };
+	return (struct group_key){ path_in(report, pool_of(report, key->comm), key->stack, true) };
 }
 
 static struct group_key by_stack_and_name(struct report *report, const struct part *part)
@@ -68,7 +96,8 @@ void print_paths(struct report *report, FILE *out, const struct group *group, si
 		if (i && path->weight < max_u64(least_weight, 1))
 			break;
 		if (*path->key.label)
-			text = path_of(report, &path->heaviest.row->key, false);
+			text = path_in(report, name_of_threads(report, path),
+				       path->heaviest.row->key.stack, false);
 		if (path->weight != group->weight && format)
 			weight = format(path->weight);
 		if (text)

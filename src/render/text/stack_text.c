@@ -43,6 +43,8 @@ static uint32_t outer_end(const struct stack *stack)
 			return i;
 	if (stack->state != STACK_COMPLETE)
 		return end;
+	if (end > 1 && stack_is_goroutine(stack))
+		return end - 1;
 	if (end > 2 && frame_is_libc(stack->frames[end - 2]))
 		end--;
 	while (end && frame_is_libc(stack->frames[end - 1]))
@@ -57,8 +59,8 @@ static uint32_t inner_start(const struct stack *stack, uint32_t end)
 
 	if (stack->frames[0]->is_exact)
 		return 0;
-	while (start + 1 < end && frame_is_libc(stack->frames[start]) &&
-	       frame_is_libc(stack->frames[start + 1]))
+	while (start + 1 < end && frame_is_syscall_wrapper(stack->frames[start]) &&
+	       frame_is_syscall_wrapper(stack->frames[start + 1]))
 		start++;
 	return start + 1 < end ? start : 0;
 }
@@ -84,7 +86,8 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 
 	for (uint32_t i = end; i-- > start;) {
 		const struct frame *frame = stack->frames[i];
-		struct step step = { frame->name, .is_libc = frame_is_libc(frame), .repeats = 1 };
+		struct step step = { frame->name, .is_libc = frame_is_syscall_wrapper(frame),
+				     .repeats = 1 };
 		bool is_machinery = is_managed && frame->kind == CODE_NATIVE;
 		bool hides_inlines = step.is_libc || (frame->is_exact && merges_leaf);
 
