@@ -58,7 +58,7 @@ Formats:
 	Only calls that took at least TIME, such as 5ms
 
 *--weight=WEIGHT*
-	wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls: what folded counts, and what pprof shows first
+	wall (default), cpu, blocked, idle, busy or operations (of io\_uring and aio), in nanoseconds, or calls: what folded counts, and what pprof shows first
 
 *--why*
 	With seccomp: give the first stack that needed each syscall

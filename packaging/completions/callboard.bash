@@ -37,7 +37,7 @@ _callboard() {
 		[--html]='_files'
 		[-f]='folded pprof trace-event optick xray seccomp'
 		[--format]='folded pprof trace-event optick xray seccomp'
-		[--weight]='wall cpu blocked calls idle busy'
+		[--weight]='wall cpu blocked calls idle busy operations'
 	)
 	# end of what `make manual` writes
 

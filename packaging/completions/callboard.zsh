@@ -128,7 +128,7 @@ export) flags=(
 	'*-P+[Only calls on this file, or beneath this folder]:PATH:_files'
 	'*--trace-path=[Only calls on this file, or beneath this folder]:PATH:_files'
 	'*--slower-than=[Only calls that took at least TIME, such as 5ms]:TIME: '
-	'*--weight=[wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls idle busy)'
+	'*--weight=[wall (default), cpu, blocked, idle, busy or operations (of io_uring and aio), in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls idle busy operations)'
 	'*--why[With seccomp\: give the first stack that needed each syscall]'
 	'*-Z[Only calls that returned an error]'
 	'*--failed[Only calls that returned an error]'

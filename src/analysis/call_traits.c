@@ -38,9 +38,9 @@ enum call_class call_class_of(struct syscall_id syscall)
 
 const char *call_target(const struct call *call, struct subject_buffer *buffer)
 {
-	const char *subject = NULL;
+	const char *subject = call->awaited ? operation_subject(&call->awaited->event) : NULL;
 
-	if (call->details.bytes)
+	if (!subject && call->details.bytes)
 		subject = syscall_subject(call->syscall, call->args, call->details, buffer);
 	return subject ? subject : "";
 }

@@ -209,6 +209,31 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	return 0;
 }
 
+static int on_operation(void *context, const struct operation *operation, struct cb_error *err)
+{
+	struct profile *profile = context;
+	const struct operation_event *event = &operation->event;
+	struct profile_key key = key_of(profile, operation->thread, operation->stack, NULL);
+	uint64_t duration_ns = operation_duration_ns(event, operation->end_ns);
+	/* Its target competes for a place as that of a call of this length would. */
+	struct call as_call = { .end_ns = duration_ns };
+
+	key.operation = operation_key(event->id);
+	key.target = intern_target(profile, &as_call, operation_subject(event) ?: "");
+	key.error = operation_error(event->id, event->result);
+
+	struct profile_row *row = key.target ? rows_find(&profile->operations, &key) : NULL;
+
+	if (!row || (operation_is_timed(event) && !latency_add(&row->tally.latency, duration_ns)))
+		return error_no_memory(err);
+	row->tally.calls++;
+	row->tally.errors += key.error != 0;
+	row->tally.unfinished += event->ending == OPERATION_UNFINISHED;
+	row->tally.bytes_read += operation_bytes(event, OPERATION_READS);
+	row->tally.bytes_written += operation_bytes(event, OPERATION_WRITES);
+	return 0;
+}
+
 static int on_sum(void *context, const struct call_sum *sum, struct cb_error *err)
 {
 	struct profile *profile = context;
@@ -277,6 +302,7 @@ struct consumer profile_consumer(struct profile *profile, const struct stream_in
 				  .process_end = on_process_end,
 				  .call_start = on_call_start,
 				  .call_end = on_call_end,
+				  .operation = on_operation,
 				  .sum = on_sum,
 				  .occurrence = on_occurrence,
 				  .wait = on_wait,
@@ -325,6 +351,7 @@ bool profile_end_window(struct profile *profile, uint64_t time_ns)
 void profile_start_window(struct profile *profile)
 {
 	rows_clear(&profile->rows);
+	rows_clear(&profile->operations);
 	rows_clear(&profile->purposes.connections.exchanges);
 	rows_clear(&profile->purposes.connections.requests);
 	profile->purposes.connections.slowest.count = 0;
@@ -334,5 +361,6 @@ void profile_deinit(struct profile *profile)
 {
 	purposes_deinit(&profile->purposes);
 	rows_deinit(&profile->rows);
+	rows_deinit(&profile->operations);
 	intern_deinit(&profile->targets);
 }

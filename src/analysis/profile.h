@@ -17,6 +17,7 @@ struct profile {
 	struct purposes purposes;     /* its explainer is an option too */
 
 	struct intern rows;
+	struct intern operations; /* see analysis/operations.h */
 
 	bool has_other_targets;
 	struct intern targets;

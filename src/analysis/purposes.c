@@ -333,12 +333,46 @@ static struct row_reason judge_work(const char *target)
 	return with_purpose(*target == '/' ? CAUSE_FILE : CAUSE_CALL, PURPOSE_CAUSE);
 }
 
+/* A wait for an operation of io_uring or aio is judged as the syscall that does the same. */
+static struct row_reason judge_operation(struct purposes *purposes, struct thread_work *thread,
+					 const struct stay *stay)
+{
+	const struct operation_event *event = &stay->call->awaited->event;
+	uint8_t traits = operation_traits(event->id);
+	enum call_class class = traits & OPERATION_READS    ? CALL_RECEIVE
+				: traits & OPERATION_WRITES ? CALL_SEND
+							    : CALL_OTHER;
+	struct call as_call = *stay->call;
+	struct row_reason reason = {};
+
+	as_call.details = event->details;
+	if (connections_guess(&purposes->connections, &as_call, stay->target, class, &reason))
+		return reason;
+	if (traits & OPERATION_AWAITS || (class == CALL_RECEIVE && brings_work(stay->target)))
+		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
+	if (has_prefix(stay->target, "pipe:") || has_prefix(stay->target, "unix:["))
+		return with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN);
+	return judge_work(stay->target);
+}
+
+/* It waited for operations, and none of them ended that. */
+static bool awaits_operations_in_vain(const struct stay *stay)
+{
+	return stay->call && (stay->timed_out || stay->call->ending != CALL_RETURNED) &&
+	       (syscall_awaits_operations(stay->call->syscall, INTERFACE_IO_URING) ||
+		syscall_awaits_operations(stay->call->syscall, INTERFACE_AIO));
+}
+
 /* For a call that blocked, and not on a connection. */
 static struct row_reason judge(struct purposes *purposes, struct thread_work *thread,
 			       const struct stay *stay)
 {
 	bool is_pipe = has_prefix(stay->target, "pipe:") || has_prefix(stay->target, "unix:[");
 
+	if (stay->call && stay->call->awaited)
+		return judge_operation(purposes, thread, stay);
+	if (stay->class == CALL_OTHER && awaits_operations_in_vain(stay))
+		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
 	switch (stay->class) {
 	case CALL_POLL:
 	case CALL_EPOLL:

@@ -23,6 +23,10 @@ uint64_t row_weight(const struct profile_row *row, enum weight weight)
 {
 	uint64_t idle_ns = row->purpose == PURPOSE_IDLE ? row_blocked_ns(row) : 0;
 
+	if (row->key.operation || weight == WEIGHT_OPERATIONS)
+		return row->key.operation && weight == WEIGHT_OPERATIONS
+			       ? row->tally.latency.total_ns
+			       : 0;
 	if (weight == WEIGHT_BUSY)
 		return tally_weight(&row->tally, WEIGHT_WALL) - idle_ns;
 	return weight == WEIGHT_IDLE ? idle_ns : tally_weight(&row->tally, weight);

@@ -34,10 +34,22 @@ struct profile_key {
 	const struct stack *stack; /* outside calls it may have kernel frames */
 	const char *target;	   /* see call_target() */
 	struct syscall_id syscall;
-	uint32_t is_in_call; /* `syscall` applies */
+	uint16_t is_in_call; /* `syscall` applies */
+	uint16_t operation;  /* 0, but in the rows of analysis/operations.h */
 	uint32_t error;	     /* the errno of failed calls */
 	struct row_reason reason;
 };
+
+/* For profile_key.operation, and back. */
+static inline uint16_t operation_key(struct operation_id id)
+{
+	return 0x8000 | (id.interface == INTERFACE_AIO) << 8 | id.opcode;
+}
+
+static inline struct operation_id operation_of_key(const struct profile_key *key)
+{
+	return (struct operation_id){ key->operation >> 8 & 1, key->operation & 0xff };
+}
 
 struct tally {
 	uint64_t ns[THREAD_STATES];
@@ -70,9 +82,10 @@ enum weight {
 	WEIGHT_CPU,	/* user and kernel */
 	WEIGHT_BLOCKED, /* inside calls and outside; not the wait for a CPU */
 	WEIGHT_CALLS,
-	WEIGHT_IDLE,   /* waiting for work or for other processes */
-	WEIGHT_BUSY,   /* the rest of the wall time */
-	WEIGHT_CAUSES, /* not of a row: see analysis/causes.h */
+	WEIGHT_IDLE,	   /* waiting for work or for other processes */
+	WEIGHT_BUSY,	   /* the rest of the wall time */
+	WEIGHT_OPERATIONS, /* the latency of io_uring's and aio's, which is no wall time */
+	WEIGHT_CAUSES,	   /* not of a row: see analysis/causes.h */
 	WEIGHTS
 };
 

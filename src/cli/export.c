@@ -28,8 +28,13 @@ struct options {
 };
 
 static const char *const weights[WEIGHTS] = {
-	[WEIGHT_WALL] = "wall",	  [WEIGHT_CPU] = "cpu",	  [WEIGHT_BLOCKED] = "blocked",
-	[WEIGHT_CALLS] = "calls", [WEIGHT_IDLE] = "idle", [WEIGHT_BUSY] = "busy",
+	[WEIGHT_WALL] = "wall",
+	[WEIGHT_CPU] = "cpu",
+	[WEIGHT_BLOCKED] = "blocked",
+	[WEIGHT_CALLS] = "calls",
+	[WEIGHT_IDLE] = "idle",
+	[WEIGHT_BUSY] = "busy",
+	[WEIGHT_OPERATIONS] = "operations",
 };
 
 static const struct argp_option flags[] = {
@@ -39,7 +44,8 @@ static const struct argp_option flags[] = {
 	{ "output", 'o', "FILE", 0, "Where to write; - for standard output" },
 	{ "format", 'f', "FORMAT", 0, "One of the formats below" },
 	{ "weight", KEY_WEIGHT, "WEIGHT", 0,
-	  "wall (default), cpu, blocked, idle or busy, in nanoseconds, or calls: what folded "
+	  "wall (default), cpu, blocked, idle, busy or operations (of io_uring and aio), in "
+	  "nanoseconds, or calls: what folded "
 	  "counts, and what "
 	  "pprof shows first" },
 	{ "why", KEY_WHY, NULL, 0, "With seccomp: give the first stack that needed each syscall" },
@@ -94,10 +100,12 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 	case KEY_WEIGHT:
 		options->has_weight = true;
 		for (options->weight = 0; options->weight < WEIGHTS; options->weight++)
-			if (!strcasecmp(value, weights[options->weight]))
+			if (weights[options->weight] &&
+			    !strcasecmp(value, weights[options->weight]))
 				return 0;
 		argp_error(state,
-			   "no weight named \"%s\"; use wall, cpu, blocked or calls, or a part of "
+			   "no weight named \"%s\"; use wall, cpu, blocked or calls, operations, "
+			   "or a part of "
 			   "wall: idle or busy",
 			   value);
 		break;

@@ -27,6 +27,9 @@ static bool add_row(struct call_tree *tree, const struct profile_row *row, enum 
 		return false;
 	if (!key->is_in_call && !key->stack->count && !call_tree_enter(tree, &node, NO_STACK_FRAME))
 		return false;
+	if (key->operation &&
+	    !call_tree_enter(tree, &node, operation_title(operation_of_key(key)).text))
+		return false;
 	node->weight += amount;
 	return true;
 }
@@ -63,8 +66,11 @@ static bool write_line(struct folded *folded, const struct tree_node *leaf, FILE
 static int finish(void *state, const struct export_job *job, struct cb_error *err)
 {
 	struct folded *folded = state;
+	const struct profile *profile = &job->report->profile;
+	const struct intern *rows =
+		job->weight == WEIGHT_OPERATIONS ? &profile->operations : &profile->rows;
 
-	intern_for_each(struct profile_row, row, &job->report->profile.rows)
+	intern_for_each(struct profile_row, row, rows)
 		if (!add_row(&folded->tree, row, job->weight))
 			return error_no_memory(err);
 	intern_for_each(struct tree_node, node, &folded->tree.nodes)

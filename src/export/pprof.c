@@ -19,15 +19,20 @@ static const struct {
 	const char *unit;
 	enum weight weight;
 } measures[] = {
-	{ "calls", "count", WEIGHT_CALLS },	{ "wall", "nanoseconds", WEIGHT_WALL },
-	{ "cpu", "nanoseconds", WEIGHT_CPU },	{ "blocked", "nanoseconds", WEIGHT_BLOCKED },
-	{ "idle", "nanoseconds", WEIGHT_IDLE }, { "busy", "nanoseconds", WEIGHT_BUSY },
+	{ "calls", "count", WEIGHT_CALLS },
+	{ "wall", "nanoseconds", WEIGHT_WALL },
+	{ "cpu", "nanoseconds", WEIGHT_CPU },
+	{ "blocked", "nanoseconds", WEIGHT_BLOCKED },
+	{ "idle", "nanoseconds", WEIGHT_IDLE },
+	{ "busy", "nanoseconds", WEIGHT_BUSY },
+	{ "operations", "nanoseconds", WEIGHT_OPERATIONS },
 };
 
 struct pprof {
 	ProtobufCBuffer buffer; /* first, for append() */
 	gzFile out;
 	bool is_out_of_memory;
+	size_t measure_count;
 	/* What has been written. An entry's index gives its id. */
 	struct intern strings;
 	struct intern functions;
@@ -148,7 +153,9 @@ static void push_name(struct pprof *pprof, const char *name)
 static void collect_frames(struct pprof *pprof, const struct profile_key *key)
 {
 	pprof->frame_ids.count = 0;
-	if (key->is_in_call)
+	if (key->operation)
+		push_name(pprof, operation_title(operation_of_key(key)).text);
+	else if (key->is_in_call)
 		push_name(pprof, syscall_name(key->syscall).text);
 	else if (!key->stack->count)
 		push_name(pprof, NO_STACK_FRAME);
@@ -184,7 +191,7 @@ static void write_sample(struct pprof *pprof, const struct profile_row *row)
 		labels[i].key = string_index(pprof, texts[i][0]);
 		labels[i].text = string_index(pprof, texts[i][1]);
 	}
-	for (; sample.n_values < ARRAY_SIZE(measures); sample.n_values++)
+	for (; sample.n_values < pprof->measure_count; sample.n_values++)
 		values[sample.n_values] =
 			(int64_t)row_weight(row, measures[sample.n_values].weight);
 	collect_frames(pprof, key);
@@ -201,7 +208,9 @@ static void write_head(struct pprof *pprof, const struct export_job *job)
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 
 	string_index(pprof, "");
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++) {
+	/* The last measure is only for programs that have operations. */
+	pprof->measure_count = ARRAY_SIZE(measures) - !job->report->profile.operations.values.count;
+	for (size_t i = 0; i < pprof->measure_count; i++) {
 		Pprof__Measure measure = PPROF__MEASURE__INIT;
 
 		measure.name = string_index(pprof, measures[i].name);
@@ -223,6 +232,8 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	TRY(gzip_open(job->out, &pprof->out, err));
 	write_head(pprof, job);
 	intern_for_each(struct profile_row, row, &job->report->profile.rows)
+		write_sample(pprof, row);
+	intern_for_each(struct profile_row, row, &job->report->profile.operations)
 		write_sample(pprof, row);
 	TRY(gzip_close(pprof->out, err));
 	return pprof->is_out_of_memory ? error_no_memory(err) : 0;

@@ -30,6 +30,7 @@ struct trace {
 	bool is_out_of_memory;
 	bool has_events;
 	uint64_t origin_ns;
+	uint64_t operations;
 	uint64_t function_bars;
 	uint64_t arrows;
 	uint64_t calls_without_bars;
@@ -184,6 +185,33 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	return check(trace, err);
 }
 
+/* Operations overlap, so each is a pair of async events, which viewers draw apart from the thread.
+ */
+static int on_operation(void *context, const struct operation *operation, struct cb_error *err)
+{
+	struct trace *trace = context;
+	const struct operation_event *event = &operation->event;
+	struct operation_name title = operation_title(event->id);
+	struct tree_node *leaf = NULL;
+
+	if (!call_tree_enter_stack(&trace->tree, &leaf, operation->stack))
+		return error_no_memory(err);
+	open_event(trace, operation->thread, "\"ph\":\"b\",\"cat\":\"operation\"", title.text,
+		   event->start_ns);
+	fprintf(trace->out, ",\"id\":%" PRIu64, ++trace->operations);
+	if (leaf)
+		fprintf(trace->out, ",\"sf\":%" PRIu64, (uint64_t)leaf->index + 1);
+	put(trace, ",\"args\":{\"on\":");
+	text_print_json(trace->out, operation_subject(event) ?: "");
+	if (event->ending == OPERATION_COMPLETED)
+		fprintf(trace->out, ",\"ret\":%" PRId64, event->result);
+	put(trace, "}}");
+	open_event(trace, operation->thread, "\"ph\":\"e\",\"cat\":\"operation\"", title.text,
+		   event->start_ns + operation_duration_ns(event, operation->end_ns));
+	fprintf(trace->out, ",\"id\":%" PRIu64 "}", trace->operations);
+	return check(trace, err);
+}
+
 static int on_function(void *context, const struct function_span *span, struct cb_error *err)
 {
 	struct trace *trace = context;
@@ -253,9 +281,10 @@ static void start(void *state, const struct export_job *job, struct consumer *co
 
 	trace->out = job->out;
 	put(trace, "{\"traceEvents\":[");
-	consumers[0] =
-		(struct consumer){ trace, .thread_start = on_thread_start, .call_end = on_call_end,
-				   .wait = on_wait, .function = on_function };
+	consumers[0] = (struct consumer){
+		trace,		 .thread_start = on_thread_start, .call_end = on_call_end,
+		.wait = on_wait, .operation = on_operation,	  .function = on_function
+	};
 }
 
 static int finish(void *state, const struct export_job *job, struct cb_error *err)

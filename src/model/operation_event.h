@@ -21,6 +21,17 @@ enum operation_flags {
 	OPERATION_LACKS_SUBMISSION = 1 << 5, /* no file, stack or duration is known */
 };
 
+#define OPERATION_FLAGS 6
+
+static inline const char *operation_flag_name(int bit)
+{
+	static const char *const names[OPERATION_FLAGS] = { "fixed_file", "linked",
+							    "multishot",  "sqpoll",
+							    "on_worker",  "submission_not_seen" };
+
+	return names[bit];
+}
+
 /* It comes at its end, with the thread and the stack that submitted it. */
 struct operation_event {
 	struct operation_id id;

@@ -49,7 +49,7 @@ int operations_take(struct correlator *c, const struct event *event, struct cb_e
 	    syscall_awaits_operations(waiter->call.syscall, given->id.interface) &&
 	    !note_awaited(waiter, &operation))
 		return error_no_memory(err);
-	if (filter_keeps_operation(&c->filter, given->id, given->result,
+	if (filter_keeps_operation(&c->filter, given->id, given->details, given->result,
 				   operation_duration_ns(given, event->time_ns)))
 		DELIVER(c, operation, &operation, err);
 	return 0;

@@ -90,7 +90,8 @@ static int emit(struct operations *operations, struct event *event, struct cb_er
 	const struct operation_event *operation = &event->operation;
 
 	event->kind = EVENT_OPERATION;
-	if (!filter_keeps_operation(operations->filter, operation->id, operation->result,
+	if (!filter_keeps_operation(operations->filter, operation->id, operation->details,
+				    operation->result,
 				    operation_duration_ns(operation, event->time_ns)))
 		return 0;
 	return sink_write(operations->sink, event, err);

@@ -1,5 +1,6 @@
 /* `report --json`. Keys may be added, and are never removed or changed. */
 #include "analysis/failures.h"
+#include "analysis/operations.h"
 #include "base/numbers.h"
 #include "render/json_causes.h"
 #include "render/json_signals.h"
@@ -86,10 +87,11 @@ static void write_heading(struct report *report, struct json_writer *writer)
 /* A row is NULL when out of memory, and JSON's null for a group that is left out. */
 typedef json_t *group_describer(const struct group *group);
 
-static void write_table(struct report *report, struct json_writer *writer, const char *key,
-			row_selector *select, part_classifier *classify, group_describer *describe)
+/* It takes over the groups. */
+static void write_groups(struct json_writer *writer, const char *key, struct groups given,
+			 group_describer *describe)
 {
-	scoped(groups) struct groups groups = group_rows(report, select, classify);
+	scoped(groups) struct groups groups = given;
 
 	json_write_array(writer, key);
 	vec_for_each(group, &groups.sorted) {
@@ -98,6 +100,12 @@ static void write_table(struct report *report, struct json_writer *writer, const
 		if (!json_is_null(row))
 			json_write_item(writer, row);
 	}
+}
+
+static void write_table(struct report *report, struct json_writer *writer, const char *key,
+			row_selector *select, part_classifier *classify, group_describer *describe)
+{
+	write_groups(writer, key, group_rows(report, select, classify), describe);
 }
 
 static json_t *with_all(json_t *object, const struct group *group)
@@ -134,6 +142,16 @@ static json_t *describe_call_stack(const struct group *group)
 static json_t *describe_other_stack(const struct group *group)
 {
 	return has_syscalls(group) ? json_null() : with_split(stack_row(group), group);
+}
+
+static json_t *describe_operation(const struct group *group)
+{
+	struct operation_id id = operation_of_key(&group->heaviest.row->key);
+	json_t *row = named("name", operation_name(id).text);
+
+	row = json_with(row, "interface", json_text(operation_interface_name(id)));
+	row = json_with(row, "on", *group->key.label ? json_text(group->key.label) : json_null());
+	return json_with_stack(with_calls(row, &group->tally), group->key.object);
 }
 
 static struct group_key by_failure_site(struct report *report, const struct part *part)
@@ -265,7 +283,8 @@ int report_print_json(struct report *report, FILE *out, struct cb_error *err)
 	write_table(report, &writer, "syscalls", call_row, by_activity, describe_syscall);
 	write_table(report, &writer, "stacks", call_row, by_stack, describe_call_stack);
 	write_table(report, &writer, "other_stacks", any_row, by_stack, describe_other_stack);
-	write_table(report, &writer, "files", file_row, by_target, describe_named);
+	write_groups(&writer, "files", group_files(report), describe_named);
+	write_groups(&writer, "operations", group_operations(report, true), describe_operation);
 	write_failures(report, &writer);
 	write_table(report, &writer, "containers", any_row, by_container, describe_named);
 	write_table(report, &writer, "functions", function_row, by_function, describe_named);

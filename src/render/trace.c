@@ -178,11 +178,12 @@ static int on_call_start(void *context, const struct call *call, struct cb_error
 	struct trace *trace = context;
 
 	note_time(trace, call->start_ns);
-	if (!trace->has_noted_io_uring && syscall_is_io_uring(call->syscall)) {
-		fputs("--- this program uses io_uring: the operations that it submits there are "
-		      "not syscalls, and are not shown ---\n",
-		      trace->options.notes);
-		trace->has_noted_io_uring = true;
+	if (!trace->has_io_uring && syscall_is_io_uring(call->syscall)) {
+		trace->has_io_uring = true;
+		if (trace->options.as_json && !trace->options.with_events)
+			fputs("--- this program uses io_uring, whose operations are not shown "
+			      "without --events ---\n",
+			      trace->options.notes);
 	}
 	if (trace->options.is_live && !trace->options.as_json &&
 	    !map_put(&trace->running, call->thread->index, (void *)call))
@@ -241,12 +242,92 @@ static int on_signal(void *context, const struct signal *signal, struct cb_error
 	return end_line(trace, err);
 }
 
+static void print_operation_result(struct trace *trace, const struct operation_event *event)
+{
+	static const char *const endings[] = { [OPERATION_UNFINISHED] = "? (unfinished)",
+					       [OPERATION_SILENT] =
+						       "? (no completion unless it fails)",
+					       [OPERATION_END_MISSED] = "? (completion not seen)" };
+	FILE *out = trace->options.out;
+
+	print_word(out, " = ");
+	if (event->ending != OPERATION_COMPLETED) {
+		print_word(out, endings[event->ending]);
+	} else if (event->result < 0 && event->result > -4096) {
+		paint(trace, operation_error(event->id, event->result) ? RED : PLAIN);
+		fprintf(out, "-1 %s (%s)", errno_name((int)-event->result).text,
+			strerror((int)-event->result));
+		paint(trace, PLAIN);
+	} else {
+		print_signed(out, event->result);
+	}
+}
+
+/* io_uring:read(</srv/data>, fixed_file) = 4096 <0.000081> */
+static void print_operation(struct trace *trace, const struct operation *operation)
+{
+	const struct operation_event *event = &operation->event;
+	const char *subject = operation_subject(event);
+	bool is_path = !details_find(event->details, DETAIL_ARG(0));
+	const char *separator = subject ? ", " : "";
+	FILE *out = trace->options.out;
+
+	print_prefix(trace, event->start_ns, operation->thread->comm, operation->thread->tid);
+	paint(trace, BOLD);
+	print_word(out, operation_title(event->id).text);
+	paint(trace, PLAIN);
+	putc_unlocked('(', out);
+	if (subject) {
+		putc_unlocked(is_path ? '"' : '<', out);
+		text_print(out, subject, is_path ? "\"" : NULL);
+		putc_unlocked(is_path ? '"' : '>', out);
+	}
+	for (int bit = 0; bit < OPERATION_FLAGS; bit++) {
+		if (event->flags >> bit & 1) {
+			print_word(out, separator);
+			print_word(out, operation_flag_name(bit));
+			separator = ", ";
+		}
+	}
+	putc_unlocked(')', out);
+	print_operation_result(trace, event);
+	if (operation_is_timed(event)) {
+		paint(trace, DIM);
+		print_word(out, event->ending == OPERATION_COMPLETED ? " <" : " <at least ");
+		print_seconds(out, operation_duration_ns(event, operation->end_ns), 0);
+		putc_unlocked('>', out);
+		paint(trace, PLAIN);
+	}
+	putc_unlocked('\n', out);
+	if (trace->options.with_stacks)
+		print_stack(out, operation->stack);
+}
+
+static int on_operation(void *context, const struct operation *operation, struct cb_error *err)
+{
+	struct trace *trace = context;
+
+	note_time(trace, operation->event.start_ns);
+	trace->has_told_of_operations = true;
+	if (!trace->options.as_json)
+		print_operation(trace, operation);
+	else if (trace->options.with_events)
+		trace_print_operation_json(trace, operation);
+	return end_line(trace, err);
+}
+
 static int on_process_end(void *context, const struct traced_process *process, struct cb_error *err)
 {
 	struct trace *trace = context;
 	int status = process->wait_status;
 	FILE *out = trace->options.out;
 
+	if (trace->has_io_uring && !trace->has_told_of_operations && !trace->options.as_json) {
+		fputs("--- io_uring is in use, but no operation has been recorded: any are not "
+		      "shown ---\n",
+		      out);
+		trace->has_told_of_operations = true;
+	}
 	if (!process->has_exited || trace->options.as_json)
 		return 0;
 	note_time(trace, process->end_ns);
@@ -311,6 +392,7 @@ struct consumer trace_consumer(struct trace *trace)
 				  .call_end = on_call_end,
 				  .process_end = on_process_end,
 				  .signal = on_signal,
+				  .operation = on_operation,
 				  .lost = on_lost,
 				  .tick = on_tick };
 }

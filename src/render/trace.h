@@ -24,10 +24,11 @@ struct trace {
 	bool has_origin;
 	time_t shown_second; /* of the next text */
 	char time_of_day[16];
-	bool has_noted_io_uring;
-	struct map running;   /* calls, by their thread's index */
-	struct map announced; /* the same, once shown as unfinished */
-	FILE *scratch;	      /* a memory stream over the next two */
+	bool has_io_uring;
+	bool has_told_of_operations; /* by showing one, or by a note that there are none */
+	struct map running;	     /* calls, by their thread's index */
+	struct map announced;	     /* the same, once shown as unfinished */
+	FILE *scratch;		     /* a memory stream over the next two */
 	char *scratch_text;
 	size_t scratch_bytes;
 };
@@ -40,3 +41,4 @@ void cleanup_trace(struct trace *trace);
 /* For trace.c. */
 int trace_print_json(struct trace *trace, const struct call *call, struct cb_error *err);
 void trace_print_signal_json(struct trace *trace, const struct signal *signal);
+void trace_print_operation_json(struct trace *trace, const struct operation *operation);

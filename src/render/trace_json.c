@@ -152,3 +152,31 @@ void trace_print_signal_json(struct trace *trace, const struct signal *signal)
 	}
 	print_word(out, "}\n");
 }
+
+void trace_print_operation_json(struct trace *trace, const struct operation *operation)
+{
+	const struct operation_event *event = &operation->event;
+	int error = operation_error(event->id, event->result);
+	FILE *out = trace->options.out;
+
+	print_word(out, "{\"pid\":");
+	print_unsigned(out, operation->thread->process->pid);
+	print_number_member(out, "tid", true, operation->thread->tid);
+	print_text_member(out, "comm", operation->thread->comm);
+	print_text_member(out, "operation", operation_name(event->id).text);
+	print_text_member(out, "interface", operation_interface_name(event->id));
+	print_number_member(out, "start_ns", true, json_count(event->start_ns));
+	print_number_member(out, "duration_ns", operation_is_timed(event),
+			    json_count(operation_duration_ns(event, operation->end_ns)));
+	print_number_member(out, "ret", event->ending == OPERATION_COMPLETED, event->result);
+	print_number_member(out, "bytes", true,
+			    json_count(operation_bytes(event, OPERATION_READS | OPERATION_WRITES)));
+	print_flag(out, "unfinished", event->ending == OPERATION_UNFINISHED);
+	for (int bit = 0; bit < OPERATION_FLAGS; bit++)
+		print_flag(out, operation_flag_name(bit), event->flags >> bit & 1);
+	print_text_member(out, "errno", error ? errno_name(error).text : NULL);
+	print_text_member(out, "path", details_find(event->details, DETAIL_ARG(1)));
+	print_text_member(out, "fd_name", details_find(event->details, DETAIL_ARG(0)));
+	print_frames(out, operation->stack);
+	print_word(out, "}\n");
+}

@@ -126,6 +126,15 @@ const char *operation_interface_name(struct operation_id id)
 	return id.interface == INTERFACE_AIO ? "aio" : "io_uring";
 }
 
+struct operation_name operation_title(struct operation_id id)
+{
+	struct operation_name title;
+
+	snprintf(title.text, sizeof(title.text), "%s:%s", operation_interface_name(id),
+		 operation_name(id).text);
+	return title;
+}
+
 uint8_t operation_traits(struct operation_id id)
 {
 	return row_of(id).traits;
@@ -156,10 +165,22 @@ bool filter_keeps_interface(const struct syscall_filter *filter, enum operation_
 		filter, (struct syscall_id){ ABI_NATIVE, syscall_number(ABI_NATIVE, name) });
 }
 
+/* Its details are laid out as those of openat. */
+static bool is_on_path(const struct path_set *paths, struct details details)
+{
+	const uint64_t args[SYSCALL_ARGS] = {};
+	struct call_text as_call = { { ABI_NATIVE, syscall_number(ABI_NATIVE, "openat") },
+				     args,
+				     details };
+
+	return path_set_matches(paths, &as_call);
+}
+
 bool filter_keeps_operation(const struct syscall_filter *filter, struct operation_id id,
-			    int64_t result, uint64_t duration_ns)
+			    struct details details, int64_t result, uint64_t duration_ns)
 {
 	return (!filter->failed_only || operation_error(id, result)) &&
 	       duration_ns >= filter->slower_than_ns &&
+	       (!filter->paths.bytes || is_on_path(&filter->paths, details)) &&
 	       (!filter->by_name || filter_keeps_interface(filter, id.interface));
 }

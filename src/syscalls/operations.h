@@ -10,11 +10,13 @@ struct operation_id {
 };
 
 struct operation_name {
-	char text[24];
+	char text[32];
 };
 
 /* "readv", "opcode_99", or "unknown". */
 struct operation_name operation_name(struct operation_id id);
+/* With its interface: "io_uring:readv". */
+struct operation_name operation_title(struct operation_id id);
 const char *operation_interface_name(struct operation_id id);
 
 /* Bits of enum operation_traits. */
@@ -30,4 +32,4 @@ bool syscall_awaits_operations(struct syscall_id syscall, enum operation_interfa
 bool filter_keeps_interface(const struct syscall_filter *filter,
 			    enum operation_interface interface);
 bool filter_keeps_operation(const struct syscall_filter *filter, struct operation_id id,
-			    int64_t result, uint64_t duration_ns);
+			    struct details details, int64_t result, uint64_t duration_ns);

@@ -93,6 +93,16 @@ if [ -e /opt/setpriv ]; then
 		callboard record -o capable.data -- first_work 100 2>capable.log
 	echo $? >capable.status
 
+	dd if=/dev/zero of=/tmp/file bs=1M count=1
+	while read -r engine command; do
+		# shellcheck disable=SC2086 # several words
+		record "$engine" -F 0 -- $command >"${engine}_output.log" </dev/null
+	done </fio_jobs
+	ip link set lo up
+	for scene in fixed paths multishot overflow; do
+		(cd /tmp && callboard trace -- operations $scene) >"$scene.log"
+	done
+
 	cpu=/sys/devices/system/cpu/cpu3/online
 	echo 0 >$cpu
 	record late_cpu -F 0 -e getppid -- sh -c "echo 1 >$cpu; taskset 8 first_work 100"

@@ -12,6 +12,7 @@ import pytest
 
 from attaching import calls_by_caller, tenant, whole_calls_from
 from containers import require
+from fio_jobs import ENGINES, assert_equals_fio, fio_command
 from guest import Guest
 from harness import BUILD, ROOT, WORKLOADS, call_counts, callboard, report, run, workload
 
@@ -26,8 +27,13 @@ PROGRAMS = ("frame_kinds", "rivals", "other_profiler")
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
 
 
-def native_files():
-    return {"/opt/callboard": BUILD / "callboard-static", "/opt/setpriv": shutil.which("setpriv"),
+def native_files(folder):
+    require("fio")
+    (folder / "fio_jobs").write_text("".join(
+        " ".join([engine, *fio_command(engine, "/tmp/file", "1m")]) + "\n" for engine in ENGINES))
+    return {"/fio_jobs": folder / "fio_jobs", "/opt/fio": shutil.which("fio"),
+            "/opt/operations": workload("operations.c", "-luring"),
+            "/opt/callboard": BUILD / "callboard-static", "/opt/setpriv": shutil.which("setpriv"),
             **{f"/opt/{name}": workload(f"{name}.c") for name in PROGRAMS},
             **{f"/opt/{work}": tenant(work) for work in TENANTS}}
 
@@ -72,7 +78,7 @@ def boot_once(tmp_path_factory):
     @cache
     def boot(name):
         folder = tmp_path_factory.mktemp("guest")
-        files = arm64_files(folder) if name == "arm64" else native_files()
+        files = arm64_files(folder) if name == "arm64" else native_files(folder)
         script = (Path(__file__).parent / "scenarios.sh").read_text()
         return Results(name, GUESTS[name].boot(folder, script, files))
     return boot
@@ -114,6 +120,23 @@ def test_three_capabilities_are_enough(x86_guest):
 
 def test_calls_on_a_cpu_that_came_late_are_counted_as_lost(x86_guest):
     assert x86_guest.report("late_cpu")["lost"]["syscalls"] == 100
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_operations_equal_fios(x86_guest, engine):
+    assert_equals_fio(x86_guest.report(engine), x86_guest.text(f"{engine}_output"), "/tmp/file",
+                      engine)
+
+
+@pytest.mark.parametrize("scene, line, count", [
+    ("fixed", "io_uring:read(</tmp/registered>, fixed_file) = 7", 1),
+    ("fixed", 'io_uring:openat("opened"', 1),
+    ("paths", 'io_uring:statx("/no/such/file", on_worker) = -1 ENOENT', 1),
+    ("multishot", ", multishot) = ", 4),
+    ("overflow", "io_uring:read(</dev/zero>) = ", 40),
+])
+def test_kinds_of_operations(x86_guest, scene, line, count):
+    assert x86_guest.text(scene).count(line) == count and "not seen" not in x86_guest.text(scene)
 
 
 def own_frames(frames):

@@ -283,7 +283,9 @@ static json_t *encode_warnings(struct encoding *to, const char *damage)
 		say(to, list, "Only calls that pass the filter %s are shown.",
 		    page->report->filter->description);
 	if (report_uses_io_uring(page->report))
-		say(to, list, "The program uses io_uring, whose operations are not shown.");
+		say(to, list,
+		    "The program uses io_uring, whose operations are not shown here: the text "
+		    "report lists them.");
 	return list;
 }
 

@@ -40,6 +40,9 @@ void print_path_summary(struct report *report, FILE *out);
 void print_deaths(struct report *report, FILE *out);
 void print_signals(struct report *report, FILE *out);
 
+/* operations.c */
+void print_operations(struct report *report, FILE *out);
+
 /* tables.c */
 void print_syscalls(struct report *report, FILE *out);
 void print_functions(struct report *report, FILE *out);

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "analysis/activities.h"
+#include "analysis/operations.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/sections.h"
@@ -169,7 +170,7 @@ void print_files(struct report *report, FILE *out)
 		{ "time", 7 },	  { "calls", 9 },    { "errors", 6 }, { "read", 8 },
 		{ "written", 8 }, { "mostly", -16 }, { "file" },      {},
 	};
-	scoped(groups) struct groups files = group_rows(report, file_row, by_target);
+	scoped(groups) struct groups files = group_files(report);
 	size_t most = rows_shown(report, files.sorted.count, 40);
 
 	fputs(most ? "\n" : "\nNo call in this recording names a file.\n", out);

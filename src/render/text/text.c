@@ -1,5 +1,6 @@
 /* The text report: what was recorded and lost, and then the sections of the chosen view. */
 #include "base/text.h"
+#include "analysis/operations.h"
 #include "base/numbers.h"
 #include "render/losses.h"
 #include "render/text/sections.h"
@@ -129,9 +130,9 @@ static void print_notes(struct report *report, FILE *out)
 		fputs("note: a summary has no files or errnos, and its percentiles are within a "
 		      "factor of 2\n",
 		      out);
-	if (report_uses_io_uring(report))
-		fputs("note: this program uses io_uring, whose operations are not syscalls and are "
-		      "not shown\n",
+	if (report_lacks_operations(report))
+		fputs("note: this program uses io_uring, but none of its operations was recorded: "
+		      "any are not shown\n",
 		      out);
 }
 
@@ -223,6 +224,7 @@ static void print_overview(struct report *report, FILE *out)
 		print_waiting(report, out);
 		print_time(report, out);
 	}
+	print_operations(report, out);
 	print_sampled_events(report, out);
 	print_functions(report, out);
 	if (!asks_for_failures)
@@ -244,7 +246,7 @@ int report_print_text(struct report *report, FILE *out, struct cb_error *err)
 	};
 
 	print_heading(report, out);
-	if (report->profile.rows.values.count)
+	if (report->profile.rows.values.count || report->profile.operations.values.count)
 		views[report->view](report, out);
 	else
 		fputs("\nNo calls or samples to show.\n", out);
