@@ -1,6 +1,5 @@
 """CPython's frames, against the interpreter's own view of its stack at each call."""
 
-import json
 import os
 import re
 import shutil
@@ -15,11 +14,12 @@ from attaching import background, recording
 from conda import conda_program
 from containers import wait_until
 from frames import calls_through, holds, line_of, perf_stacks
-from harness import WORKLOADS, callboard, record, report, run, stacks_of, workload
+from harness import callboard, record, report, run, stacks_of, workload
 from python_servers import DEBIAN, fetch, serving
+from python_witness import (WITNESS, check_against_witness, check_recording, python_frames,
+                            traced_stacks)
 from roots import make_root
 
-WITNESS = WORKLOADS / "languages" / "witness.py"
 # For rows of scripts/conda-packages.txt. CALLBOARD_PYTHONS="3.10 3.13t" tries others.
 VERSIONS = ["debian", "shared", *os.environ.get("CALLBOARD_PYTHONS", "3.9 3.14t").split()]
 LOOP = "_PyEval_EvalFrameDefault"
@@ -36,34 +36,12 @@ def python(request):
     return python_of(request.param)
 
 
-def traced_stacks(text):
-    """The frames of each of the witness's calls in the output of `trace -k`, by its number."""
-    return {int(number): re.findall(r"^ > (.*)", frames, re.M) for number, frames in re.findall(
-        r"lseek\(.*, (\d{7,}), SEEK_SET.*\n((?: > .*\n)*)", text)}
-
-
-def python_frames(frames):
-    return [frame for frame in frames if re.search(r" at (\S*\.py|<.*>)(:\d+)?$", frame)]
-
-
-def check_against_witness(output, trace):
-    stacks = traced_stacks(trace)
-    told = [json.loads(line) for line in output.splitlines()]
-    assert len(told) == len(stacks) > 0
-    for number, scene, frames in told:
-        assert python_frames(stacks[number]) == frames, scene
-
-
-def check_recording(output, data):
-    check_against_witness(output, callboard("trace", "-i", data, "-k", "-e", "lseek").stdout)
-
-
 def incomplete_calls(result):
     return [row["frames"] for row in stacks_of(result, "lseek") if not row["complete"]]
 
 
 def test_every_frame_and_line_is_the_interpreters_own(python, data):
-    check_recording(record(data, python, WITNESS).stdout, data)
+    check_recording(record(data, python, WITNESS, "nap", "usual").stdout, data)
     result = report(data, "--native")
     assert incomplete_calls(result) == []
     # Each Python frame lies in the call of the loop that runs it: sorted() is between these two.

@@ -14,6 +14,7 @@ from conda import conda_program
 from containers import wait_until
 from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
 from perf_tools import dump, perf, perf_samples_by_event, perf_trace_counts, samples_by_event
+from python_witness import WITNESS
 
 pytestmark = pytest.mark.needs("perf")
 
@@ -26,6 +27,13 @@ def ours(tmp_path_factory):
     path = tmp_path_factory.mktemp("viewers") / "perf.data"
     script = 'i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done; "$0"; :'
     record(path, "sh", "-c", script, workload("eras.c"), input=ORDERS)
+    return path
+
+
+@pytest.fixture(scope="module")
+def of_python(tmp_path_factory):
+    path = tmp_path_factory.mktemp("viewers") / "perf.data"
+    record(path, "/usr/bin/python3", WITNESS, "nap", "compute", "left")
     return path
 
 
@@ -63,7 +71,9 @@ def test_perf_trace_agrees(ours):
     assert_equals_perf_trace(ours)
 
 
-def test_hotspot_agrees(ours):
+@pytest.mark.parametrize("fixture", ["ours", "of_python"])
+def test_hotspot_agrees(fixture, request):
+    ours = request.getfixturevalue(fixture)
     parser = next(Path("/usr/lib").glob("*/libexec/hotspot-perfparser"), None)
     if not parser:
         pytest.skip("hotspot is not installed")
@@ -91,6 +101,14 @@ def test_samply_agrees_and_shows_time_off_the_cpu(ours, tmp_path):
         assert markers[event] == counts[event]
     # The waiter never computes: its samples stand for the 300 ms that it was blocked.
     assert weight["waiter"] >= 250
+
+
+def test_samply_opens_a_recording_with_python_frames(of_python, tmp_path):
+    out = tmp_path / "profile.json.gz"
+    run(conda_program("samply"), "import", of_python, "--save-only", "-o", out)
+    profile = json.loads(gzip.decompress(out.read_bytes()))
+    assert sum(sum(thread["samples"]["weight"]) for thread in profile["threads"]) >= 400
+    assert "[python]" in [library["name"] for library in profile["libs"]]
 
 
 @pytest.mark.parametrize("flags", [["-z"], ["-o", "-"], ["-z", "-o", "-"]], ids="".join)

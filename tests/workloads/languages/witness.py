@@ -1,12 +1,11 @@
 """Makes numbered lseek calls from many kinds of stack, and prints Python's own view of each.
 
-Usage: witness.py [SCENE...]. A line of output is the JSON of [number, scene, frames].
+Usage: witness.py SCENE...
+A line of output is the list [number, scene, frames].
 """
 
-import asyncio
 import gc
 import itertools
-import json
 import os
 import sys
 import threading
@@ -35,7 +34,7 @@ def call(*_):
 
 def flush():
     while seen:
-        os.write(1, json.dumps(seen.pop()).encode() + b"\n")
+        os.write(1, ascii(seen.pop()).encode() + b"\n")
 
 
 def left():
@@ -103,6 +102,8 @@ def generators():
 
 
 def coroutines():
+    import asyncio
+
     async def query():
         await asyncio.sleep(0)
         call()
@@ -201,9 +202,13 @@ def wait_for_input():
     worker.join()
 
 
-USUAL = ("shared_native_stack through_c handlers generators coroutines reused_addresses "
-         "threads forks long_function recursion").split()
+def usual():
+    global scene
+    for scene in ("shared_native_stack through_c handlers generators coroutines reused_addresses "
+                  "threads forks long_function recursion").split():
+        globals()[scene]()
 
-for scene in sys.argv[1:] or USUAL:
+
+for scene in sys.argv[1:]:
     globals()[scene]()
 flush()
