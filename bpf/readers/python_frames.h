@@ -140,7 +140,6 @@ GLOBAL __u64 hash_text(struct runtime_walk *walk, struct python_buffers *buffers
 	__builtin_memset(buffers->text, 0, sizeof(buffers->text));
 	read_memory(walk, buffers->text, bounded(size, sizeof(buffers->text) - 1),
 		    state->text.address + hash - size);
-#pragma unroll
 	for (int i = 0; i < HASHED_WORDS; i++)
 		hash = mix(hash, buffers->text[i]);
 	return hash;
