@@ -72,7 +72,7 @@ static bool is_needed(const struct stacks *stacks, const struct runtime_advice *
 		if (fnmatch(row->file, basename(frame->module->id.path), FNM_EXTMATCH))
 			other = frame->module;
 		else
-			is_found = !fnmatch(row->function, frame->name, 0) &&
+			is_found = !fnmatch(row->function, frame->name, FNM_EXTMATCH) &&
 				   !map_get(&stacks->hosts, (uintptr_t)frame->module);
 	}
 	return is_found;

@@ -5,9 +5,7 @@
 
 struct exports {
 	struct sections sections; /* has the binary, which is borrowed */
-	const Elf64_Shdr *table;
-	char *names;
-	size_t names_bytes;
+	const Elf64_Shdr *table, *names, *hashes;
 };
 
 /* A 32-bit or damaged file exports nothing. */

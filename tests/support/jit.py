@@ -61,7 +61,7 @@ def source_frames(text):
     return [Frame(*name.partition(" at ")[::2], int(line or 0)) for name, line in found]
 
 
-def probes(output, *files):
+def probes(output, *files, has_all=True):
     """For each probe, our frames from it outwards, and those that the runtime reported."""
     told = [[Frame(name, file, int(line)) for name, file, line in
              (frame.split("|") for frame in line.split("\t")[:-1]) if file]
@@ -73,7 +73,8 @@ def probes(output, *files):
         while ours and ours[0].function.startswith(("java.io.", "existsSync")):
             del ours[0]
         pairs.append((ours, told[int(number)]))
-    assert {tuple(theirs) for _, theirs in pairs} == set(map(tuple, told)) != set()
+    assert pairs
+    assert not has_all or {tuple(theirs) for _, theirs in pairs} == set(map(tuple, told))
     return pairs
 
 

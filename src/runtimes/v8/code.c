@@ -13,6 +13,11 @@
 #define CODE_START 40
 #define WRAPPED_OBJECT 8
 #define WEAK_BIT 2
+/* In optimised code's data, these follow the inlinings. Each exit is a `call [r13 + N]`. */
+#define EXITS_START 1
+#define FIRST_EXIT 4
+#define EXIT_INSTRUCTION 0x55ff41
+#define EXIT_BYTES 4
 #define LAST_PREFIX 1 /* Wide is bytecode 0, and ExtraWide is 1 */
 
 /* A source position has the character's index plus 1, and above it the inlining's number plus 1. */
@@ -26,19 +31,7 @@ struct inlining {
 	uint32_t padding;
 };
 
-/* A copy of an array's bytes. */
-struct table {
-	uint8_t *bytes;
-	struct cursor in;
-};
-
-static void cleanup_table(struct table *table)
-{
-	free(table->bytes);
-}
-
-/* It is empty if the array cannot be read. */
-static struct table read_table(struct runtime_process *process, uint64_t array, uint64_t start)
+struct v8_table v8_read_table(struct runtime_process *process, uint64_t array, uint64_t start)
 {
 	uint16_t type = v8_type(process, array);
 	size_t size = type == 0xffff ? 0 : v8_integer(process, array, ARRAY_LENGTH);
@@ -46,10 +39,10 @@ static struct table read_table(struct runtime_process *process, uint64_t array, 
 	bool is_read = bytes && process_read(process, array - V8_TAG + start, bytes, size) &&
 		       v8_type(process, array) == type;
 
-	return (struct table){ bytes, cursor_over(bytes, is_read ? size : 0, 0, false) };
+	return (struct v8_table){ bytes, cursor_over(bytes, is_read ? size : 0, 0, false) };
 }
 
-static uint64_t take_unsigned(struct cursor *in)
+uint64_t v8_take_number(struct cursor *in)
 {
 	uint64_t number = 0;
 
@@ -69,14 +62,14 @@ static uint64_t take_unsigned(struct cursor *in)
  */
 static uint64_t find_position(struct runtime_process *process, uint64_t array, uint32_t offset)
 {
-	scoped(table) struct table table = read_table(process, array, ARRAY_ELEMENTS);
+	scoped(v8_table) struct v8_table table = v8_read_table(process, array, ARRAY_ELEMENTS);
 	uint64_t position = 0;
 	int64_t at = -1; /* the function's entry */
 
 	while (cursor_left(&table.in)) {
-		at += (uint32_t)take_unsigned(&table.in) >> 1;
+		at += (uint32_t)v8_take_number(&table.in) >> 1;
 
-		uint64_t step = take_unsigned(&table.in);
+		uint64_t step = v8_take_number(&table.in);
 
 		if (at > offset)
 			break;
@@ -99,15 +92,15 @@ uint64_t v8_bytecode_of(struct runtime_process *process, uint64_t shared)
 	return v8_type(process, data) == known->bytecode_type ? data : 0;
 }
 
-void v8_place_bytecode(struct runtime_process *process, uint64_t shared, uint32_t offset,
-		       struct v8_places *places)
+int64_t v8_position(struct runtime_process *process, uint64_t shared, uint32_t offset)
 {
 	const struct engine *engine = process->state;
 	uint64_t bytecode = v8_bytecode_of(process, shared);
 	uint64_t table = v8_field(process, bytecode, engine->version->bytecode_positions);
 
-	if (bytecode && offset < v8_integer(process, bytecode, ARRAY_LENGTH))
-		places->all[0].position = POSITION_CHARACTER(find_position(process, table, offset));
+	if (!bytecode || offset >= v8_integer(process, bytecode, ARRAY_LENGTH))
+		return -1;
+	return POSITION_CHARACTER(find_position(process, table, offset));
 }
 
 /* Baseline code has a table of how many bytes its prologue took, and then each bytecode. */
@@ -115,11 +108,11 @@ static void place_baseline(struct runtime_process *process, uint64_t shared, uin
 			   uint32_t offset, struct v8_places *places)
 {
 	struct engine *engine = process->state;
-	scoped(table) struct table sizes = read_table(
+	scoped(v8_table) struct v8_table sizes = v8_read_table(
 		process, v8_field(process, code, engine->version->code_positions), ARRAY_ELEMENTS);
-	scoped(table) struct table bytecodes = read_table(process, v8_bytecode_of(process, shared),
-							  engine->constants.bytecode_start);
-	uint64_t end = take_unsigned(&sizes.in);
+	scoped(v8_table) struct v8_table bytecodes = v8_read_table(
+		process, v8_bytecode_of(process, shared), engine->constants.bytecode_start);
+	uint64_t end = v8_take_number(&sizes.in);
 
 	if (offset < end || !engine_find_bytecode_sizes(engine))
 		return;
@@ -127,9 +120,9 @@ static void place_baseline(struct runtime_process *process, uint64_t shared, uin
 		size_t at = bytecodes.in.position;
 		size_t opcode = cursor_u8(&bytecodes.in), scale = 0;
 
-		end += take_unsigned(&sizes.in);
+		end += v8_take_number(&sizes.in);
 		if (offset < end) {
-			v8_place_bytecode(process, shared, at, places);
+			places->all[0].position = v8_position(process, shared, at);
 			return;
 		}
 		if (opcode <= LAST_PREFIX) {
@@ -143,7 +136,7 @@ static void place_baseline(struct runtime_process *process, uint64_t shared, uin
 	}
 }
 
-static uint64_t element(struct runtime_process *process, uint64_t array, uint64_t index)
+uint64_t v8_element(struct runtime_process *process, uint64_t array, uint64_t index)
 {
 	if (is_small_integer(array) || index >= v8_integer(process, array, ARRAY_LENGTH))
 		return 0;
@@ -158,23 +151,24 @@ uint64_t v8_optimised_function(struct runtime_process *process, uint64_t code)
 	if (v8_type(process, data) == engine->constants.bytecode_type)
 		return 0;
 
-	uint64_t shared = element(process, data, engine->version->deopt_shared);
+	uint64_t shared = v8_element(process, data, engine->version->deopt_shared);
 
 	if (v8_type(process, shared) != engine->constants.shared_type)
 		shared = v8_field(process, shared, WRAPPED_OBJECT);
 	return v8_type(process, shared) == engine->constants.shared_type ? shared : 0;
 }
 
-static void place_optimised(struct runtime_process *process, uint64_t shared, uint64_t code,
+static bool place_optimised(struct runtime_process *process, uint64_t shared, uint64_t code,
 			    uint32_t offset, struct v8_places *places)
 {
 	const struct engine *engine = process->state;
 	uint64_t data = v8_field(process, code, engine->version->code_data);
-	uint64_t literals = element(process, data, engine->constants.deopt_literals);
+	uint64_t literals = v8_element(process, data, engine->constants.deopt_literals);
 	uint64_t position = find_position(
 		process, v8_field(process, code, engine->version->code_positions), offset);
-	scoped(table) struct table inlinings = read_table(
-		process, element(process, data, engine->constants.deopt_inlinings), ARRAY_ELEMENTS);
+	scoped(v8_table) struct v8_table inlinings =
+		v8_read_table(process, v8_element(process, data, engine->constants.deopt_inlinings),
+			      ARRAY_ELEMENTS);
 	struct v8_places found = {};
 
 	for (; found.count < MAX_INLINED; found.count++) {
@@ -182,32 +176,68 @@ static void place_optimised(struct runtime_process *process, uint64_t shared, ui
 		struct inlining inlining = { .literal = -1 };
 
 		if (number * sizeof(inlining) > inlinings.in.size)
-			return;
+			return false;
 		if (number)
 			memcpy(&inlining, inlinings.bytes + (number - 1) * sizeof(inlining),
 			       sizeof(inlining));
 		found.all[found.count].position = POSITION_CHARACTER(position);
 		found.all[found.count].shared =
 			inlining.literal < 0 ? shared
-					     : element(process, literals, inlining.literal);
+					     : v8_element(process, literals, inlining.literal);
 		position = inlining.call_position;
 		if (!number) {
 			found.count++;
 			*places = found;
-			return;
+			return found.all[0].position >= 0 || !inlinings.in.size;
 		}
 	}
+	return false;
 }
 
-void v8_place_code(struct runtime_process *process, uint64_t shared, uint64_t code, uint32_t offset,
+int64_t v8_exit_field(struct runtime_process *process, uint64_t data, int64_t exit,
+		      enum exit_field field)
+{
+	const struct engine *engine = process->state;
+	uint64_t index =
+		engine->constants.deopt_inlinings + FIRST_EXIT + exit * EXIT_FIELDS + field;
+
+	if (exit < 0 || index >= v8_integer(process, data, ARRAY_LENGTH))
+		return -1;
+	return (int32_t)v8_integer(process, data, ARRAY_ELEMENTS + 8 * index);
+}
+
+/* A frame whose code has been deoptimised returns to an exit. This is where it would have. */
+static int64_t original_return(struct runtime_process *process, uint64_t code, uint32_t offset)
+{
+	const struct engine *engine = process->state;
+	uint64_t data = v8_field(process, code, engine->version->code_data);
+	uint32_t exits =
+		v8_element(process, data, engine->constants.deopt_inlinings + EXITS_START) >> 32;
+
+	if (offset < exits)
+		return offset;
+	return v8_exit_field(process, data, (offset - exits) / EXIT_BYTES, EXIT_RETURN_OFFSET);
+}
+
+bool v8_place_code(struct runtime_process *process, struct v8_code code, uint64_t pc, bool is_exact,
 		   struct v8_places *places)
 {
 	const struct engine *engine = process->state;
+	uint64_t shared = places->all[0].shared;
+	int64_t offset = (uint32_t)(pc - code.start);
 
-	if (v8_optimised_function(process, code) == shared)
-		place_optimised(process, shared, code, offset, places);
-	else if (v8_field(process, shared, engine->version->shared_data) == code)
-		place_baseline(process, shared, code, offset, places);
+	if (v8_optimised_function(process, code.object) != shared) {
+		if (v8_field(process, shared, engine->version->shared_data) == code.object)
+			place_baseline(process, shared, code.object, offset - !is_exact, places);
+		return true;
+	}
+	if (v8_is_maglev(process, code.object))
+		return is_exact || v8_place_maglev(process, code, offset, places);
+	if (!is_exact && (peek_word(process, pc) & 0xffffff) == EXIT_INSTRUCTION)
+		offset = original_return(process, code.object, offset);
+	return (offset > 0 &&
+		place_optimised(process, shared, code.object, offset - !is_exact, places)) ||
+	       is_exact;
 }
 
 /* Whether an InstructionStream starts at `address`. It and its Code refer to each other. */

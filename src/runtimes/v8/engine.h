@@ -33,6 +33,7 @@ struct v8_version {
 /* A function at one line. */
 struct js_site {
 	uint32_t count;
+	bool lacks_inlined;
 	struct source_location frames[]; /* inlined ones first */
 };
 
@@ -93,14 +94,50 @@ uint64_t v8_optimised_function(struct runtime_process *process, uint64_t code);
 /* Where in the source a frame is. The last place is in the frame's own function. */
 struct v8_places {
 	uint32_t count;
-	struct {
+	struct v8_place {
 		uint64_t shared;
 		int64_t position;
 	} all[MAX_INLINED];
 };
 
-/* These leave `places` alone if they cannot tell. `offset` is of a byte of the instruction. */
-void v8_place_bytecode(struct runtime_process *process, uint64_t shared, uint32_t offset,
-		       struct v8_places *places);
-void v8_place_code(struct runtime_process *process, uint64_t shared, uint64_t code, uint32_t offset,
+/* The position in its script of one of a function's bytecodes, or -1. */
+int64_t v8_position(struct runtime_process *process, uint64_t shared, uint32_t offset);
+
+/*
+ * Refines `places`, which has the frame's function. False if functions that were inlined at a call
+ * may be missing from it.
+ */
+bool v8_place_code(struct runtime_process *process, struct v8_code code, uint64_t pc, bool is_exact,
 		   struct v8_places *places);
+
+/* A copy of an array's bytes. It is empty if the array cannot be read. */
+struct v8_table {
+	uint8_t *bytes;
+	struct cursor in;
+};
+struct v8_table v8_read_table(struct runtime_process *process, uint64_t array, uint64_t start);
+
+static inline void cleanup_v8_table(struct v8_table *table)
+{
+	free(table->bytes);
+}
+
+uint64_t v8_take_number(struct cursor *in);
+
+/* 0 past the array's end. */
+uint64_t v8_element(struct runtime_process *process, uint64_t array, uint64_t index);
+
+/* What optimised code's data says of one of its exits to the interpreter; or -1. */
+enum exit_field {
+	EXIT_BYTECODE,
+	EXIT_TRANSLATION,
+	EXIT_RETURN_OFFSET,
+	EXIT_FIELDS
+};
+int64_t v8_exit_field(struct runtime_process *process, uint64_t data, int64_t exit,
+		      enum exit_field field);
+
+/* maglev.c. The second is as v8_place_code(). */
+bool v8_is_maglev(struct runtime_process *process, uint64_t code);
+bool v8_place_maglev(struct runtime_process *process, struct v8_code code, uint32_t return_offset,
+		     struct v8_places *places);

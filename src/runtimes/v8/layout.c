@@ -146,7 +146,7 @@ static bool take_sizes(struct engine *engine, const uint8_t *table)
 	return true;
 }
 
-/* Not every build exports the table, so it is found by its contents. */
+/* Not every build exports the table, so it is found by its contents. It is near the end. */
 bool engine_find_bytecode_sizes(struct engine *engine)
 {
 	if (engine->has_sought_sizes)
@@ -155,16 +155,16 @@ bool engine_find_bytecode_sizes(struct engine *engine)
 
 	size_t size = SEARCH_STEP_BYTES + sizeof(engine->bytecode_sizes) + 8;
 	scoped(free) uint8_t *bytes = malloc(size);
-	scoped(exports) struct exports exports = {};
+	scoped(sections) struct sections sections = {};
 
-	exports_init(&exports, engine->binary);
+	sections_init(&sections, engine->binary);
 
-	const Elf64_Shdr *data = sections_find(&exports.sections, ".rodata");
+	const Elf64_Shdr *data = sections_find(&sections, ".rodata");
 	uint64_t end = data && bytes ? min_u64(data->sh_size, MAX_CONSTANT_DATA_BYTES) : 0;
 
-	for (uint64_t at = 0;
-	     at < end && binary_read(engine->binary, data->sh_offset + at, bytes, size);
-	     at += SEARCH_STEP_BYTES) {
+	for (uint64_t at = end / SEARCH_STEP_BYTES * SEARCH_STEP_BYTES;
+	     at <= end && end && binary_read(engine->binary, data->sh_offset + at, bytes, size);
+	     at -= SEARCH_STEP_BYTES) {
 		const uint8_t *last = bytes + SEARCH_STEP_BYTES + 7;
 
 		for (const uint8_t *found = bytes;

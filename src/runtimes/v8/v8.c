@@ -6,8 +6,6 @@
 #define MAX_CACHED_BYTES (16 * MIB)
 #define RBP 6
 #define RSP 7
-/* `call [r13 + N]`. A frame whose code has been deoptimised returns to one of these. */
-#define DEOPTIMISATION_EXIT 0x55ff41
 
 static bool attach(struct runtime_process *process, const struct exports *exports, uint64_t bias)
 {
@@ -107,7 +105,8 @@ struct stop {
 	bool called_v8; /* so the interpreter has saved its offset */
 };
 
-static void find_places(struct runtime_process *process, const struct runtime_frame *frame,
+/* False if inlined functions may be missing. */
+static bool find_places(struct runtime_process *process, const struct runtime_frame *frame,
 			const struct stop *stop, struct v8_places *places)
 {
 	const struct engine *engine = process->state;
@@ -119,13 +118,14 @@ static void find_places(struct runtime_process *process, const struct runtime_fr
 	/* An optimised loop takes over the interpreter's frame, with the offset that is in it. */
 	if (frame->position && !(code.object && v8_optimised_function(process, code.object))) {
 		if (stop->called_v8)
-			v8_place_bytecode(process, frame->code, frame->position - first_offset,
-					  places);
-	} else if (code.object && code_check(process, stop->pc) == frame->extra >> 32 &&
-		   (peek_word(process, stop->pc) & 0xffffff) != DEOPTIMISATION_EXIT) {
-		v8_place_code(process, frame->code, code.object,
-			      stop->pc - code.start - !stop->is_exact, places);
+			places->all[0].position =
+				v8_position(process, frame->code, frame->position - first_offset);
+		return true;
 	}
+	if (code.object && code_check(process, stop->pc) == frame->extra >> 32)
+		return v8_place_code(process, code, stop->pc, stop->is_exact, places);
+	/* Its code is gone, or it is a builtin's. */
+	return !stop->is_in_heap || stop->is_exact || !v8_bytecode_of(process, frame->code);
 }
 
 /* NULL if the function has moved or is gone. */
@@ -141,7 +141,9 @@ static const struct js_site *find_site(struct runtime_process *process,
 
 	if (site || !frame->code)
 		return site;
-	find_places(process, frame, stop, &places);
+
+	bool has_inlined = find_places(process, frame, stop, &places);
+
 	for (size_t i = 0; i < places.count; i++)
 		if (!v8_read_function(process, places.all[i].shared, places.all[i].position,
 				      &locations[i]))
@@ -153,7 +155,7 @@ static const struct js_site *find_site(struct runtime_process *process,
 		    (uint32_t)frame->extra ||
 	    !(site = map_add_zeroed(&engine->sites, key, sizeof(*site) + bytes)))
 		return NULL;
-	site->count = places.count;
+	*site = (struct js_site){ places.count, !has_inlined };
 	memcpy(site->frames, locations, bytes);
 	engine->cached_bytes += bytes + 64;
 	return site;
@@ -183,6 +185,7 @@ static void merge(struct runtime_process *process, const struct unmerged_stack *
 				merged_add_source(out, &site->frames[j]);
 			if (!site)
 				merged_add_unknown(out);
+			out->is_cut |= site && site->lacks_inlined;
 		}
 		merged_add_native(out, pc);
 		called_v8 = is_v8_code(process, mapping, pc);

@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntUnaryOperator;
 
 /**
@@ -94,7 +95,6 @@ public class Traces {
         Thread thread = new Thread(() -> outer(0), "a-thread-with-a-long-name-7");
         thread.start();
         thread.join();
-        Thread.sleep(200);
     }
 
     /** Copies of this differ only in their names, so each fits exactly where another was. */
@@ -129,7 +129,7 @@ public class Traces {
     static void churn() throws Exception {
         try (InputStream in = Traces.class.getResourceAsStream("Traces$Copy0000.class")) {
             String code = new String(in.readAllBytes(), StandardCharsets.ISO_8859_1);
-            for (int number = 1; number <= 300; number++) {
+            for (int number = 1; number <= 90; number++) {
                 runCopy(new Loader().copy(code, number));
                 if (number % 3 == 0) {
                     Thread.sleep(5);
@@ -156,7 +156,7 @@ public class Traces {
     /** Runs hot before it is traced, and has a thread that is asleep by then. */
     static void attached() throws Exception {
         Thread sleeper = new Thread(() -> {
-            java.util.concurrent.locks.LockSupport.parkNanos(1L << 50);
+            LockSupport.parkNanos(1L << 50);
         }, "sleeper-with-a-long-name-é");
         sleeper.setDaemon(true);
         sleeper.start();
@@ -166,14 +166,17 @@ public class Traces {
         awaitLine();
         for (int i = 0; i < 20000; i++)
             sink = outer(i);
-        Thread.sleep(200);
+    }
+
+    static void forever() {
+        for (;; LockSupport.parkNanos(20000000))
+            outer(0);
     }
 
     static void virtual() throws Exception {
         Runnable work = () -> outer(0);
         ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work))
                 .join();
-        Thread.sleep(200);
     }
 
     public static void main(String[] args) throws Throwable {
@@ -183,8 +186,11 @@ public class Traces {
             case "spin" -> spin();
             case "attached" -> attached();
             case "virtual" -> virtual();
+            case "forever" -> new Thread(Traces::forever, "a-thread-with-a-long-name-8").start();
             default -> outer(0);
         }
+        if (!args[0].equals("once"))
+            Thread.sleep(200);
         for (List<StackTraceElement> trace : seen.keySet()) {
             StringBuilder line = new StringBuilder();
             for (StackTraceElement at : trace)

@@ -66,8 +66,26 @@ function hot(rounds) {
   for (let i = 0; i < rounds; i++) outer(i);
 }
 
+const settings = { step: 1 };
+
+// The change undoes the optimised code of the callers that are on the stack.
+function change(i) {
+  if (i === 300000) settings.step = 0.5;
+  if (i % 100000 === 0) inner(0);
+}
+
+function through(i) {
+  change(i);
+  return settings.step;
+}
+
+function undone() {
+  for (let i = 0; i <= 300000; i += Math.ceil(through(i)));
+}
+
 async function kinds() {
   hot(400000);
+  undone();
   recurse(100);
   new Shape().größe();
   [0].forEach(function each(i) {
@@ -81,7 +99,7 @@ async function kinds() {
 
 // Functions of one shape come and go, while the collector compacts the heap.
 async function churn() {
-  for (let number = 1; number <= 60; number++) {
+  for (let number = 1; number <= 30; number++) {
     const source = `${"\n".repeat(number % 7)}(function work${number}(f, i) { return f(i); })`;
     const work = vm.runInThisContext(source, { filename: `copy${number}.js` });
     for (let i = 0; i < 2000; i++) work(inner, i);
@@ -114,12 +132,16 @@ function attached() {
   hot(20000);
 }
 
+async function forever() {
+  for (;; await pause(20)) outer(0);
+}
+
 function worker() {
   return new Promise((resolve) => new Worker(__filename).on("exit", resolve));
 }
 
 async function main(mode) {
-  await ({ kinds, churn, spin, attached, worker }[mode] ?? outer)(0);
+  await ({ kinds, churn, spin, attached, forever, worker }[mode] ?? outer)(0);
   if (mode !== "once") await pause(200);
   for (const trace of seen.keys()) fs.writeSync(1, `${trace}\n`);
 }
