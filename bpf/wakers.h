@@ -55,8 +55,10 @@ INLINE bool send_wake(struct task_struct *task, const struct traced_task *traced
 		record.stack_id = STACK_ID_OF_CALL;
 	else if (settings.lacks_call_hooks)
 		record.stack_id = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);
-	record.header.number =
-		call->state != CALL_NONE ? call->number : regs_syscall(user_regs(task));
+	/* The verifier refuses one load that serves both kinds of pointer. */
+	record.header.number = call->state != CALL_NONE
+				       ? call->number
+				       : (__s32)opaque(regs_syscall(user_regs(task)));
 	record.header.flags = (in_compat_call(task) ? RECORD_COMPAT : 0) |
 			      (record.header.number >= 0 ? RECORD_IN_CALL : 0);
 	set_header(&record.header, s, RECORD_WAKE, bpf_ktime_get_ns());
