@@ -624,6 +624,12 @@ struct file_record {
 };
 ASSERT_SIZE(file_record, 112);
 
+/* In the `new_roots` ring: asks the recorder to open a task's root folder at once. */
+struct catch_request {
+	__u32 tid;
+	__u32 wants_program;
+};
+
 /* A fork, join, exec, new root or end. An exec has its path in `argv`, then its arguments. */
 struct task_record {
 	struct record_header header;

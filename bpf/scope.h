@@ -46,6 +46,19 @@ GLOBAL __u32 visible_id(__u64 pid_address)
 	return 0;
 }
 
+/* The recorder's children that read files for it. src/binary/worker.c gives them this name. */
+INLINE bool is_recorders_worker(struct task_struct *task)
+{
+	__u64 name[2] = {};
+
+	if (settings.target != TARGET_CGROUP && settings.target != TARGET_ALL)
+		return false;
+	bpf_core_read(name, sizeof(name), &task->comm);
+	return name[0] == 0x72616f626c6c6163 && name[1] == 0x6b726f772d64 && /* callboard-work */
+	       visible_id((__u64)BPF_CORE_READ(task, real_parent, group_leader, thread_pid)) ==
+		       settings.own_pid;
+}
+
 /* Sets the ids and the address space. False for a task that must not or cannot be traced. */
 INLINE bool identify(struct task_struct *task, struct traced_task *traced)
 {
@@ -59,7 +72,7 @@ INLINE bool identify(struct task_struct *task, struct traced_task *traced)
 	traced->generation_slot = mix(mm, 0) % GENERATION_SLOTS;
 	traced->space_seed =
 		mix(mix(mix(mm, task->tgid), task->self_exec_id), task->group_leader->start_time);
-	return traced->pid && traced->pid != settings.own_pid;
+	return traced->pid && traced->pid != settings.own_pid && !is_recorders_worker(task);
 }
 
 /* Names the task's address space as it is now. All that is cached by address depends on it. */

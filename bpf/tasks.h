@@ -83,9 +83,9 @@ struct {
 
 GLOBAL int announce_new_root(const struct traced_task *traced)
 {
-	__u32 tid = traced ? traced->tid : 0;
+	struct catch_request request = { traced ? traced->tid : 0 };
 
-	bpf_ringbuf_output(&new_roots, &tid, sizeof(tid), 0);
+	bpf_ringbuf_output(&new_roots, &request, sizeof(request), 0);
 	return announce_current(RECORD_NEW_ROOT, traced);
 }
 
@@ -162,6 +162,10 @@ int on_exec(__u64 *args)
 
 	if (!s || traced->mode != TASK_TRACED)
 		return 0;
+
+	if (!BPF_CORE_READ(program, file, f_inode, i_nlink))
+		bpf_ringbuf_output(&new_roots, &(struct catch_request){ traced->tid, true },
+				   sizeof(struct catch_request), 0);
 
 	/* The path and the arguments may not have been readable at the entry. Here they are. */
 	struct task_record *record = (void *)s->record;

@@ -32,6 +32,7 @@ struct timespec64 {
 
 struct inode {
 	unsigned short i_mode;
+	unsigned int i_nlink;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;

@@ -188,6 +188,7 @@ struct task_struct {
 
 struct linux_binprm {
 	const char *filename;
+	struct file *file;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {

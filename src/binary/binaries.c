@@ -6,6 +6,7 @@
 
 /* A build runs the same programs again and again, often too briefly for us to find their files. */
 #define LINGER_NS NS_PER_S
+#define LONG_AGO_NS 1 /* for a mapping whose time is not known */
 #define EXPIRY_PERIOD_NS (250 * NS_PER_MS)
 
 int binaries_init(struct binaries *binaries, struct cb_error *err)
@@ -93,7 +94,8 @@ struct cached_binary *binaries_add(struct binaries *binaries, const struct modul
 }
 
 /* Gives a new reference, or NULL and the reason in `error`. */
-static struct binary *locate(struct binaries *binaries, const struct event *event, int *error)
+static struct binary *locate(struct binaries *binaries, const struct event *event,
+			     struct binary *previous, int *error)
 {
 	const struct module_id *id = &event->mmap.module;
 	struct mapped_file file = { .pid = binaries->is_live ? event->pid : 0,
@@ -102,7 +104,9 @@ static struct binary *locate(struct binaries *binaries, const struct event *even
 				    .path = id->path,
 				    .build_id = id->build_id.bytes,
 				    .build_id_size = id->build_id.size,
-				    .inode = id->inode };
+				    .inode = id->inode,
+				    .mapped_ns = event->time_ns,
+				    .previous = previous };
 	struct binary *binary = NULL;
 	struct cb_error ignored;
 
@@ -112,41 +116,78 @@ static struct binary *locate(struct binaries *binaries, const struct event *even
 					      strcmp(id->path, VDSO_PATH) == 0 ? "vdso" : "elf");
 }
 
-/* /proc gives no build ids, and the kernel gives one only if that part of the file is in memory. */
+/* /proc gives no build ids, and the kernel does not always. */
 static void complete_id(struct module_id *id, const struct binary *binary)
 {
+	uint64_t version = file_version(binary_origin(binary));
 	size_t size;
 	const uint8_t *bytes = binary_build_id(binary, &size);
 
-	if (!id->build_id.size && size && size <= BUILD_ID_MAX_BYTES) {
+	if (id->build_id.size)
+		return;
+	/* Only a build id tells readers that a memfd holds a program, and not JIT code. */
+	if (!size && module_id_is_anonymous(id)) {
+		bytes = (const uint8_t *)&version;
+		size = sizeof(version);
+	}
+	if (size && size <= BUILD_ID_MAX_BYTES) {
 		id->build_id.size = size;
 		memcpy(id->build_id.bytes, bytes, size);
 		id->inode = 0;
+	} else {
+		/* A file that is overwritten keeps its path and its inode, yet is another module.
+		 */
+		id->inode = (uint32_t)id->inode | version << 32;
 	}
+}
+
+/* Looks for the file. One without a build id must be looked at again each time that it is mapped.
+ */
+static struct cached_binary *open_anew(struct binaries *binaries, struct event *mmap)
+{
+	struct module_id *id = &mmap->mmap.module;
+	/* This stands for "whichever file was last found by that inode", which no mapping means. */
+	struct module_id latest = { .path = id->path, .inode = ~id->inode };
+	const struct cached_binary *previous = binaries_peek(binaries, &latest);
+	int error;
+	scoped(binary) struct binary *binary =
+		locate(binaries, mmap, previous ? previous->binary : NULL, &error);
+
+	if (binary) {
+		if (!id->build_id.size && !binaries_add(binaries, &latest, binary))
+			return NULL;
+		complete_id(id, binary);
+		return binaries_add(binaries, id, binary);
+	}
+
+	struct cached_binary *entry = use_entry(binaries, id);
+
+	if (entry && !(entry->binary && binary_is_unchanged(entry->binary))) {
+		close_entry(binaries, entry);
+		binaries->missed +=
+			error != -ENOEXEC && !entry->error && !module_id_is_anonymous(id);
+		entry->error = error;
+	}
+	return entry;
 }
 
 int binaries_open(struct binaries *binaries, struct event *mmap, struct cb_error *err)
 {
-	struct module_id *id = &mmap->mmap.module;
+	const struct module_id *id = &mmap->mmap.module;
+	/* A memfd holds either JIT code or a program, which a build id would have shown. */
+	bool is_memfd = strncmp(id->path, "/memfd:", 7) == 0;
 
-	if (mmap->pid == KERNEL_PID || module_id_is_anonymous(id))
+	if (mmap->pid == KERNEL_PID || (module_id_is_anonymous(id) && !is_memfd))
 		return 0;
 
-	struct cached_binary *entry = use_entry(binaries, id);
+	struct cached_binary *entry = binaries_peek(binaries, id);
 
-	/* Without a build id, only a new look tells whether this is the file that we have. */
-	if (entry && !(entry->binary && id->build_id.size && binary_is_unchanged(entry->binary))) {
-		int error;
-		scoped(binary) struct binary *binary = locate(binaries, mmap, &error);
-
-		if (!binary) {
-			binaries->missed += error != -ENOEXEC && !entry->error;
-			entry->error = error;
-			return 0;
-		}
-		complete_id(id, binary);
-		entry = binaries_add(binaries, id, binary);
-	}
+	if (entry && is_memfd && entry->error == -ENOEXEC)
+		return 0;
+	if (entry && entry->binary && id->build_id.size && binary_is_unchanged(entry->binary))
+		entry = use_entry(binaries, id);
+	else
+		entry = open_anew(binaries, mmap);
 	if (!entry)
 		return error_no_memory(err);
 	mmap->mmap.binary = entry->binary;
@@ -162,8 +203,9 @@ struct cached_binary *binaries_find(struct binaries *binaries, uint32_t pid,
 	if (!entry || entry->binary || entry->error)
 		return entry;
 
-	struct event mmap = mapping_event(&(struct process){ .public.pid = pid }, mapping, 0);
-	scoped(binary) struct binary *binary = locate(binaries, &mmap, &entry->error);
+	struct event mmap =
+		mapping_event(&(struct process){ .public.pid = pid }, mapping, LONG_AGO_NS);
+	scoped(binary) struct binary *binary = locate(binaries, &mmap, NULL, &entry->error);
 
 	binaries->missed += !binary && entry->was_open;
 	return binary ? binaries_add(binaries, id, binary) : entry;

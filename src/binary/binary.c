@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/vec.h"
 #include "binary/build_id.h"
@@ -24,14 +23,18 @@ struct segment {
 struct binary {
 	atomic_uint references;
 	int fd;
-	int root_fd;
+	struct root_folder root;
 	char *path;
-	struct stat status;
+	struct file_status status;
+	struct file_status origin; /* the same, unless this is a copy */
+	uint64_t copied_bytes;
 	Elf64_Ehdr header;
 	VEC(struct segment) segments;
 	size_t build_id_size;
 	uint8_t build_id[LONGEST_BUILD_ID_BYTES];
 };
+
+static atomic_uint_fast64_t all_copied_bytes;
 
 bool binary_read(const struct binary *binary, uint64_t offset, void *bytes, size_t size)
 {
@@ -131,13 +134,14 @@ int binary_from_fd(int fd, const char *path, struct binary **out, struct cb_erro
 	}
 	binary->references = 1;
 	binary->fd = fd;
-	binary->root_fd = -1;
+	binary->root.fd = OUR_ROOT;
 	binary->path = strdup(path);
 	if (!binary->path)
 		return error_no_memory(err);
-	if (fstat(fd, &binary->status) < 0)
+	if (!file_status_of(fd, &binary->status))
 		return error_errno(err, "stat %s", path);
-	if (!S_ISREG(binary->status.st_mode) || !read_header(binary))
+	binary->origin = binary->status;
+	if (!S_ISREG(binary->status.mode) || !read_header(binary))
 		return error_set(err, -ENOEXEC, "%s is not an ELF file for this machine", path);
 	TRY(read_segments(binary, err));
 	*out = move(binary);
@@ -166,7 +170,9 @@ void binary_unref(struct binary *binary)
 	if (!binary || --binary->references)
 		return;
 	cleanup_fd(&binary->fd);
-	cleanup_fd(&binary->root_fd);
+	cleanup_fd(&binary->root.fd);
+	free(binary->root.path);
+	all_copied_bytes -= binary->copied_bytes;
 	vec_deinit(&binary->segments);
 	free(binary->path);
 	free(binary);
@@ -185,32 +191,40 @@ bool binary_has_build_id(const struct binary *binary, const uint8_t *id, size_t 
 	return binary->build_id_size && size_fits && memcmp(binary->build_id, id, size) == 0;
 }
 
-static bool is_same_version(const struct stat *a, const struct stat *b)
+static bool has_same_contents(const struct file_status *a, const struct file_status *b)
 {
-	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
-	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+	return a->inode == b->inode && a->size == b->size && a->written_ns == b->written_ns;
 }
 
 bool binary_is_unchanged(const struct binary *binary)
 {
-	struct stat now;
+	struct file_status now;
 
-	return fstat(binary->fd, &now) == 0 && is_same_version(&now, &binary->status);
+	return file_status_of(binary->fd, &now) && has_same_contents(&now, &binary->status);
 }
 
-uint64_t binary_version(const struct binary *binary)
+const struct file_status *binary_origin(const struct binary *binary)
 {
-	const struct stat *status = &binary->status;
+	return &binary->origin;
+}
 
-	return hash_add(hash_add(hash_add(status->st_dev, status->st_ino), status->st_size),
-			status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec);
+void binary_mark_copy(struct binary *binary, const struct file_status *origin, uint64_t bytes)
+{
+	binary->origin = *origin;
+	binary->copied_bytes = bytes;
+	all_copied_bytes += bytes;
+}
+
+uint64_t binary_copied_bytes(void)
+{
+	return all_copied_bytes;
 }
 
 bool binary_is_same(const struct binary *a, const struct binary *b)
 {
 	if (a->build_id_size)
 		return binary_has_build_id(b, a->build_id, a->build_id_size);
-	return a->status.st_ino == b->status.st_ino && is_same_version(&a->status, &b->status);
+	return has_same_contents(&a->origin, &b->origin);
 }
 
 Elf *binary_begin_elf(const struct binary *binary)
@@ -263,7 +277,7 @@ uint16_t binary_machine(const struct binary *binary)
 
 uint64_t binary_size(const struct binary *binary)
 {
-	return binary->status.st_size;
+	return binary->status.size;
 }
 
 const char *binary_path(const struct binary *binary)
@@ -276,15 +290,20 @@ int binary_fd(const struct binary *binary)
 	return binary->fd;
 }
 
-int binary_root(const struct binary *binary)
+const struct root_folder *binary_root(const struct binary *binary)
 {
-	return binary->root_fd;
+	return &binary->root;
 }
 
-void binary_set_root(struct binary *binary, int root_fd)
+void binary_set_root(struct binary *binary, const struct root_folder *root)
 {
-	cleanup_fd(&binary->root_fd);
-	binary->root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+	binary->root.fd = root->fd < 0 ? root->fd : fcntl(root->fd, F_DUPFD_CLOEXEC, 0);
+	binary->root.path = root->path ? strdup(root->path) : NULL;
+	/* A container's paths must never be tried beneath our own root instead. */
+	if ((root->fd >= 0 && binary->root.fd < 0) || (root->path && !binary->root.path)) {
+		cleanup_fd(&binary->root.fd);
+		binary->root.fd = NO_ROOT;
+	}
 }
 
 const Elf64_Ehdr *binary_header(const struct binary *binary)

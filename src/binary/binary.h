@@ -10,6 +10,8 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "binary/file_status.h"
+#include "binary/root_folder.h"
 
 struct binary;
 
@@ -54,8 +56,12 @@ int binary_fd(const struct binary *binary);
 /* False once the file has been written to or cut. */
 bool binary_is_unchanged(const struct binary *binary);
 
-/* A hash that tells files apart, and the contents of one file before and after a write. */
-uint64_t binary_version(const struct binary *binary);
+/* The file as it was when it was opened; for a copy in memory, the file that was copied. */
+const struct file_status *binary_origin(const struct binary *binary);
+
+/* Notes that it is a copy, before it is shared; and gives the size of all copies that are held. */
+void binary_mark_copy(struct binary *binary, const struct file_status *origin, uint64_t bytes);
+uint64_t binary_copied_bytes(void);
 
 /* Whether both have one build id or, without any, are one version of one file. */
 bool binary_is_same(const struct binary *a, const struct binary *b);
@@ -67,11 +73,11 @@ bool binary_has_build_id(const struct binary *binary, const uint8_t *id, size_t 
 bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 
 /*
- * The root folder of the process that mapped it, where its debug file may be; -1 for our own.
- * binary_set_root() copies the descriptor, and must come before the binary is shared.
+ * The root folder of the process that mapped it, where its debug file may be; at first our own.
+ * binary_set_root() makes a copy. It may be called once, before the binary is shared.
  */
-int binary_root(const struct binary *binary);
-void binary_set_root(struct binary *binary, int root_fd);
+const struct root_folder *binary_root(const struct binary *binary);
+void binary_set_root(struct binary *binary, const struct root_folder *root);
 
 /* The file header in its 64-bit form. */
 const Elf64_Ehdr *binary_header(const struct binary *binary);

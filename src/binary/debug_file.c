@@ -72,7 +72,8 @@ static struct binary *accept_if_proven(const struct wanted *wanted, struct binar
 }
 
 PRINTF_LIKE(3)
-static struct binary *try_path(const struct wanted *wanted, int root_fd, const char *format, ...)
+static struct binary *try_path(const struct wanted *wanted, const struct root_folder *root,
+			       const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list arguments;
@@ -85,51 +86,52 @@ static struct binary *try_path(const struct wanted *wanted, int root_fd, const c
 	if (length >= PATH_MAX)
 		return NULL;
 
-	struct binary *binary = accept_if_proven(wanted, safe_open_binary(root_fd, path));
+	scoped(fd) int fd = root_folder_open(root);
+	struct binary *binary = accept_if_proven(wanted, safe_open_binary(fd, path));
 
 	if (binary)
-		binary_set_root(binary, root_fd);
+		binary_set_root(binary, root);
 	return binary;
 }
 
-static struct binary *find_by_build_id(const struct wanted *wanted, int root_fd)
+static struct binary *find_by_build_id(const struct wanted *wanted, const struct root_folder *root)
 {
 	if (!wanted->build_id_size)
 		return NULL;
-	return try_path(wanted, root_fd, DEBUG_FOLDER "/.build-id/%s.debug",
+	return try_path(wanted, root, DEBUG_FOLDER "/.build-id/%s.debug",
 			build_id_path(wanted->build_id, wanted->build_id_size).text);
 }
 
 /* The places where gdb looks. */
-static struct binary *find_by_link(const struct wanted *wanted, int root_fd)
+static struct binary *find_by_link(const struct wanted *wanted, const struct root_folder *root)
 {
 	const char *path = binary_path(wanted->linked_from);
 	const char *slash = strrchr(path, '/');
 	const char *link = wanted->link;
 
 	if (link[0] == '/')
-		return try_path(wanted, root_fd, "%s", link);
+		return try_path(wanted, root, "%s", link);
 	if (!link[0] || !slash)
 		return NULL;
 
 	int length = slash - path;
-	struct binary *binary = try_path(wanted, root_fd, "%.*s/%s", length, path, link);
+	struct binary *binary = try_path(wanted, root, "%.*s/%s", length, path, link);
 
 	if (!binary)
-		binary = try_path(wanted, root_fd, "%.*s/.debug/%s", length, path, link);
+		binary = try_path(wanted, root, "%.*s/.debug/%s", length, path, link);
 	if (!binary)
-		binary = try_path(wanted, root_fd, DEBUG_FOLDER "%.*s/%s", length, path, link);
+		binary = try_path(wanted, root, DEBUG_FOLDER "%.*s/%s", length, path, link);
 	return binary;
 }
 
 /* A container's links are followed in its own root only: it may not name files of the host. */
 static struct binary *find(const struct wanted *wanted, struct debuginfod *debuginfod)
 {
-	int root_fd = binary_root(wanted->linked_from);
-	struct binary *binary = find_by_build_id(wanted, root_fd) ?: find_by_link(wanted, root_fd);
+	const struct root_folder *root = binary_root(wanted->linked_from);
+	struct binary *binary = find_by_build_id(wanted, root) ?: find_by_link(wanted, root);
 
-	if (!binary && root_fd != OUR_ROOT)
-		binary = find_by_build_id(wanted, OUR_ROOT);
+	if (!binary && !root_folder_is_ours(root))
+		binary = find_by_build_id(wanted, &(struct root_folder){ OUR_ROOT });
 	if (!binary)
 		binary = accept_if_proven(
 			wanted,
@@ -165,4 +167,22 @@ struct binary *debug_file_find_shared(const struct sections *debug, struct debug
 	wanted.build_id_size = cursor_left(&in);
 	wanted.build_id = cursor_take(&in, wanted.build_id_size);
 	return wanted.build_id_size ? find(&wanted, debuginfod) : NULL;
+}
+
+struct binary *debug_file_find_split(const struct binary *debug, const char *folder,
+				     const char *name)
+{
+	scoped(fd) int root_fd = root_folder_open(binary_root(debug));
+	const char *beside = binary_path(debug);
+	struct binary *binary = NULL;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", name[0] == '/' ? "" : folder, name);
+	if (path[0] == '/')
+		binary = safe_open_binary(root_fd, path);
+	if (binary || beside[0] != '/')
+		return binary;
+	snprintf(path, sizeof(path), "%.*s/%s", (int)(strrchr(beside, '/') - beside), beside,
+		 strrchr(name, '/') ?: name);
+	return safe_open_binary(root_fd, path);
 }

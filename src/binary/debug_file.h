@@ -12,3 +12,7 @@ struct binary *debug_file_find(const struct sections *sections, struct debuginfo
 
 /* The file in which dwz put the DWARF that `debug` shares with others; NULL if there is none. */
 struct binary *debug_file_find_shared(const struct sections *debug, struct debuginfod *debuginfod);
+
+/* The .dwo file that a unit names, where it was built or beside `debug`. It is not proven. */
+struct binary *debug_file_find_split(const struct binary *debug, const char *folder,
+				     const char *name);

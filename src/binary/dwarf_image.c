@@ -3,15 +3,14 @@
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <zstd.h>
 
 #include "base/numbers.h"
-#include "base/user.h"
-#include "binary/safe_open.h"
+#include "binary/sections.h"
 
 #define COMPRESSION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37 on */
 #define NAME_BYTES 24
+#define MAX_PLAIN_COPY_BYTES (24 * MIB) /* more than this is mapped, where it can be */
 
 static const char section_names[][NAME_BYTES] = {
 	"",
@@ -23,13 +22,16 @@ static const char section_names[][NAME_BYTES] = {
 	".debug_line_str",
 	".debug_str",
 	".debug_str_offsets",
-	".debug_addr",
 	".debug_ranges",
 	".debug_rnglists",
+	".debug_addr",
+	".debug_frame",
 };
 
 #define NAMES_INDEX 1
 #define FIRST_PART 2
+#define ADDRESSES_INDEX (ARRAY_SIZE(section_names) - 2)
+#define FRAMES_INDEX (ARRAY_SIZE(section_names) - 1)
 
 /* The start of the ELF file that we make in memory. */
 struct front {
@@ -45,6 +47,7 @@ struct part {
 	uint32_t compression; /* 0 for none */
 	uint64_t size;
 	uint64_t image_offset;
+	const void *bytes; /* unless NULL, it is copied from here */
 };
 
 static struct part describe(const struct sections *sections, const char *name)
@@ -82,6 +85,8 @@ static bool inflate_zlib(const void *packed, const struct part *part, void *out)
 
 static bool copy_part(const struct binary *binary, const struct part *part, void *out)
 {
+	if (part->bytes)
+		return memcpy(out, part->bytes, part->size);
 	if (!part->compression)
 		return binary_read(binary, part->file_offset, out, part->size);
 	if (part->file_bytes > 2 * part->size + KIB)
@@ -94,16 +99,6 @@ static bool copy_part(const struct binary *binary, const struct part *part, void
 	if (part->compression == COMPRESSION_ZSTD)
 		return ZSTD_decompress(out, part->size, packed, part->file_bytes) == part->size;
 	return part->compression == ELFCOMPRESS_ZLIB && inflate_zlib(packed, part, out);
-}
-
-/* Reading a mapping beyond the end of its file would kill us. */
-static bool is_safe_to_map(const struct binary *binary)
-{
-	struct stat status;
-
-	return binary_root(binary) == OUR_ROOT && fstat(binary_fd(binary), &status) == 0 &&
-	       !(status.st_mode & S_IWOTH) &&
-	       (status.st_uid == 0 || status.st_uid == invoking_user().uid);
 }
 
 /* Places the parts that are to be copied. A NUL after each ends a string that runs on. */
@@ -126,7 +121,7 @@ static bool lay_out(struct dwarf_image *image, struct part *parts, bool maps, ui
 
 static bool reserve(struct dwarf_image *image, const struct binary *binary, bool maps)
 {
-	/* A page of zeroes follows the file, for the same reason. */
+	/* A page of zeroes follows the file, to end a string that runs on. */
 	size_t size = image->copied_bytes + (maps ? binary_size(binary) + 2 * getpagesize() : 0);
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -184,19 +179,13 @@ static bool fill(struct dwarf_image *image, const struct binary *binary, const s
 	return true;
 }
 
-bool dwarf_image_init(struct dwarf_image *image, const struct sections *sections,
-		      uint64_t max_bytes)
+static bool build(struct dwarf_image *image, const struct binary *binary, struct part *parts,
+		  bool may_map, uint64_t max_bytes)
 {
-	const struct binary *binary = sections->binary;
-	struct part parts[ARRAY_SIZE(section_names)] = {};
+	bool maps =
+		may_map && !lay_out(image, parts, false, min_u64(max_bytes, MAX_PLAIN_COPY_BYTES));
 
-	*image = (struct dwarf_image){};
-	for (size_t i = FIRST_PART; i < ARRAY_SIZE(section_names); i++)
-		parts[i] = describe(sections, section_names[i]);
-
-	bool maps = !lay_out(image, parts, false, max_bytes);
-
-	if (maps && !(is_safe_to_map(binary) && lay_out(image, parts, true, max_bytes)))
+	if (!lay_out(image, parts, maps, max_bytes))
 		return false;
 	if (!reserve(image, binary, maps) || !fill(image, binary, parts))
 		return false;
@@ -204,6 +193,70 @@ bool dwarf_image_init(struct dwarf_image *image, const struct sections *sections
 	image->elf = elf_memory((char *)image->memory, image->size);
 	image->dwarf = image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
 	return image->dwarf;
+}
+
+/* Describes the sections from `first` up to `end`, under their names with `suffix`. */
+static void describe_all(const struct binary *binary, struct part *parts, size_t first, size_t end,
+			 const char *suffix)
+{
+	scoped(sections) struct sections sections;
+	char name[2 * NAME_BYTES];
+
+	sections_init(&sections, binary);
+	for (size_t i = first; i < end; i++) {
+		snprintf(name, sizeof(name), "%s%s", section_names[i], suffix);
+		parts[i] = describe(&sections, name);
+	}
+}
+
+bool dwarf_image_init(struct dwarf_image *image, const struct binary *binary, uint64_t max_bytes)
+{
+	struct part parts[ARRAY_SIZE(section_names)] = {};
+
+	*image = (struct dwarf_image){};
+	describe_all(binary, parts, FIRST_PART, FRAMES_INDEX, "");
+	return build(image, binary, parts, true, max_bytes);
+}
+
+bool dwarf_image_init_frames(struct dwarf_image *image, const struct binary *binary,
+			     uint64_t max_bytes)
+{
+	struct part parts[ARRAY_SIZE(section_names)] = {};
+
+	*image = (struct dwarf_image){};
+	describe_all(binary, parts, FRAMES_INDEX, FRAMES_INDEX + 1, "");
+	if (!parts[FRAMES_INDEX].size || !build(image, binary, parts, false, max_bytes))
+		return false;
+	/* The image is always a 64-bit file, but this is where libdw finds the size of an address.
+	 */
+	elf_getident(image->elf, NULL)[EI_CLASS] = (char)binary_header(binary)->e_ident[EI_CLASS];
+	return true;
+}
+
+/*
+ * libdw joins a split unit to its program only by opening a path itself. But it reads one that
+ * stands alone, given the sections under their usual names and the addresses from their base on.
+ */
+bool dwarf_image_init_split(struct dwarf_image *image, const struct binary *binary,
+			    const struct dwarf_image *program, uint64_t address_base,
+			    uint64_t max_bytes)
+{
+	const Elf64_Shdr *all = &((const struct front *)program->memory)->sections[ADDRESSES_INDEX];
+	struct part parts[ARRAY_SIZE(section_names)] = {};
+	uint32_t length; /* in the table's header of 8 bytes, of all that follows the length */
+
+	*image = (struct dwarf_image){};
+	if (address_base < 8 || address_base > all->sh_size)
+		return false;
+
+	const uint8_t *addresses = program->memory + all->sh_offset + address_base;
+
+	memcpy(&length, addresses - 8, sizeof(length));
+	describe_all(binary, parts, FIRST_PART, ADDRESSES_INDEX, ".dwo");
+	parts[ADDRESSES_INDEX] =
+		(struct part){ .size = min_u64(length, all->sh_size - address_base),
+			       .bytes = addresses };
+	return build(image, binary, parts, false, max_bytes);
 }
 
 void dwarf_image_deinit(struct dwarf_image *image)

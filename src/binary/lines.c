@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/vec.h"
-#include "binary/debug_file.h"
 #include "binary/demangle.h"
 #include "binary/dwarf_image.h"
 #include "binary/sorted.h"
@@ -29,68 +28,71 @@ struct ranges {
 	VEC(struct range) all; /* by start */
 };
 
+/* A unit that an address has hit. */
+struct unit {
+	bool is_parsed;
+	struct ranges functions;
+	/* If its functions are in a .dwo file: */
+	bool has_asked;
+	struct dwarf_image split;
+	Dwarf_Die split_die;
+	uint64_t split_base; /* the address that its ranges start from, which libdw cannot know */
+};
+
 struct lines {
 	const struct binary *binary;
+	const struct binary *shared_file;
+	uint64_t max_bytes;
 	struct dwarf_image image;
-	struct binary *shared_file;
 	struct dwarf_image shared_image;
 	bool has_units;
 	struct ranges units;
-	struct map functions; /* struct ranges, by the offset of their unit */
+	struct map used_units; /* struct unit, by its offset */
 	size_t parsed_bytes;
 	unsigned int steps;
 };
 
-static void open_shared(struct lines *lines, const struct sections *sections, uint64_t max_bytes,
-			struct debuginfod *debuginfod)
+static uint64_t bytes_left(const struct lines *lines)
 {
-	scoped(sections) struct sections shared = {};
-
-	lines->shared_file = debug_file_find_shared(sections, debuginfod);
-	if (!lines->shared_file)
-		return;
-	sections_init(&shared, lines->shared_file);
-	if (dwarf_image_init(&lines->shared_image, &shared, max_bytes))
-		dwarf_setalt(lines->image.dwarf, lines->shared_image.dwarf);
-	else
-		dwarf_image_deinit(&lines->shared_image);
+	return lines->max_bytes - min_u64(lines->max_bytes, lines_bytes(lines));
 }
 
-struct lines *lines_open(const struct sections *sections, uint64_t max_bytes,
-			 struct debuginfod *debuginfod)
+struct lines *lines_open(const struct binary *binary, const struct binary *shared,
+			 uint64_t max_bytes)
 {
-	struct lines *lines =
-		sections_find(sections, ".debug_info") ? calloc(1, sizeof(*lines)) : NULL;
+	struct lines *lines = calloc(1, sizeof(*lines));
 
 	if (!lines)
 		return NULL;
-	lines->binary = sections->binary;
-	if (!dwarf_image_init(&lines->image, sections, max_bytes)) {
+	*lines = (struct lines){ binary, shared, max_bytes };
+	if (!dwarf_image_init(&lines->image, binary, max_bytes)) {
 		lines_close(lines);
 		return NULL;
 	}
-	open_shared(lines, sections, max_bytes - min_u64(max_bytes, lines->image.copied_bytes),
-		    debuginfod);
+	if (shared && dwarf_image_init(&lines->shared_image, shared, bytes_left(lines)))
+		dwarf_setalt(lines->image.dwarf, lines->shared_image.dwarf);
+	else
+		dwarf_image_deinit(&lines->shared_image);
 	return lines;
 }
 
-static void destroy_ranges(void *value)
+static void destroy_unit(void *value)
 {
-	struct ranges *ranges = value;
+	struct unit *unit = value;
 
-	vec_deinit(&ranges->all);
-	free(ranges);
+	vec_deinit(&unit->functions.all);
+	dwarf_image_deinit(&unit->split);
+	free(unit);
 }
 
 void lines_close(struct lines *lines)
 {
 	if (!lines)
 		return;
-	map_deinit(&lines->functions, destroy_ranges);
+	map_deinit(&lines->used_units, destroy_unit);
 	vec_deinit(&lines->units.all);
 	dwarf_image_deinit(&lines->image);
 	dwarf_image_deinit(&lines->shared_image);
-	binary_unref(lines->shared_file);
 	free(lines);
 }
 
@@ -107,13 +109,36 @@ static void take_step(struct lines *lines)
 	}
 }
 
+/* As dwarf_ranges(), in a unit whose split_base is given. */
+static ptrdiff_t next_range(Dwarf_Die *die, ptrdiff_t at, uint64_t split_base, Dwarf_Addr *base,
+			    struct range *out)
+{
+	at = dwarf_ranges(die, at, base, &out->start, &out->end);
+	if (at > 0 && split_base && !*base && dwarf_hasattr(die, DW_AT_ranges)) {
+		out->start += split_base;
+		out->end += split_base;
+	}
+	return at;
+}
+
+static bool has_address(Dwarf_Die *die, uint64_t split_base, uint64_t address)
+{
+	struct range range;
+	Dwarf_Addr base = 0;
+
+	for (ptrdiff_t at = 0; (at = next_range(die, at, split_base, &base, &range)) > 0;)
+		if (range.start <= address && address < range.end)
+			return true;
+	return false;
+}
+
 /* The linker leaves the code that it dropped at address 0 or 1. */
-static void add_ranges(struct ranges *ranges, Dwarf_Die *die)
+static void add_ranges(struct ranges *ranges, Dwarf_Die *die, uint64_t split_base)
 {
 	struct range range = { .die = dwarf_dieoffset(die) };
-	Dwarf_Addr base;
+	Dwarf_Addr base = 0;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+	for (ptrdiff_t at = 0; (at = next_range(die, at, split_base, &base, &range)) > 0;)
 		if (ranges->all.count == MAX_RANGES ||
 		    (range.start > 1 && range.start < range.end && !vec_push(&ranges->all, range)))
 			return;
@@ -127,22 +152,28 @@ static int compare_ranges(const void *left, const void *right)
 	return compare_u64(a->start, b->start) ?: compare_u64(b->die, a->die);
 }
 
-static bool find_in_ranges(struct lines *lines, const struct ranges *ranges, uint64_t address,
+static bool find_in_ranges(Dwarf *dwarf, const struct ranges *ranges, uint64_t address,
 			   Dwarf_Die *die)
 {
 	size_t low = count_up_to(&ranges->all, start, address);
 
 	return low && address < ranges->all.items[low - 1].end &&
-	       dwarf_offdie(lines->image.dwarf, ranges->all.items[low - 1].die, die);
+	       dwarf_offdie(dwarf, ranges->all.items[low - 1].die, die);
 }
 
-/* For the skeleton of a split unit, libdw would open a path that the file names. */
-static bool is_whole_unit(Dwarf_Die *unit)
+/* 0 on failure. `id` is what a skeleton and its split unit have in common. */
+static uint8_t type_of_unit(Dwarf_Die *unit, uint64_t *id)
 {
 	uint8_t type;
 
-	return dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
-	       type == DW_UT_compile;
+	return dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, id, NULL, NULL) == 0 ? type : 0;
+}
+
+static bool has_code(Dwarf_Die *unit)
+{
+	uint8_t type = type_of_unit(unit, NULL);
+
+	return type == DW_UT_compile || type == DW_UT_skeleton;
 }
 
 static void list_units(struct lines *lines)
@@ -155,8 +186,8 @@ static void list_units(struct lines *lines)
 	lines->has_units = true;
 	for (Dwarf_Off at = 0; dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0;
 	     at = next) {
-		if (dwarf_offdie(dwarf, at + header_size, &unit) && is_whole_unit(&unit))
-			add_ranges(&lines->units, &unit);
+		if (dwarf_offdie(dwarf, at + header_size, &unit) && has_code(&unit))
+			add_ranges(&lines->units, &unit, 0);
 		lines->parsed_bytes += UNIT_BYTES;
 		take_step(lines);
 	}
@@ -172,10 +203,10 @@ static bool find_unit(struct lines *lines, uint64_t address, bool is_function, D
 	bool is_mapped = dwarf_image_is_mapped(&lines->image);
 
 	if (!is_mapped && dwarf_addrdie(lines->image.dwarf, address, unit))
-		return is_whole_unit(unit);
+		return has_code(unit);
 	if (!lines->has_units && is_function)
 		list_units(lines);
-	return find_in_ranges(lines, &lines->units, address, unit);
+	return find_in_ranges(lines->image.dwarf, &lines->units, address, unit);
 }
 
 static bool may_hold_functions(int tag)
@@ -186,7 +217,7 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_enumeration_type;
 }
 
-static void list_functions(struct ranges *functions, Dwarf_Die *parent, int depth)
+static void list_functions(struct unit *unit, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
@@ -198,36 +229,37 @@ static void list_functions(struct ranges *functions, Dwarf_Die *parent, int dept
 		if (tag == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration))
 			continue;
 		if (tag == DW_TAG_subprogram)
-			add_ranges(functions, &die);
+			add_ranges(&unit->functions, &die, unit->split_base);
 		if (may_hold_functions(tag))
-			list_functions(functions, &die, depth + 1);
+			list_functions(unit, &die, depth + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static const struct ranges *functions_of(struct lines *lines, Dwarf_Die *unit)
+static struct unit *use_unit(struct lines *lines, Dwarf_Die *die)
 {
-	struct ranges *functions = map_get(&lines->functions, dwarf_dieoffset(unit));
+	return map_get(&lines->used_units, dwarf_dieoffset(die))
+		       ?: map_add_zeroed(&lines->used_units, dwarf_dieoffset(die),
+					 sizeof(struct unit));
+}
+
+static void parse_unit(struct lines *lines, struct unit *unit, Dwarf_Die *die)
+{
 	Dwarf_Lines *table;
 	size_t line_count = 0;
 
-	if (functions)
-		return functions;
-	functions = calloc(1, sizeof(*functions));
-	if (!functions || !map_put(&lines->functions, dwarf_dieoffset(unit), functions)) {
-		free(functions);
-		return NULL;
-	}
-	list_functions(functions, unit, 0);
-	vec_sort(&functions->all, compare_ranges);
-	dwarf_getsrclines(unit, &table, &line_count);
+	unit->is_parsed = true;
+	list_functions(unit, unit->split.dwarf ? &unit->split_die : die, 0);
+	vec_sort(&unit->functions.all, compare_ranges);
+	dwarf_getsrclines(die, &table, &line_count);
 	lines->parsed_bytes += PARSED_UNIT_BYTES + line_count * LINE_BYTES +
-			       functions->all.capacity * sizeof(struct range);
+			       unit->functions.all.capacity * sizeof(struct range) +
+			       unit->split.copied_bytes;
 	dwarf_image_trim(&lines->image);
-	return functions;
 }
 
 /* The function that is inlined into `parent` at `address`. A block need not state its code. */
-static bool find_inlined(Dwarf_Die *parent, uint64_t address, int depth, Dwarf_Die *out)
+static bool find_inlined(const struct unit *unit, Dwarf_Die *parent, uint64_t address, int depth,
+			 Dwarf_Die *out)
 {
 	Dwarf_Die die;
 
@@ -236,11 +268,13 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, int depth, Dwarf_D
 	do {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+		if (tag == DW_TAG_inlined_subroutine &&
+		    has_address(&die, unit->split_base, address)) {
 			*out = die;
 			return true;
 		}
-		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, depth + 1, out))
+		if (tag == DW_TAG_lexical_block &&
+		    find_inlined(unit, &die, address, depth + 1, out))
 			return true;
 	} while (dwarf_siblingof(&die, &die) == 0);
 	return false;
@@ -322,6 +356,52 @@ static bool is_readable(const struct dwarf_image *image, const struct binary *bi
 	return !dwarf_image_is_mapped(image) || binary_is_unchanged(binary);
 }
 
+static bool open_split_unit(struct lines *lines, struct unit *unit, Dwarf_Die *skeleton,
+			    const struct binary *file)
+{
+	uint64_t address_base = number_of(skeleton, DW_AT_addr_base, 0);
+	uint64_t wanted_id, id;
+	Dwarf_CU *cu = NULL;
+
+	if (!type_of_unit(skeleton, &wanted_id) ||
+	    !dwarf_image_init_split(&unit->split, file, &lines->image, address_base,
+				    bytes_left(lines)))
+		return false;
+	while (dwarf_get_units(unit->split.dwarf, cu, &cu, NULL, NULL, &unit->split_die, NULL) ==
+	       0) {
+		if (type_of_unit(&unit->split_die, &id) == DW_UT_split_compile && id == wanted_id) {
+			dwarf_lowpc(skeleton, &unit->split_base);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool lines_want_split_file(struct lines *lines, uint64_t address, bool is_function,
+			   const struct binary *split_file, struct code_locations *out)
+{
+	Dwarf_Die skeleton;
+
+	if (!is_readable(&lines->image, lines->binary) ||
+	    !find_unit(lines, address, is_function, &skeleton) ||
+	    type_of_unit(&skeleton, NULL) != DW_UT_skeleton)
+		return false;
+
+	struct unit *unit = use_unit(lines, &skeleton);
+	const char *name = string_of(&skeleton, DW_AT_dwo_name);
+
+	if (!unit || unit->is_parsed || !name)
+		return false;
+	if (!unit->has_asked) {
+		unit->has_asked = true;
+		return locations_add(out, string_of(&skeleton, DW_AT_comp_dir) ?: "", name, 0);
+	}
+	if (split_file && !open_split_unit(lines, unit, &skeleton, split_file))
+		dwarf_image_deinit(&unit->split);
+	parse_unit(lines, unit, &skeleton);
+	return false;
+}
+
 bool lines_find(struct lines *lines, uint64_t address, const char *symbol,
 		struct code_locations *out)
 {
@@ -336,12 +416,17 @@ bool lines_find(struct lines *lines, uint64_t address, const char *symbol,
 	    !find_unit(lines, address, symbol, &unit))
 		return false;
 
-	const struct ranges *functions = functions_of(lines, &unit);
+	struct unit *used = use_unit(lines, &unit);
+
+	if (used && !used->is_parsed)
+		parse_unit(lines, used, &unit);
+
 	struct place place = place_of_code(&unit, address);
 
-	if (!functions || !find_in_ranges(lines, functions, address, &nest[0]))
+	if (!used || !find_in_ranges(used->split.dwarf ?: lines->image.dwarf, &used->functions,
+				     address, &nest[0]))
 		return symbol && add_location(out, &unit, symbol, place);
-	while (find_inlined(&nest[depth], address, 0, &nest[depth + 1]))
+	while (find_inlined(used, &nest[depth], address, 0, &nest[depth + 1]))
 		if (++depth == MAX_LOCATIONS - 1)
 			return false;
 	for (; depth; depth--) {

@@ -11,6 +11,8 @@ struct mapped_file {
 	const uint8_t *build_id;
 	size_t build_id_size; /* 0 if unknown */
 	uint64_t inode;	      /* 0 if unknown */
+	uint64_t mapped_ns; /* or 0; without a build id, a file that has changed since is refused */
+	struct binary *previous; /* may be NULL; is used again if it is still the file there */
 };
 
 struct locator;
@@ -28,10 +30,13 @@ void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_
 /* The same, from descriptors of its root and its mount namespace, which stay the caller's. */
 void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int namespace_fd);
 
+/* Takes over an O_PATH descriptor of the program that a process has just started. */
+void locator_note_program(struct locator *locator, uint32_t pid, int handle);
+
 /*
  * Gives a new reference to the file that is mapped, never to another one at the same path.
- * Fails with -ENOEXEC if it is not ELF, and with -ENOENT if it cannot be reached. It never
- * blocks on the file and takes tens of microseconds: events wait for it.
+ * Fails with -ENOEXEC if it is not ELF, and with -ENOENT if it cannot be reached. It takes tens
+ * of microseconds, unless the file must be copied: see safe_open.h.
  */
 int locator_open(struct locator *locator, const struct mapped_file *file, struct binary **out,
 		 struct cb_error *err);

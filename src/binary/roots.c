@@ -1,6 +1,6 @@
 #include "binary/roots.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -9,20 +9,44 @@
 #define MAX_ROOTS 128
 #define MAX_PIDS_PER_ROOT 1024
 
+/* Mounts that stay for as long as the system runs, and the one that we ourselves keep busy. */
+static const char *const lasting_folders[LASTING_MOUNTS] = {
+	"/", ".", "/home", "/nix/store", "/opt", "/srv", "/tmp", "/usr", "/usr/local", "/var"
+};
+
 int roots_init(struct roots *roots, struct cb_error *err)
 {
+	scoped(fd) int root_fd = open("/", O_PATH | O_CLOEXEC);
 	struct stat namespace = {};
 
-	if (stat("/", &roots->our_root) < 0)
+	if (!file_status_of(root_fd, &roots->our_root))
 		return error_errno(err, "stat /");
 	stat("/proc/self/ns/mnt", &namespace);
 	roots->our_namespace = namespace.st_ino;
 	return 0;
 }
 
+/* Most processes have only files of the first, so the others are looked at late. */
+bool roots_is_lasting(struct roots *roots, uint64_t mount_id)
+{
+	for (size_t i = 0; i < LASTING_MOUNTS; i++) {
+		if (i == roots->lasting_count) {
+			scoped(fd) int fd = safe_resolve(OUR_ROOT, lasting_folders[i], O_DIRECTORY);
+			struct file_status status = roots->our_root;
+
+			file_status_of(fd, &status);
+			roots->lasting_mounts[roots->lasting_count++] = status.mount_id;
+		}
+		if (roots->lasting_mounts[i] == mount_id)
+			return true;
+	}
+	return false;
+}
+
 static void remove_root(struct roots *roots, struct root *root)
 {
-	cleanup_fd(&root->fd);
+	cleanup_fd(&root->folder.fd);
+	free(root->folder.path);
 	cleanup_fd(&root->namespace_fd);
 	vec_deinit(&root->pids);
 	*root = roots->all.items[--roots->all.count];
@@ -45,37 +69,73 @@ static void remove_oldest(struct roots *roots)
 	remove_root(roots, oldest);
 }
 
-bool roots_is_ours(const struct roots *roots, int fd)
+static bool is_our_root(const struct roots *roots, int fd)
 {
-	struct stat status;
+	struct file_status status;
 
-	return fstat(fd, &status) == 0 && status.st_dev == roots->our_root.st_dev &&
-	       status.st_ino == roots->our_root.st_ino;
+	return file_status_of(fd, &status) && is_same_file(&status, &roots->our_root);
+}
+
+static bool leads_to(int root_fd, const char *path, const struct file_status *folder)
+{
+	scoped(fd) int fd = safe_resolve(root_fd, path, O_DIRECTORY);
+	struct file_status status;
+
+	return file_status_of(fd, &status) && is_same_file(&status, folder) &&
+	       status.mount_id == folder->mount_id;
+}
+
+struct root_folder roots_folder_of(const struct roots *roots, int fd, char path[PATH_MAX])
+{
+	struct file_status status;
+	char link[48];
+
+	if (!file_status_of(fd, &status))
+		return (struct root_folder){ fd };
+	if (is_same_file(&status, &roots->our_root))
+		return (struct root_folder){ OUR_ROOT };
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+
+	ssize_t length = readlink(link, path, PATH_MAX - 1);
+
+	if (length <= 1)
+		return (struct root_folder){ fd };
+	path[length] = '\0';
+	if (leads_to(OUR_ROOT, path, &status))
+		return (struct root_folder){ OUR_ROOT, path };
+	vec_for_each(root, &roots->all)
+		if (!root->folder.path && leads_to(root->folder.fd, path, &status))
+			return (struct root_folder){ root->folder.fd, path };
+	return (struct root_folder){ fd };
 }
 
 /* Copies the descriptors if the root is new. */
 static struct root *find_or_add(struct roots *roots, int fd, int namespace_fd, uint32_t namespace)
 {
-	struct stat status;
+	struct root root = { .namespace_fd = -1,
+			     .mount_namespace = namespace,
+			     .used_ns = monotonic_ns() };
+	char path[PATH_MAX];
 
-	if (fstat(fd, &status) < 0)
+	if (!file_status_of(fd, &root.status))
 		return NULL;
-	vec_for_each(root, &roots->all)
-		if (root->mount_namespace == namespace && root->device == status.st_dev &&
-		    root->inode == status.st_ino)
-			return root;
+	vec_for_each(known, &roots->all)
+		if (known->mount_namespace == namespace &&
+		    is_same_file(&known->status, &root.status))
+			return known;
 	if (!vec_reserve(&roots->all, 1))
 		return NULL;
 
-	struct root root = { .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
-			     .namespace_fd = -1,
-			     .mount_namespace = namespace,
-			     .device = status.st_dev,
-			     .inode = status.st_ino,
-			     .used_ns = monotonic_ns() };
+	struct root_folder folder = roots_folder_of(roots, fd, path);
+	scoped(free) char *own_path = folder.path ? strdup(folder.path) : NULL;
+	int anchor_fd = folder.path ? folder.fd : fd;
 
-	if (root.fd < 0)
+	root.folder.fd = anchor_fd < 0 ? anchor_fd : fcntl(anchor_fd, F_DUPFD_CLOEXEC, 0);
+	if ((anchor_fd >= 0 && root.folder.fd < 0) || (folder.path && !own_path)) {
+		cleanup_fd(&root.folder.fd);
 		return NULL;
+	}
+	root.folder.path = move(own_path);
 	if (namespace != roots->our_namespace)
 		root.namespace_fd = fcntl(namespace_fd, F_DUPFD_CLOEXEC, 0);
 	if (roots->all.count == MAX_ROOTS)
@@ -116,7 +176,7 @@ void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namesp
 
 	roots->recent[pid % REMEMBERED_PIDS].pid = pid;
 	roots->recent[pid % REMEMBERED_PIDS].mount_namespace = mount_namespace;
-	if (fd < 0 || (mount_namespace == roots->our_namespace && roots_is_ours(roots, fd)))
+	if (fd < 0 || (mount_namespace == roots->our_namespace && is_our_root(roots, fd)))
 		return;
 
 	scoped(fd) int namespace_fd = open_namespace(tid, &mount_namespace);
@@ -131,7 +191,7 @@ void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_
 	struct stat namespace;
 
 	if (fstat(namespace_fd, &namespace) < 0 ||
-	    (namespace.st_ino == roots->our_namespace && roots_is_ours(roots, fd)))
+	    (namespace.st_ino == roots->our_namespace && is_our_root(roots, fd)))
 		return;
 
 	struct root *root = find_or_add(roots, fd, namespace_fd, namespace.st_ino);

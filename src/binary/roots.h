@@ -1,25 +1,27 @@
 /* The root folders of traced processes, kept so that their files can be opened after they end. */
 #pragma once
 
-#include <sys/stat.h>
+#include <limits.h>
 
 #include "base/vec.h"
 #include "binary/safe_open.h"
 
 #define REMEMBERED_PIDS 8192
+#define LASTING_MOUNTS 10
 
 struct root {
-	int fd;
-	int namespace_fd; /* keeps the mounts beneath `fd` attached; -1 for our own namespace */
+	struct root_folder folder;
+	int namespace_fd; /* keeps the mounts beneath it attached; -1 for our own namespace */
 	uint32_t mount_namespace;
-	dev_t device;
-	ino_t inode;
+	struct file_status status;
 	uint64_t used_ns;
 	VEC(uint32_t) pids; /* seen here, oldest first; it is kept while one of them stays */
 };
 
 struct roots {
-	struct stat our_root;
+	struct file_status our_root;
+	uint64_t lasting_mounts[LASTING_MOUNTS];
+	size_t lasting_count;
 	uint32_t our_namespace;
 	VEC(struct root) all; /* all but our own */
 	struct {
@@ -39,8 +41,11 @@ void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_
 /* The namespace that a process was last noted in; 0 if that is unknown. */
 uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid);
 
-/* Whether a folder is the same as our own root. Other mounts may be beneath it. */
-bool roots_is_ours(const struct roots *roots, int fd);
+/* A root's descriptor in the form to keep. The result borrows from the arguments. */
+struct root_folder roots_folder_of(const struct roots *roots, int fd, char path[PATH_MAX]);
+
+/* Whether a mount of our namespace is one that nobody unmounts, such as /usr or /home. */
+bool roots_is_lasting(struct roots *roots, uint64_t mount_id);
 
 /*
  * Adds the folder that is now the root of a known namespace, in case pivot_root() has been called

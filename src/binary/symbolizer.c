@@ -6,7 +6,7 @@
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
 #include "binary/go_table.h"
-#include "binary/lines.h"
+#include "binary/line_parser.h"
 #include "binary/mini_debug.h"
 #include "binary/plt.h"
 #include "binary/symbols.h"
@@ -17,6 +17,7 @@ struct symbolizer {
 	struct binary *binary;
 	struct sections sections;
 	struct go_table *go;
+	struct sandbox *sandbox;
 	struct debuginfod *debuginfod;
 	/* Each of these is read once, when it is first needed. */
 	bool tried_debug_file;
@@ -29,16 +30,18 @@ struct symbolizer {
 	bool tried_variables;
 	struct symbols variables;
 	bool tried_lines;
-	struct lines *lines;
+	struct line_parser lines;
 };
 
-struct symbolizer *symbolizer_create(struct binary *binary, struct debuginfod *debuginfod)
+struct symbolizer *symbolizer_create(struct binary *binary, struct sandbox *sandbox,
+				     struct debuginfod *debuginfod)
 {
 	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
 	if (!symbolizer)
 		return NULL;
 	symbolizer->binary = binary_ref(binary);
+	symbolizer->sandbox = sandbox;
 	symbolizer->debuginfod = debuginfod;
 	sections_init(&symbolizer->sections, binary);
 	symbolizer->go = go_table_open(&symbolizer->sections);
@@ -49,7 +52,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	lines_close(symbolizer->lines);
+	line_parser_close(&symbolizer->lines);
 	symbols_deinit(&symbolizer->symbols);
 	symbols_deinit(&symbolizer->mini_symbols);
 	symbols_deinit(&symbolizer->variables);
@@ -114,17 +117,17 @@ static bool find_stub(struct symbolizer *symbolizer, uint64_t address, char name
 	return true;
 }
 
-static struct lines *lines_of(struct symbolizer *symbolizer, uint64_t max_bytes)
+static struct line_parser *lines_of(struct symbolizer *symbolizer, uint64_t max_bytes)
 {
 	if (!symbolizer->tried_lines) {
 		bool has_own = sections_find(&symbolizer->sections, ".debug_info");
 
 		symbolizer->tried_lines = true;
-		symbolizer->lines =
-			lines_open(has_own ? &symbolizer->sections : debug_sections(symbolizer),
-				   max_bytes, symbolizer->debuginfod);
+		line_parser_open(&symbolizer->lines,
+				 has_own ? &symbolizer->sections : debug_sections(symbolizer),
+				 max_bytes, symbolizer->sandbox, symbolizer->debuginfod);
 	}
-	return symbolizer->lines;
+	return &symbolizer->lines;
 }
 
 void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t max_dwarf_bytes,
@@ -148,8 +151,9 @@ void symbolizer_find(struct symbolizer *symbolizer, uint64_t offset, uint64_t ma
 		bool is_stub = find_stub(symbolizer, address, name);
 
 		has_name = is_stub || find_symbol(symbolizer, address, name);
-		if (!is_stub && max_dwarf_bytes && lines_of(symbolizer, max_dwarf_bytes) &&
-		    lines_find(symbolizer->lines, address, has_name ? name : NULL, out))
+		if (!is_stub && max_dwarf_bytes &&
+		    line_parser_find(lines_of(symbolizer, max_dwarf_bytes), address,
+				     has_name ? name : NULL, out))
 			return;
 	}
 	locations_clear(out);
@@ -214,7 +218,7 @@ struct binary *symbolizer_debug_file(const struct symbolizer *symbolizer)
 
 size_t symbolizer_dwarf_bytes(const struct symbolizer *symbolizer)
 {
-	return symbolizer->lines ? lines_bytes(symbolizer->lines) : 0;
+	return symbolizer->lines.bytes;
 }
 
 size_t symbolizer_bytes(const struct symbolizer *symbolizer)
@@ -232,6 +236,6 @@ size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 
 void symbolizer_drop_dwarf(struct symbolizer *symbolizer)
 {
-	lines_close(move(symbolizer->lines));
+	line_parser_close(&symbolizer->lines);
 	symbolizer->tried_lines = false;
 }

@@ -3,11 +3,13 @@
 
 #include "binary/debuginfod.h"
 #include "binary/location.h"
+#include "binary/sandbox.h"
 
 struct symbolizer;
 
-/* Holds a reference. `debuginfod` is borrowed, and may be NULL. NULL when out of memory. */
-struct symbolizer *symbolizer_create(struct binary *binary, struct debuginfod *debuginfod);
+/* Holds a reference. The other two are borrowed, and may be NULL. NULL when out of memory. */
+struct symbolizer *symbolizer_create(struct binary *binary, struct sandbox *sandbox,
+				     struct debuginfod *debuginfod);
 void symbolizer_destroy(struct symbolizer *symbolizer); /* accepts NULL */
 
 /*

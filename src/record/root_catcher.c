@@ -10,6 +10,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "bpf/abi.h"
 
 #define MAX_CAUGHT 128
 
@@ -17,6 +18,7 @@ struct caught_root {
 	uint32_t tid;
 	int root_fd;
 	int namespace_fd;
+	int program_fd; /* -1 unless its program has no name */
 };
 
 struct root_catcher {
@@ -42,14 +44,17 @@ static int open_entry(uint32_t tid, const char *name, int flags)
 static int catch_root(void *context, void *record, size_t size)
 {
 	struct root_catcher *catcher = context;
-	uint32_t tid = *(const uint32_t *)record;
+	const struct catch_request *request = record;
+	uint32_t tid = request->tid;
+	scoped(fd) int program_fd = request->wants_program ? open_entry(tid, "exe", O_PATH) : -1;
 	scoped(fd) int namespace_fd = open_entry(tid, "ns/mnt", O_RDONLY);
 	scoped(fd) int root_fd = open_entry(tid, "root", O_PATH | O_DIRECTORY);
 
 	pthread_mutex_lock(&catcher->lock);
-	if (namespace_fd >= 0 && root_fd >= 0 && catcher->count < MAX_CAUGHT)
+	if (catcher->count < MAX_CAUGHT)
 		catcher->caught[catcher->count++] =
-			(struct caught_root){ tid, move_fd(root_fd), move_fd(namespace_fd) };
+			(struct caught_root){ tid, move_fd(root_fd), move_fd(namespace_fd),
+					      move_fd(program_fd) };
 	pthread_mutex_unlock(&catcher->lock);
 	return 0;
 }
@@ -94,12 +99,15 @@ void root_catcher_deliver(struct root_catcher *catcher, struct locator *locator)
 {
 	pthread_mutex_lock(&catcher->lock);
 	for (size_t i = 0; i < catcher->count; i++) {
-		const struct caught_root *root = &catcher->caught[i];
+		struct caught_root *root = &catcher->caught[i];
 
-		if (locator)
+		if (locator && root->program_fd >= 0)
+			locator_note_program(locator, root->tid, move_fd(root->program_fd));
+		if (locator && root->root_fd >= 0)
 			locator_note_root(locator, root->tid, root->root_fd, root->namespace_fd);
-		close(root->root_fd);
-		close(root->namespace_fd);
+		cleanup_fd(&root->root_fd);
+		cleanup_fd(&root->namespace_fd);
+		cleanup_fd(&root->program_fd);
 	}
 	catcher->count = 0;
 	pthread_mutex_unlock(&catcher->lock);

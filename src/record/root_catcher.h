@@ -1,6 +1,7 @@
 /*
- * A thread that opens a task's root folder the moment that it changes. A short container is gone
- * before the collector reaches its records, if that is behind or is asking a runtime for a name.
+ * A thread that opens a task's root folder the moment that it changes, and a program that has no
+ * name, as one in a memfd, the moment that it starts. A short process is gone before the tracker
+ * reaches its records, if that is behind.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 struct root_catcher;
 
-/* `ring_fd` is a BPF ring of thread ids. */
+/* `ring_fd` is a BPF ring of struct catch_request. */
 int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error *err);
 void root_catcher_destroy(struct root_catcher *catcher);
 

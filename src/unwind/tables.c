@@ -1,90 +1,40 @@
 #include "unwind/tables.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
 #include "base/numbers.h"
 #include "binary/vdso.h"
 #include "unwind/arm64_epilogue.h"
+#include "unwind/cfi.h"
 #include "unwind/expression.h"
 #include "unwind/go_rules.h"
 #include "unwind/x86_epilogue.h"
 
-/* libdw reads a section whole, and for .debug_frame all the other debug sections too. */
-#define MAX_TABLE_BYTES (64 * MIB)
-#define BYTES_PER_LOOKUP 128 /* libdw keeps each entry that it has found */
 /* ld.so's entry code has no unwind entry, and calls the constructors from within this reach. */
 #define ENTRY_CODE_BYTES 0x60
 
 struct tables {
 	const struct binary *binary;
-	Elf *elf;
 	struct go_table *go; /* NULL unless it is a Go program */
-	Dwarf_CFI *eh_frame;
-	Dwarf *dwarf; /* opened when .eh_frame first fails */
-	uint64_t bytes;
-	uint64_t debug_bytes; /* 0 if there is no .debug_frame left to try */
+	struct parsed_file cfi;
+	/* The last row that was found. A frame that no rule can express needs it each time. */
+	bool has_row;
+	uint64_t row_offset;
+	struct cfi_row row;
 };
 
-static bool is_debug_section(const char *name, const char *rest)
+struct tables *tables_open(struct binary *binary, struct sandbox *sandbox)
 {
-	name += *name == '.';
-	name += *name == 'z';
-	return !strncmp(name, "debug_", 6) && (!rest || !strcmp(name + 6, rest));
-}
-
-static void measure_sections(struct tables *tables)
-{
-	bool has_debug_frame = false;
-	size_t names;
-
-	if (elf_getshdrstrndx(tables->elf, &names))
-		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(tables->elf, section));) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(tables->elf, names, header.sh_name)
-					   : NULL;
-
-		if (!name)
-			continue;
-
-		uint64_t size = min_u64(header.sh_size, 2 * MAX_TABLE_BYTES);
-
-		if (!strncmp(name, ".eh_frame", 9))
-			tables->bytes += size;
-		else if (is_debug_section(name, NULL))
-			tables->debug_bytes += header.sh_flags & SHF_COMPRESSED ? 4 * size : size;
-		has_debug_frame |= is_debug_section(name, "frame");
-	}
-	if (!has_debug_frame || tables->debug_bytes > MAX_TABLE_BYTES)
-		tables->debug_bytes = 0;
-}
-
-static void open_go_table(struct tables *tables)
-{
+	struct tables *tables = binary_is_unchanged(binary) ? calloc(1, sizeof(*tables)) : NULL;
 	scoped(sections) struct sections sections;
 
-	sections_init(&sections, tables->binary);
-	tables->go = go_table_open(&sections);
-	if (tables->go)
-		tables->bytes += go_table_bytes(tables->go);
-}
-
-struct tables *tables_open(const struct binary *binary)
-{
-	scoped(free) struct tables *tables = calloc(1, sizeof(*tables));
-
-	if (!tables || !(tables->elf = binary_begin_elf(binary)))
-		return NULL;
-	tables->binary = binary;
-	measure_sections(tables);
-	if (tables->bytes <= MAX_TABLE_BYTES)
-		tables->eh_frame = dwarf_getcfi_elf(tables->elf);
-	else
-		tables->bytes = 0;
-	open_go_table(tables);
-	return move(tables);
+	sections_init(&sections, binary);
+	if (tables) {
+		tables->binary = binary;
+		tables->go = go_table_open(&sections);
+		tables->cfi = cfi_open(binary, sandbox);
+	}
+	return tables;
 }
 
 void tables_close(struct tables *tables)
@@ -92,83 +42,50 @@ void tables_close(struct tables *tables)
 	if (!tables)
 		return;
 	go_table_close(tables->go);
-	dwarf_cfi_end(tables->eh_frame);
-	dwarf_end(tables->dwarf);
-	elf_end(tables->elf);
+	parsed_file_close(&tables->cfi);
 	free(tables);
 }
 
 uint64_t tables_bytes(const struct tables *tables)
 {
-	return tables->bytes;
+	return sizeof(*tables) + tables->row.table_bytes +
+	       (tables->go ? go_table_bytes(tables->go) : 0);
 }
 
-/* The caller frees the result. */
-static Dwarf_Frame *find_row(struct tables *tables, uint64_t offset)
+/* NULL if no entry covers the offset. The result lasts until the next call. */
+static const struct cfi_row *find_row(struct tables *tables, uint64_t offset)
 {
-	Dwarf_Frame *row;
 	uint64_t address;
 
-	if (!binary_address(tables->binary, offset, &address))
-		return NULL;
-	if (tables->eh_frame && dwarf_cfi_addrframe(tables->eh_frame, address, &row) == 0)
-		return row;
-	if (tables->debug_bytes) {
-		tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
-		tables->bytes += tables->debug_bytes;
-		tables->debug_bytes = 0;
-	}
-
-	Dwarf_CFI *debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
-
-	return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &row) == 0 ? row : NULL;
+	if (!tables->has_row || tables->row_offset != offset)
+		tables->has_row = binary_address(tables->binary, offset, &address) &&
+				  cfi_find(&tables->cfi, address, &tables->row);
+	tables->row_offset = offset;
+	return tables->has_row ? &tables->row : NULL;
 }
 
-struct location {
-	enum {
-		NOT_SAVED,
-		UNDEFINED,
-		AT_CFA_OFFSET,
-		ELSEWHERE
-	} kind;
-	int16_t offset;
-	Dwarf_Op *ops;
-	size_t count;
-	Dwarf_Op storage[3];
-};
-
-static void locate(Dwarf_Frame *row, int number, struct location *out)
+static bool is_unchanged(const struct cfi_place *place)
 {
-	*out = (struct location){ .kind = ELSEWHERE };
-	if (dwarf_frame_register(row, number, out->storage, &out->ops, &out->count)) {
-		out->count = 0;
-	} else if (!out->count) {
-		out->kind = out->ops ? UNDEFINED : NOT_SAVED;
-	} else if (out->count == 2 && out->ops[0].atom == DW_OP_call_frame_cfa &&
-		   out->ops[1].atom == DW_OP_plus_uconst) {
-		out->offset = (int16_t)out->ops[1].number;
-		if (out->offset && out->offset == (int64_t)out->ops[1].number)
-			out->kind = AT_CFA_OFFSET;
-	}
+	/* libdw calls some registers undefined that the ABI preserves. */
+	return place->kind == PLACE_NOT_SAVED || place->kind == PLACE_UNDEFINED;
 }
 
 /* The caller's sp is the CFA, except in code that switches stacks, as longjmp does. */
-static bool sp_is_cfa(const struct location *sp)
+static bool sp_is_cfa(const struct cfi_row *row, const struct cfi_place *sp)
 {
-	return sp->kind == NOT_SAVED || sp->kind == UNDEFINED ||
-	       (sp->count == 2 && sp->ops[0].atom == DW_OP_call_frame_cfa &&
-		sp->ops[1].atom == DW_OP_stack_value);
+	const Dwarf_Op *ops = row->ops + sp->first_op;
+
+	return is_unchanged(sp) || (sp->op_count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+				    ops[1].atom == DW_OP_stack_value);
 }
 
-/* False unless the CFA is a register plus an offset, or a word of the stack plus one, as in OCaml.
- */
-static bool condense_cfa(Dwarf_Frame *row, const struct machine *machine, struct frame_rule *rule)
+/* False unless the CFA is a register plus an offset, or a stack slot plus one, as in OCaml. */
+static bool condense_cfa(const struct cfi_row *row, const struct machine *machine,
+			 struct frame_rule *rule)
 {
-	Dwarf_Op *ops;
-	size_t count;
+	const Dwarf_Op *ops = row->ops + row->cfa.first_op;
+	size_t count = row->cfa.op_count;
 
-	if (dwarf_frame_cfa(row, &ops, &count))
-		return false;
 	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < SNAPSHOT_REGISTERS &&
 	    ops->number2 <= INT32_MAX) {
 		rule->cfa_register = ops->number;
@@ -186,32 +103,26 @@ static bool condense_cfa(Dwarf_Frame *row, const struct machine *machine, struct
 	return true;
 }
 
-static struct frame_rule condense(Dwarf_Frame *row, const struct machine *machine)
+static struct frame_rule condense(const struct cfi_row *row, const struct machine *machine)
 {
-	struct frame_rule complex = { .kind = FRAME_COMPLEX };
-	int return_column = dwarf_frame_info(row, NULL, NULL, &complex.is_signal);
-	struct frame_rule rule = { .kind = FRAME_PLAIN };
-	struct location where;
+	const struct cfi_place *return_place = &row->registers[row->return_column];
+	struct frame_rule complex = { .kind = FRAME_COMPLEX, .is_signal = row->is_signal };
+	struct frame_rule rule = { .kind = FRAME_PLAIN, .return_offset = return_place->offset };
 
-	locate(row, return_column, &where);
-	if (where.kind == UNDEFINED)
+	if (return_place->kind == PLACE_UNDEFINED)
 		return (struct frame_rule){ .kind = FRAME_END };
-	if (where.kind == ELSEWHERE || return_column != machine->return_column ||
-	    !condense_cfa(row, machine, &rule))
+	if (return_place->kind == PLACE_ELSEWHERE || row->return_column != machine->return_column ||
+	    !condense_cfa(row, machine, &rule) || !sp_is_cfa(row, &row->registers[machine->sp]))
 		return complex;
 	/* OCaml marks a switch as a signal frame, only so that gdb lets the stack go backwards. */
-	if (complex.is_signal && !rule.stack_switch)
+	if (row->is_signal && !rule.stack_switch)
 		return complex;
-	rule.return_offset = where.offset;
-	locate(row, machine->sp, &where);
-	if (!sp_is_cfa(&where))
-		return complex;
-	/* libdw calls some registers undefined that the ABI preserves, so that means unchanged. */
 	for (size_t i = 0; i < machine->preserved_count; i++) {
-		locate(row, machine->preserved[i], &where);
-		if (where.kind == ELSEWHERE)
+		const struct cfi_place *place = &row->registers[machine->preserved[i]];
+
+		if (place->kind == PLACE_ELSEWHERE)
 			return complex;
-		rule.saved_at[i] = where.offset;
+		rule.saved_at[i] = place->offset;
 	}
 	return rule;
 }
@@ -265,9 +176,7 @@ static bool is_entry_code(struct tables *tables, uint64_t offset)
 	    address - entry >= ENTRY_CODE_BYTES)
 		return false;
 
-	scoped(free) Dwarf_Frame *entry_row = find_row(tables, offset - (address - entry));
-
-	return !entry_row;
+	return !find_row(tables, offset - (address - entry));
 }
 
 /* In musl's clone, a new thread starts with: xor %ebp,%ebp; pop %rdi; call *%r9. */
@@ -317,16 +226,18 @@ struct frame_rule tables_rule(struct tables *tables, const struct machine *machi
 	if (go_rule(tables->go, tables->binary, machine, offset, is_exact, &rule))
 		return rule;
 
-	scoped(free) Dwarf_Frame *row = find_row(
+	const struct cfi_row *row = find_row(
 		tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 
-	tables->bytes += BYTES_PER_LOOKUP;
 	/* glibc's clone ends its entry just before the syscall, as it is untrue for the child. */
 	if (!row && !is_exact && !machine->has_link_register &&
 	    follows_x86_syscall(tables, offset + 1))
 		row = find_row(tables, offset - 2);
 	if (row)
 		return condense(row, machine);
+	/* Without its tables, nothing says that the code has no entry. */
+	if (tables->cfi.has_failed)
+		return (struct frame_rule){ .kind = FRAME_STOP };
 	return rule_without_entry(tables, machine, offset, is_exact);
 }
 
@@ -345,24 +256,22 @@ bool tables_cross(struct tables *tables, uint64_t offset, bool is_exact,
 	if (go_rule(tables->go, tables->binary, machine, offset, false, &rule))
 		return go_cross(frame, caller);
 
-	scoped(free) Dwarf_Frame *row = find_row(
+	const struct cfi_row *row = find_row(
 		tables, is_exact ? offset : skip_to_i386_trampoline(tables, machine, offset));
 	uint64_t cfa, value;
-	Dwarf_Op *ops;
-	size_t count;
 
-	if (!row || dwarf_frame_cfa(row, &ops, &count) ||
-	    !expression_evaluate(ops, count, frame, NULL, &cfa))
+	if (!row || !expression_evaluate(row->ops + row->cfa.first_op, row->cfa.op_count, frame,
+					 NULL, &cfa))
 		return false;
 	frame_set(caller, machine->sp, cfa);
 	for (int number = 0; number < SNAPSHOT_REGISTERS; number++) {
-		struct location where;
+		const struct cfi_place *place = &row->registers[number];
 
-		locate(row, number, &where);
-		if (where.kind == NOT_SAVED || where.kind == UNDEFINED
+		if (is_unchanged(place)
 			    ? is_preserved(machine, number) && frame_get(frame, number, &value)
-			    : expression_evaluate(where.ops, where.count, frame, &cfa, &value))
+			    : expression_evaluate(row->ops + place->first_op, place->op_count,
+						  frame, &cfa, &value))
 			frame_set(caller, number, value);
 	}
-	return frame_get(caller, dwarf_frame_info(row, NULL, NULL, NULL), &caller->pc);
+	return frame_get(caller, row->return_column, &caller->pc);
 }

@@ -1,13 +1,16 @@
 /* The unwind tables of one binary: .eh_frame, then .debug_frame. For one thread. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/sandbox.h"
 #include "unwind/rule.h"
 
 struct tables;
 
-/* The binary must outlive the result. NULL when out of memory, or if it has been rewritten. */
-struct tables *tables_open(const struct binary *binary);
+/*
+ * The binary and the sandbox, which may be NULL, must outlive the result. NULL when out of memory,
+ * or if the file has been rewritten.
+ */
+struct tables *tables_open(struct binary *binary, struct sandbox *sandbox);
 void tables_close(struct tables *tables); /* accepts NULL */
 
 /* Roughly the memory that they hold. */

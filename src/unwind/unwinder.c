@@ -4,6 +4,8 @@
 
 #define MAX_OPEN_FILES 4096
 #define TABLES_BUDGET_BYTES (24 * MIB)
+#define SANDBOX_TIMEOUT_NS (3 * NS_PER_S)
+#define SANDBOX_BYTES (256 * MIB)
 #define LOOKUPS_PER_TRIM 4096 /* tables grow as they are used */
 
 static void close_tables(void *context, struct cached_binary *entry)
@@ -24,6 +26,7 @@ int unwinder_create(bool is_live, struct unwinder **out, struct cb_error *err)
 						.entry_bytes = sizeof(struct unwind_file),
 						.max_open = MAX_OPEN_FILES,
 						.release = close_tables };
+	unwinder->sandbox = (struct sandbox){ SANDBOX_TIMEOUT_NS, SANDBOX_BYTES };
 	TRY(binaries_init(&unwinder->binaries, err));
 	*out = move(unwinder);
 	return 0;
@@ -31,8 +34,10 @@ int unwinder_create(bool is_live, struct unwinder **out, struct cb_error *err)
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
-	if (unwinder)
-		binaries_deinit(&unwinder->binaries);
+	if (!unwinder)
+		return;
+	binaries_deinit(&unwinder->binaries);
+	sandbox_deinit(&unwinder->sandbox);
 	free(unwinder);
 }
 
@@ -76,7 +81,7 @@ struct tables *unwinder_tables(struct unwinder *unwinder, struct unwind_file *fi
 	bool is_new = !file->tables && file->cached.binary;
 
 	if (is_new)
-		file->tables = tables_open(file->cached.binary);
+		file->tables = tables_open(file->cached.binary, &unwinder->sandbox);
 	if (is_new || ++unwinder->lookups % LOOKUPS_PER_TRIM == 0)
 		trim_tables(unwinder, file);
 	return file->tables;
@@ -90,8 +95,9 @@ struct frame_rule unwinder_rule(struct unwinder *unwinder, struct unwind_file *f
 	if (!file || !file->cached.binary)
 		return (struct frame_rule){ .kind = is_not_elf ? FRAME_UNDESCRIBED : FRAME_STOP };
 
-	uint64_t key = hash_add(hash_add(binary_version(file->cached.binary), (uintptr_t)machine),
-				offset << 1 | is_exact);
+	uint64_t key = hash_add(
+		hash_add(file_version(binary_origin(file->cached.binary)), (uintptr_t)machine),
+		offset << 1 | is_exact);
 	struct cached_rule *cached = &unwinder->rules[key % CACHED_RULES];
 
 	if (cached->key == key)

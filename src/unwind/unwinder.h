@@ -17,6 +17,7 @@ struct unwind_file {
 
 struct unwinder {
 	struct binaries binaries; /* the owner opens and expires these */
+	struct sandbox sandbox;
 	uint64_t lookups;
 	struct cached_rule {
 		uint64_t key;

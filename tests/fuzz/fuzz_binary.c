@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 	sections_init(&sections, binary);
 
-	struct symbolizer *symbolizer = symbolizer_create(binary, NULL);
+	struct symbolizer *symbolizer = symbolizer_create(binary, NULL, NULL);
 	struct go_table *go = go_table_open(&sections);
 
 	for (uint64_t offset = 0; offset < min_u64(size, 2 * KIB); offset += STEP_BYTES) {

@@ -254,3 +254,54 @@ def test_kernel_frames_are_named_and_none_is_the_tracers(data):
     (sleeping, *_) = [frames for frames in switches if "do_nanosleep" in str(frames)]
     assert [ours[int(address, 16)] for address, _ in sleeping[:3]] == [
         name for _, name in sleeping[:3]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("place", ["where it was built", "beside the program", "nowhere", "stale"])
+def test_split_dwarf(compiler, place, data, tmp_path):
+    def compile_in(folder, *flags):
+        folder.mkdir()
+        run(compiler, "-O2", "-gdwarf-5", "-gsplit-dwarf", "-fno-optimize-sibling-calls", "-c",
+            *["-fno-ipa-sra"] * (compiler == "gcc"), *flags, WORKLOADS / SOURCE, "-o", "unit.o",
+            cwd=folder)
+        return folder / "unit.dwo"
+
+    split_file = compile_in(tmp_path / "build")
+    run(compiler, tmp_path / "build" / "unit.o", "-o", tmp_path / "program")
+    if place == "stale":
+        compile_in(tmp_path / "later", "-Dinlined=impostor").rename(split_file)
+    elif place != "where it was built":
+        split_file.rename(tmp_path / ("unit.dwo" if place == "beside the program" else "hidden"))
+    record(data, tmp_path / "program")
+    if place in ("nowhere", "stale"):
+        assert [("outer", SOURCE, line_of(SOURCE, "INNER() + 1"))] in locations_of(
+            report(data), "outer")
+        assert all(len(nest) == 1 for nest in locations_of(report(data), "inner"))
+    else:
+        assert_named_with_lines(data)
+
+
+@pytest.mark.parametrize("compression", ["none", "zlib"])
+def test_large_dwarf_of_another_user(compression, data, tmp_path):
+    program = build(tmp_path / "program")
+    strings = tmp_path / "strings"
+    run("objcopy", f"--dump-section=.debug_str={strings}", program)
+    os.truncate(strings, 70 << 20)
+    run("objcopy", f"--update-section=.debug_str={strings}", program)
+    run("objcopy", f"--compress-debug-sections={compression}", program)
+    os.chown(program, NOBODY, NOBODY)
+    record(data, program)
+    program.unlink()
+    strings.unlink()
+    assert_named_with_lines(data)
+
+
+def test_a_debuginfod_timeout_is_not_remembered(data, tmp_path, monkeypatch):
+    if "libdebuginfod.so.1" not in run("/sbin/ldconfig", "-p").stdout:
+        pytest.skip("libdebuginfod1 is not installed")
+    program = build(tmp_path / "program")
+    url, debug = f"/buildid/{build_id(program)}/debuginfo", split(program, tmp_path / "elsewhere")
+    for answer in None, debug:
+        with debuginfod(monkeypatch, {url: answer}):
+            record(data, program, timeout=60)
+    assert_named_with_lines(data)

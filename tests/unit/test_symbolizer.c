@@ -16,7 +16,7 @@ static const char *names_in(const char *path, const char *section_name, uint64_t
 	static char text[1024];
 	scoped(binary) struct binary *binary = safe_open_binary(OUR_ROOT, path);
 	scoped(sections) struct sections sections;
-	struct symbolizer *symbolizer = symbolizer_create(binary, NULL);
+	struct symbolizer *symbolizer = symbolizer_create(binary, NULL, NULL);
 
 	sections_init(&sections, binary);
 	sprintf(text, " ");

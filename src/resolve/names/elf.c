@@ -11,14 +11,17 @@
 #define RELOAD_FACTOR 20
 
 struct limits {
-	uint64_t table_bytes; /* for all files together */
-	uint64_t dwarf_bytes; /* for one */
+	uint64_t table_bytes; /* for all files together, but for the largest DWARF */
+	uint64_t dwarf_bytes; /* for one file, unpacked */
+	uint64_t parse_ns;    /* for one lookup in DWARF */
 	uint64_t fetch_ns;
 	uint64_t all_fetches_ns;
 };
 
-static const struct limits live_limits = { 36 * MIB, 24 * MIB, 2 * NS_PER_S, 10 * NS_PER_S };
-static const struct limits file_limits = { 2 * GIB, GIB, 60 * NS_PER_S, 300 * NS_PER_S };
+static const struct limits live_limits = { 36 * MIB, 256 * MIB, 5 * NS_PER_S, 2 * NS_PER_S,
+					   10 * NS_PER_S };
+static const struct limits file_limits = { 2 * GIB, GIB, 60 * NS_PER_S, 60 * NS_PER_S,
+					   300 * NS_PER_S };
 
 /* Our entry in the cache of binaries. */
 struct named_file {
@@ -37,6 +40,7 @@ struct file_names {
 	struct binaries binaries;
 	size_t bytes;
 	uint64_t generation;
+	struct sandbox sandbox;
 	struct debuginfod debuginfod;
 	struct cache_writer *cache_writer;
 	struct code_locations locations;
@@ -44,9 +48,15 @@ struct file_names {
 
 static bool host_has(const struct binary *binary)
 {
-	scoped(binary) struct binary *copy = safe_open_binary(OUR_ROOT, binary_path(binary));
+	scoped(binary) struct binary *other = NULL;
+	scoped(found_file) struct found_file found;
 
-	return copy && binary_is_same(binary, copy);
+	if (!safe_inspect(safe_resolve(OUR_ROOT, binary_path(binary), 0), &found))
+		return false;
+	if (file_version(&found.status) == file_version(binary_origin(binary)))
+		return true;
+	return found.is_local && found_file_open(&found, "", 0, false, &other) == 0 &&
+	       binary_is_same(binary, other);
 }
 
 /* Asked at a file's first frame and again at the end, since it may be deleted in between. */
@@ -66,7 +76,7 @@ static void save_if_unreachable(struct file_names *files, struct named_file *fil
 		return;
 	file->is_saved = true;
 	cache_writer_add(files->cache_writer, binary, "elf");
-	if (debug && binary_root(debug) != OUR_ROOT)
+	if (debug && !root_folder_is_ours(binary_root(debug)))
 		cache_writer_add(files->cache_writer, debug, "debug");
 }
 
@@ -96,6 +106,9 @@ int file_names_create(const struct namer_options *options, struct file_names **o
 		return error_no_memory(err);
 	files->options = *options;
 	files->limits = options->is_live ? &live_limits : &file_limits;
+	files->sandbox.timeout_ns = files->limits->parse_ns;
+	files->sandbox.max_memory_bytes =
+		files->limits->table_bytes + 3 * files->limits->dwarf_bytes;
 	files->debuginfod.wait_per_file_ns = files->limits->fetch_ns;
 	files->debuginfod.wait_left_ns = files->limits->all_fetches_ns;
 	files->binaries = (struct binaries){ .is_live = options->is_live,
@@ -114,6 +127,7 @@ void file_names_destroy(struct file_names *files)
 		return;
 	binaries_deinit(&files->binaries);
 	cache_writer_destroy(files->cache_writer);
+	sandbox_deinit(&files->sandbox);
 	debuginfod_deinit(&files->debuginfod);
 	free(files);
 }
@@ -123,8 +137,7 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 {
 	const struct cached_binary *old = binaries_peek(&files->binaries, &module->id);
 
-	/* Without a build id, a new file with the old one's path and inode is the same module. */
-	if (old && (old->error || (old->binary && !binary_is_same(old->binary, binary))))
+	if (old && old->error)
 		files->generation++;
 	return binaries_add(&files->binaries, &module->id, binary) ? 0 : error_no_memory(err);
 }
@@ -140,10 +153,26 @@ static bool has_dwarf(const struct cached_binary *entry)
 	       symbolizer_dwarf_bytes(((const struct named_file *)entry)->symbolizer);
 }
 
+/* A service's own DWARF may be larger than the budget, and would be read again and again. */
+static bool is_over_budget(const struct file_names *files)
+{
+	size_t largest = 0;
+
+	if (files->bytes <= files->limits->table_bytes)
+		return false;
+	map_for_each(slot, &files->binaries.entries) {
+		const struct named_file *file = slot->value;
+
+		if (file->symbolizer)
+			largest = max_u64(largest, symbolizer_dwarf_bytes(file->symbolizer));
+	}
+	return files->bytes - largest > files->limits->table_bytes;
+}
+
 /* DWARF goes first, being large and the lesser loss. The file in use keeps its symbols. */
 static void make_room(struct file_names *files, const struct named_file *in_use)
 {
-	while (files->bytes > files->limits->table_bytes) {
+	while (is_over_budget(files)) {
 		struct named_file *file = (void *)binaries_least_used(&files->binaries, has_dwarf);
 
 		if (file) {
@@ -168,7 +197,8 @@ static int look_up(struct file_names *files, struct named_file *file, uint64_t o
 	bool wants_lines = start_ns >= file->no_lines_until_ns;
 
 	if (!file->symbolizer)
-		file->symbolizer = symbolizer_create(file->cached.binary, &files->debuginfod);
+		file->symbolizer =
+			symbolizer_create(file->cached.binary, &files->sandbox, &files->debuginfod);
 	if (!file->symbolizer)
 		return error_no_memory(err);
 	symbolizer_find(file->symbolizer, offset, wants_lines ? files->limits->dwarf_bytes : 0,
@@ -207,7 +237,8 @@ int file_names_variable(struct file_names *files, uint32_t pid, const struct map
 	if (file && !file->cached.binary)
 		return 0;
 	if (file && !file->symbolizer)
-		file->symbolizer = symbolizer_create(file->cached.binary, &files->debuginfod);
+		file->symbolizer =
+			symbolizer_create(file->cached.binary, &files->sandbox, &files->debuginfod);
 	if (!file || !file->symbolizer)
 		return error_no_memory(err);
 	symbolizer_find_variable(file->symbolizer, mapping->file_offset, address - mapping->start,

@@ -38,7 +38,7 @@ int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 int file_names_variable(struct file_names *files, uint32_t pid, const struct mapping *mapping,
 			uint64_t address, char name[MAX_NAME_BYTES], struct cb_error *err);
 
-/* Changes when a module gains a file or comes to mean another: its frames need a new look. */
+/* Changes when a module gains a file: its frames need a new look. */
 uint64_t file_names_generation(const struct file_names *files);
 
 /* Lets go of the files that no process has mapped for a while. */
