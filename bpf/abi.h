@@ -52,7 +52,7 @@ enum plan_flags {
 	PLAN_NO_RETURN = 1 << 7,
 	/* Ways in which other code can come to lie at an address: */
 	PLAN_CODE_IF_PROT_EXEC = 1 << 8,
-	PLAN_CODE_IF_MREMAP_FIXED = 1 << 9,
+	PLAN_MOVES_MEMORY = 1 << 9,
 	PLAN_CODE_ALWAYS = 1 << 10,
 	PLAN_NEW_ROOT = 1 << 11, /* the task may see other files afterwards */
 	PLAN_WRITES_IF_POSITIVE = 1 << 12,
@@ -261,6 +261,12 @@ struct rule_slot {
 	__u64 rule;
 };
 
+/*
+ * The key of a file has its top bit set. Anonymous memory in the place of a program's code has this
+ * bit instead, and offsets from the start of that code.
+ */
+#define KEY_OF_COPY (1ULL << 62)
+
 #define RULE_WAYS 4
 #define CALLER_RULE_SETS 16384
 #define LEAF_RULE_SETS 4096 /* interrupted addresses rarely repeat, and stay apart */
@@ -379,6 +385,7 @@ enum record_type {
 	RECORD_FAULT,
 	RECORD_SIGNAL,
 	RECORD_OPERATION, /* see operation_abi.h */
+	RECORD_MOVE,
 };
 
 enum record_flags {
@@ -624,6 +631,16 @@ struct file_record {
 };
 ASSERT_SIZE(file_record, 112);
 
+/* An mremap of code. `to` is 0 if the kernel skipped our program for its exit. */
+struct move_record {
+	struct record_header header;
+	__u64 from;
+	__u64 former_size;
+	__u64 to;
+	__u64 size;
+};
+ASSERT_SIZE(move_record, 56);
+
 /* In the `new_roots` ring: asks the recorder to open a task's root folder at once. */
 struct catch_request {
 	__u32 tid;
@@ -641,7 +658,9 @@ struct task_record {
 		__s32 wait_status;
 		__u32 unread_args; /* of the call behind an exec */
 	};
+	__u32 inner_pid; /* as the process sees itself */
+	__u32 uid;	 /* that owns the files that it makes */
 	char comm[16];
 	char argv[];
 };
-ASSERT_SIZE(task_record, 64);
+ASSERT_SIZE(task_record, 72);

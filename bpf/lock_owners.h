@@ -2,6 +2,7 @@
 /* Says which futex a thread waits on and, if that is a lock which records it, who holds it. */
 #pragma once
 
+#include "bpf/scope.h"
 #include "bpf/stacks.h"
 
 #define FUTEX_WAIT 0
@@ -40,16 +41,6 @@ INLINE __u32 owner_in(const __u32 *word, __u32 expected, bool is_pi)
 	__u32 owner = expected & FUTEX_TID_MASK;
 
 	return word[2] == owner || (word[-1] & MUSL_MUTEX_TYPE_BITS && word[-1] < 256) ? owner : 0;
-}
-
-/* The id by which a task knows itself, in its own pid namespace. */
-INLINE __u32 innermost_id(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = (void *)pid + bpf_core_field_offset(pid->numbers) +
-			    (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
-
-	return BPF_CORE_READ(upid, nr);
 }
 
 /* For a task that blocks. `other` is that task if it is not the current one, or else NULL. */

@@ -26,6 +26,8 @@ static long read_range(struct task_struct *task, struct vm_area_struct *vma, voi
 {
 	struct walk *walk = *(struct walk **)context;
 	struct range *range = &walk->range;
+	__u64 start_code = task->mm->start_code;
+	__u64 end_code = task->mm->end_code;
 
 	if (!(vma->vm_flags & VM_EXEC))
 		return 0;
@@ -38,6 +40,10 @@ static long read_range(struct task_struct *task, struct vm_area_struct *vma, voi
 		range->file_key = file_key_of(vma->vm_file->f_inode);
 	} else if (range->start == (__u64)BPF_CORE_READ(task, mm, context.vdso)) {
 		range->file_key = VDSO_FILE_KEY + walk->is_32_bit;
+	} else if (range->start < end_code && vma->vm_end > start_code) {
+		/* It may be a copy of the program's code, on huge pages. The recorder will know. */
+		range->file_offset = range->start - start_code;
+		range->file_key = file_key_of(task->mm->exe_file->f_inode) >> 2 | KEY_OF_COPY;
 	}
 	return 0;
 }

@@ -46,6 +46,16 @@ GLOBAL __u32 visible_id(__u64 pid_address)
 	return 0;
 }
 
+/* The id by which a task knows itself, in its own pid namespace. */
+INLINE __u32 innermost_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = (void *)pid + bpf_core_field_offset(pid->numbers) +
+			    (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(upid, nr);
+}
+
 /* The recorder's children that read files for it. src/binary/worker.c gives them this name. */
 INLINE bool is_recorders_worker(struct task_struct *task)
 {
@@ -80,21 +90,6 @@ INLINE __u64 space_id(const struct traced_task *traced)
 {
 	return mix(traced->space_seed,
 		   code_generations[traced->generation_slot % GENERATION_SLOTS]);
-}
-
-/* An unmapped address is no return address, so only the arrival of new code ends a generation. */
-INLINE void note_new_code(const struct traced_task *traced)
-{
-	const struct current_call *call = &traced->call;
-	__u16 flags = call->plan.flags;
-
-	if ((flags & PLAN_CODE_IF_PROT_EXEC && call->args[2] & PROT_EXEC) ||
-	    (flags & PLAN_CODE_IF_MREMAP_FIXED && call->args[3] & MREMAP_FIXED) ||
-	    flags & PLAN_CODE_ALWAYS) {
-		__sync_fetch_and_add(&shared.code_changes, 1);
-		__sync_fetch_and_add(&code_generations[traced->generation_slot % GENERATION_SLOTS],
-				     1);
-	}
 }
 
 /* The address of a css_set's cgroup in the recorder's v1 hierarchy, or 0. */

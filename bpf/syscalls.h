@@ -3,10 +3,9 @@
 #pragma once
 
 #include "bpf/aio.h"
+#include "bpf/code_changes.h"
 #include "bpf/sums.h"
 #include "bpf/tasks.h"
-
-#define PLAN_CHANGES_CODE (PLAN_CODE_IF_PROT_EXEC | PLAN_CODE_IF_MREMAP_FIXED | PLAN_CODE_ALWAYS)
 
 /* A summary walks at the exit, except where the stack will not be there any more. */
 INLINE bool is_held(const struct current_call *call)
@@ -28,8 +27,10 @@ int on_enter(__u64 *args)
 	struct pt_regs *regs = (void *)args[0];
 	struct current_call *call = &traced->call;
 
-	if (call->state != CALL_NONE)
+	if (call->state != CALL_NONE) {
+		note_new_code(traced, 0);
 		abandon_call(call);
+	}
 	traced->first_exit = EXIT_OF_REFUSED_CALL;
 
 	bool is_kept = begin_call(traced, task, regs, args[1], 0);
@@ -133,12 +134,13 @@ int on_exit(__u64 *args)
 	/* sigreturn leaves with -1, and an exec with the number of its new program's ABI. */
 	if ((number != call->number && number != -1 && !(call->plan.flags & PLAN_EXEC) &&
 	     !(call->flags & (RECORD_RESUMED | RECORD_BY_SOCKETCALL))) ||
-	    call->is_unconfirmed)
+	    call->is_unconfirmed) {
+		note_new_code(traced, 0);
 		abandon_call(call);
+	}
 	if (call->state == CALL_NONE && !begin_at_exit(traced, task, regs))
 		return 0;
-	if (call->plan.flags & PLAN_CHANGES_CODE)
-		note_new_code(traced);
+	note_new_code(traced, args[1]);
 	if (call->plan.flags & PLAN_NEW_ROOT && traced->mode == TASK_TRACED)
 		announce_new_root(traced);
 	if (call->plan.flags & PLAN_AIO)

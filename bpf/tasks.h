@@ -11,6 +11,8 @@ INLINE void describe_task(struct task_record *record, enum record_type type,
 {
 	record->cgroup_id = cgroup_id_of(task);
 	record->mount_namespace = task->nsproxy->mnt_ns->ns.inum;
+	record->inner_pid = innermost_id(BPF_CORE_READ(task, group_leader));
+	record->uid = BPF_CORE_READ(task, cred, fsuid.val);
 	bpf_core_read(record->comm, sizeof(record->comm), &task->comm);
 	record->header.pid = traced->pid;
 	record->header.tid = traced->tid;

@@ -18,7 +18,6 @@
 #define SIGNAL_GROUP_EXIT 0x4
 #define VM_EXEC 0x4
 #define PROT_EXEC 0x4
-#define MREMAP_FIXED 0x2
 
 struct list_head {
 	struct list_head *next;
@@ -55,7 +54,8 @@ typedef struct {
 } KERNEL_TYPE mm_context_t;
 
 struct mm_struct {
-	unsigned long start_stack, arg_start, arg_end;
+	struct file *exe_file;
+	unsigned long start_code, end_code, start_stack, arg_start, arg_end;
 	mm_context_t context;
 } KERNEL_TYPE;
 
@@ -163,7 +163,16 @@ struct restart_block {
 	} KERNEL_TYPE poll;
 } KERNEL_TYPE;
 
+typedef struct {
+	unsigned int val;
+} KERNEL_TYPE kuid_t;
+
+struct cred {
+	kuid_t fsuid;
+} KERNEL_TYPE;
+
 struct task_struct {
+	const struct cred *cred;
 	struct thread_info thread_info;
 	unsigned int __state, flags;
 	struct mm_struct *mm;

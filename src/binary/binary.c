@@ -30,6 +30,7 @@ struct binary {
 	uint64_t copied_bytes;
 	Elf64_Ehdr header;
 	VEC(struct segment) segments;
+	bool has_interpreter;
 	size_t build_id_size;
 	uint8_t build_id[LONGEST_BUILD_ID_BYTES];
 };
@@ -116,6 +117,7 @@ static int read_segments(struct binary *binary, struct cb_error *err)
 		Elf64_Phdr header = is_narrow ? widen_segment(&table.narrow[i]) : table.wide[i];
 		struct segment segment = { header.p_offset, header.p_vaddr, header.p_filesz };
 
+		binary->has_interpreter |= header.p_type == PT_INTERP;
 		if (header.p_type == PT_NOTE && !binary->build_id_size)
 			read_build_id(binary, &header);
 		if (header.p_type == PT_LOAD && !vec_push(&binary->segments, segment))
@@ -170,8 +172,7 @@ void binary_unref(struct binary *binary)
 	if (!binary || --binary->references)
 		return;
 	cleanup_fd(&binary->fd);
-	cleanup_fd(&binary->root.fd);
-	free(binary->root.path);
+	root_folder_deinit(&binary->root);
 	all_copied_bytes -= binary->copied_bytes;
 	vec_deinit(&binary->segments);
 	free(binary->path);
@@ -265,6 +266,11 @@ bool binary_is_32_bit(const struct binary *binary)
 	return binary->header.e_ident[EI_CLASS] == ELFCLASS32;
 }
 
+bool binary_is_program(const struct binary *binary)
+{
+	return binary->has_interpreter || binary->header.e_type == ET_EXEC;
+}
+
 uint64_t binary_entry(const struct binary *binary)
 {
 	return binary->header.e_entry;
@@ -297,13 +303,7 @@ const struct root_folder *binary_root(const struct binary *binary)
 
 void binary_set_root(struct binary *binary, const struct root_folder *root)
 {
-	binary->root.fd = root->fd < 0 ? root->fd : fcntl(root->fd, F_DUPFD_CLOEXEC, 0);
-	binary->root.path = root->path ? strdup(root->path) : NULL;
-	/* A container's paths must never be tried beneath our own root instead. */
-	if ((root->fd >= 0 && binary->root.fd < 0) || (root->path && !binary->root.path)) {
-		cleanup_fd(&binary->root.fd);
-		binary->root.fd = NO_ROOT;
-	}
+	binary->root = root_folder_copy(root);
 }
 
 const Elf64_Ehdr *binary_header(const struct binary *binary)

@@ -45,6 +45,9 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *addr
 bool binary_is_32_bit(const struct binary *binary);
 uint64_t binary_entry(const struct binary *binary);
 
+/* False for a library, and for a static program that is position-independent. */
+bool binary_is_program(const struct binary *binary);
+
 /* Its e_machine, size, and the name that it was opened under. */
 uint16_t binary_machine(const struct binary *binary);
 uint64_t binary_size(const struct binary *binary);

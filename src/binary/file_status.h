@@ -46,6 +46,8 @@ static inline bool is_same_file(const struct file_status *a, const struct file_s
 /* A hash that tells files apart, and the contents of one file before and after a write. */
 static inline uint64_t file_version(const struct file_status *status)
 {
-	return hash_add(hash_add(hash_add(status->device, status->inode), status->size),
-			hash_add(status->written_ns, status->changed_ns));
+	uint64_t parts[] = { status->device, status->inode, status->size, status->written_ns,
+			     status->changed_ns };
+
+	return hash_bytes(parts, sizeof(parts));
 }

@@ -7,6 +7,7 @@
 #define MAGIC_1_20 0xfffffff1
 #define MAX_DATA_BYTES (32 * MIB)
 #define MAX_HEADER_BYTES 256
+#define MAX_SLICE_LENGTH 256 /* of the list of text sections */
 #define MAX_CANDIDATES 4096
 
 /* The record's fields, in words. */
@@ -16,7 +17,7 @@ enum {
 	FIELD_TEXT = 22,
 	FIELD_FUNCDATA_1_18 = 38,
 	FIELD_FUNCDATA_1_20 = 40,
-	FIELD_COUNT
+	FIELD_FUNCDATA_1_27 = 43,
 };
 
 struct data {
@@ -82,15 +83,25 @@ static bool read_header(const struct data *data, size_t record, struct go_module
 	return module->names - offset == word_at(data, record + FIELD_NAMES) - address;
 }
 
-/* A later Go may move the field. The one before it, the start of .rodata, shows that it has not. */
+/*
+ * Releases move the field without changing the table's magic number. It is an address, and the one
+ * before it is the start of .rodata. Go 1.20 to 1.26 have the length of a slice in 1.27's place.
+ */
 static void find_funcdata(const struct sections *sections, const struct data *data, size_t record,
 			  struct go_module *module)
 {
-	size_t field = record + (module->is_since_1_20 ? FIELD_FUNCDATA_1_20 : FIELD_FUNCDATA_1_18);
 	const Elf64_Shdr *constants = sections_find(sections, ".rodata");
+	size_t places[] = { FIELD_FUNCDATA_1_27, FIELD_FUNCDATA_1_20, FIELD_FUNCDATA_1_18 };
 
-	if (constants && word_at(data, field - 1) - constants->sh_addr < constants->sh_size)
-		binary_offset(data->binary, word_at(data, field), &module->funcdata);
+	for (size_t i = 0; constants && i < ARRAY_SIZE(places); i++) {
+		size_t field = record + places[i];
+
+		if (module->is_since_1_20 == (places[i] != FIELD_FUNCDATA_1_18) &&
+		    word_at(data, field - 1) - constants->sh_addr < constants->sh_size &&
+		    word_at(data, field) > MAX_SLICE_LENGTH &&
+		    binary_offset(data->binary, word_at(data, field), &module->funcdata))
+			return;
+	}
 }
 
 /* It starts with the address of the table's header, and a slice that begins just after that. */
@@ -118,7 +129,7 @@ bool go_module_find(const struct sections *sections, struct go_module *module)
 
 	sections_scan(sections, sections_find_type(sections, SHT_RELA), sizeof(Elf64_Rela),
 		      relocate, &data);
-	for (size_t i = 0; i + FIELD_COUNT <= data.size / data.word_size; i++) {
+	for (size_t i = 0; i + FIELD_FUNCDATA_1_20 < data.size / data.word_size; i++) {
 		if (!looks_like_record(&data, i))
 			continue;
 		if (read_header(&data, i, module)) {

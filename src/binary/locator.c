@@ -76,6 +76,11 @@ void locator_destroy(struct locator *locator)
 	free(locator);
 }
 
+const struct roots *locator_roots(const struct locator *locator)
+{
+	return &locator->roots;
+}
+
 void locator_note_process(struct locator *locator, uint32_t pid, uint32_t mount_namespace)
 {
 	roots_note_process(&locator->roots, pid, mount_namespace);

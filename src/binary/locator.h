@@ -16,9 +16,12 @@ struct mapped_file {
 };
 
 struct locator;
+struct roots;
 
 int locator_create(struct locator **out, struct cb_error *err);
 void locator_destroy(struct locator *locator);
+
+const struct roots *locator_roots(const struct locator *locator);
 
 /*
  * Keeps a way into a process's mount namespace, so that files of short processes in it can be

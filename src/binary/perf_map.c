@@ -40,6 +40,8 @@ void perf_map_shrink(struct perf_map *map)
 static uint32_t hash_name(const char *name, size_t *length)
 {
 	*length = min_u64(strcspn(name, "\r\n"), MAX_NAME_BYTES - 1);
+	while (*length && (name[*length - 1] == ' ' || name[*length - 1] == '\t'))
+		--*length;
 	return hash_bytes(name, *length);
 }
 

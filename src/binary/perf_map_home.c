@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/user.h"
-#include "binary/safe_open.h"
+#include "binary/roots.h"
 
 #define START_TIME_FIELD 22
 /* For the whole seconds that we count in, and for file systems with coarse times. */
@@ -31,9 +31,9 @@ static void read_ids(struct perf_map_home *home, uint32_t tid)
 		const char *last = strrchr(line, '\t');
 
 		if (last && strncmp(line, "NStgid:", 7) == 0)
-			home->inner_pid = strtoul(last, NULL, 10);
+			home->owner.inner_pid = strtoul(last, NULL, 10);
 		if (last && strncmp(line, "Uid:", 4) == 0)
-			home->owner = strtoul(last, NULL, 10);
+			home->owner.uid = strtoul(last, NULL, 10);
 	}
 }
 
@@ -56,26 +56,51 @@ static void read_start(struct perf_map_home *home, uint32_t pid)
 				strtoull(field, NULL, 10) / sysconf(_SC_CLK_TCK);
 }
 
-void perf_map_home_init(struct perf_map_home *home, uint32_t pid, uint64_t seen_ns)
+struct perf_map_home *perf_map_home_create(const struct locator *locator, uint32_t pid,
+					   uint64_t seen_ns, struct perf_map_owner owner)
 {
+	const struct roots *roots = locator ? locator_roots(locator) : NULL;
+	const struct root *kept = roots ? roots_find(roots, pid) : NULL;
 	uint64_t now_ns = monotonic_ns();
+	char path[PATH_MAX];
 	uint32_t tid;
-
-	*home = (struct perf_map_home){
-		.root_fd = open_process_root(pid, &tid),
-		.inner_pid = pid,
-		.owner = invoking_user().uid,
+	scoped(fd) int root_fd = open_process_root(pid, &tid);
+	struct perf_map_home home = {
+		.root = kept ? kept->folder : (struct root_folder){ OUR_ROOT },
+		.namespace_fd = kept ? kept->namespace_fd : -1,
+		.owner = owner.inner_pid ? owner
+					 : (struct perf_map_owner){ pid, invoking_user().uid },
 		.started = time(NULL) - (now_ns - min_u64(now_ns, seen_ns)) / NS_PER_S,
 	};
-	if (home->root_fd >= 0) {
-		read_ids(home, tid);
-		read_start(home, pid);
+
+	if (root_fd >= 0) {
+		home.root = roots ? roots_folder_of(roots, root_fd, path)
+				  : (struct root_folder){ root_fd };
+		read_ids(&home, tid);
+		read_start(&home, pid);
 	}
+	return perf_map_home_copy(&home);
 }
 
-void perf_map_home_deinit(struct perf_map_home *home)
+struct perf_map_home *perf_map_home_copy(const struct perf_map_home *home)
 {
-	cleanup_fd(&home->root_fd);
+	struct perf_map_home *copy = malloc(sizeof(*copy));
+
+	if (copy) {
+		*copy = *home;
+		copy->root = root_folder_copy(&home->root);
+		copy->namespace_fd = fcntl(home->namespace_fd, F_DUPFD_CLOEXEC, 0);
+	}
+	return copy;
+}
+
+void perf_map_home_destroy(struct perf_map_home *home)
+{
+	if (!home)
+		return;
+	root_folder_deinit(&home->root);
+	cleanup_fd(&home->namespace_fd);
+	free(home);
 }
 
 int perf_map_home_open(const struct perf_map_home *home)
@@ -83,13 +108,14 @@ int perf_map_home_open(const struct perf_map_home *home)
 	struct stat status;
 	char path[48];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", home->inner_pid);
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", home->owner.inner_pid);
 
-	scoped(fd) int fd = safe_open(home->root_fd, path, O_NOFOLLOW);
+	scoped(fd) int root_fd = root_folder_open(&home->root);
+	scoped(fd) int fd = safe_open(root_fd, path, O_NOFOLLOW);
 
 	/* A second name could be a hard link to a file that the process itself may not read. */
 	if (fd < 0 || fstat(fd, &status) < 0 || status.st_nlink > 1 ||
-	    (status.st_uid != 0 && status.st_uid != home->owner) ||
+	    (status.st_uid != 0 && status.st_uid != home->owner.uid) ||
 	    status.st_mtime < home->started - SLACK_S)
 		return -1;
 	return move_fd(fd);

@@ -45,8 +45,7 @@ bool roots_is_lasting(struct roots *roots, uint64_t mount_id)
 
 static void remove_root(struct roots *roots, struct root *root)
 {
-	cleanup_fd(&root->folder.fd);
-	free(root->folder.path);
+	root_folder_deinit(&root->folder);
 	cleanup_fd(&root->namespace_fd);
 	vec_deinit(&root->pids);
 	*root = roots->all.items[--roots->all.count];
@@ -92,7 +91,8 @@ struct root_folder roots_folder_of(const struct roots *roots, int fd, char path[
 
 	if (!file_status_of(fd, &status))
 		return (struct root_folder){ fd };
-	if (is_same_file(&status, &roots->our_root))
+	/* In another namespace, the same folder has other mounts beneath it. */
+	if (is_same_file(&status, &roots->our_root) && status.mount_id == roots->our_root.mount_id)
 		return (struct root_folder){ OUR_ROOT };
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 
@@ -127,15 +127,8 @@ static struct root *find_or_add(struct roots *roots, int fd, int namespace_fd, u
 		return NULL;
 
 	struct root_folder folder = roots_folder_of(roots, fd, path);
-	scoped(free) char *own_path = folder.path ? strdup(folder.path) : NULL;
-	int anchor_fd = folder.path ? folder.fd : fd;
 
-	root.folder.fd = anchor_fd < 0 ? anchor_fd : fcntl(anchor_fd, F_DUPFD_CLOEXEC, 0);
-	if ((anchor_fd >= 0 && root.folder.fd < 0) || (folder.path && !own_path)) {
-		cleanup_fd(&root.folder.fd);
-		return NULL;
-	}
-	root.folder.path = move(own_path);
+	root.folder = root_folder_copy(&folder);
 	if (namespace != roots->our_namespace)
 		root.namespace_fd = fcntl(namespace_fd, F_DUPFD_CLOEXEC, 0);
 	if (roots->all.count == MAX_ROOTS)
@@ -198,6 +191,23 @@ void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_
 
 	if (root)
 		add_pid(root, pid);
+}
+
+const struct root *roots_find(const struct roots *roots, uint32_t pid)
+{
+	uint32_t namespace = roots_namespace_of(roots, pid);
+	const struct root *latest = NULL;
+
+	vec_for_each(root, &roots->all) {
+		/* In our own namespace, only those that have been seen in a chroot are in it. */
+		bool is_home = namespace != roots->our_namespace;
+
+		vec_for_each(seen, &root->pids)
+			is_home |= *seen == pid;
+		if (is_home && root->mount_namespace == namespace)
+			latest = root;
+	}
+	return latest;
 }
 
 uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid)

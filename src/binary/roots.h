@@ -38,6 +38,9 @@ void roots_note_process(struct roots *roots, uint32_t pid, uint32_t mount_namesp
 /* The same, from descriptors of its root and its mount namespace, which stay the caller's. */
 void roots_note_opened(struct roots *roots, uint32_t pid, int fd, int namespace_fd);
 
+/* The root that a process most likely had; NULL if that was ours, or is unknown. */
+const struct root *roots_find(const struct roots *roots, uint32_t pid);
+
 /* The namespace that a process was last noted in; 0 if that is unknown. */
 uint32_t roots_namespace_of(const struct roots *roots, uint32_t pid);
 

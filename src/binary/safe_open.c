@@ -150,7 +150,7 @@ static bool is_on_our_root(const struct file_status *status)
 
 static struct known_mount *place_of(const struct file_status *status, uint64_t *key)
 {
-	*key = hash_add(status->mount_id, status->device);
+	*key = hash_add(hash_add(1, status->mount_id), status->device);
 	return &finder.mounts[*key % REMEMBERED_MOUNTS];
 }
 

@@ -21,6 +21,7 @@
 #define KERNEL_PID UINT32_MAX /* the pid of the kernel's own mappings */
 
 struct binary;
+struct perf_map_home;
 struct source_frames;
 struct stack;
 struct thread;
@@ -245,6 +246,7 @@ struct mmap_event {
 	uint64_t file_offset;
 	struct module_id module;
 	struct binary *binary;		     /* the opened file, from a live source; else NULL */
+	struct perf_map_home *perf_map_home; /* with a live program's first JIT code; else NULL */
 	struct source_frames *source_frames; /* the same for the module of a language */
 };
 

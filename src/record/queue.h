@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #include "base/numbers.h"
-#include "binary/binary.h"
+#include "binary/perf_map_home.h"
 #include "model/event.h"
 
 #define BATCH_BYTES (256 * KIB)
@@ -110,6 +110,8 @@ static inline void queue_item_release(const struct queue_item *item)
 {
 	const struct queued_event *queued = (const void *)item->payload;
 
-	if (item->is_event && queued->event.kind == EVENT_MMAP)
+	if (item->is_event && queued->event.kind == EVENT_MMAP) {
 		binary_unref(queued->event.mmap.binary);
+		perf_map_home_destroy(queued->event.mmap.perf_map_home);
+	}
 }

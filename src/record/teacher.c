@@ -63,8 +63,11 @@ static void teach(void *context, const struct unwind_file *file, const struct ma
 	/* A file that we could not reach is no dead end: a later process may lead us to it. */
 	if (taught.kind == WALK_STOP && !file->cached.binary && file->cached.error != -ENOEXEC)
 		taught.kind = WALK_ASK;
-	for (size_t i = 0; i < MAX_FILE_KEYS && file->file_keys[i]; i++)
-		store_rule(context, rule_key(file->file_keys[i], offset), is_exact, taught);
+	for (size_t i = 0; i < MAX_FILE_KEYS && file->file_keys[i].key; i++)
+		store_rule(
+			context,
+			rule_key(file->file_keys[i].key, offset + file->file_keys[i].offset_bias),
+			is_exact, taught);
 }
 
 /* Each miss says what the kernel calls the file that it happened in. */
@@ -74,15 +77,16 @@ static void learn_file_key(struct unwinder *unwinder, const struct process *proc
 	uint64_t address = copy->pc - !copy->is_exact;
 	const struct mapping *mapping = copy->file_key ? process_mapping(process, address) : NULL;
 	struct unwind_file *file = unwinder_file(unwinder, process, mapping);
+	uint64_t bias = file ? copy->file_offset - mapping_offset(mapping, address) : 0;
 
-	if (!file || address - mapping->start + mapping->file_offset != copy->file_offset)
+	if (!file || (bias && copy->file_key >> 62 != KEY_OF_COPY >> 62))
 		return;
 	for (size_t i = 0; i < MAX_FILE_KEYS; i++)
-		if (file->file_keys[i] == copy->file_key)
+		if (file->file_keys[i].key == copy->file_key)
 			return;
 	memmove(file->file_keys + 1, file->file_keys,
 		sizeof(file->file_keys) - sizeof(*file->file_keys));
-	file->file_keys[0] = copy->file_key;
+	file->file_keys[0] = (struct file_key){ copy->file_key, bias };
 }
 
 /* For each DWARF register in turn, its word in struct pt_regs. */

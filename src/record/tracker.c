@@ -1,5 +1,6 @@
 #include "record/tracker.h"
 
+#include "record/moved_code.h"
 #include "record/procfs.h"
 #include "record/root_catcher.h"
 #include "record/teacher.h"
@@ -19,7 +20,9 @@ struct member_thread {
 /* A process with threads in the scope. */
 struct member {
 	uint32_t thread_count;
-	uint64_t cgroup_id;   /* in which it was introduced */
+	uint64_t cgroup_id; /* in which it was introduced */
+	struct perf_map_owner owner;
+	bool has_jit;	      /* the stream has been told where its perf map will be */
 	bool has_new_program; /* the sideband has told of the exec in progress */
 	bool is_stale;	      /* the sideband lost records, perhaps of this process */
 	struct title_watch title;
@@ -130,15 +133,31 @@ static void note_root(struct tracker *tracker, const struct task_record *task)
 static int take_mapping(void *context, const struct event *given, struct cb_error *err)
 {
 	struct tracker *tracker = context;
-	bool is_member = map_get(&tracker->members, given->pid);
+	struct binaries *binaries = &tracker->unwinder->binaries;
+	struct member *member = map_get(&tracker->members, given->pid);
 	struct event event = *given;
 
-	if (is_member)
-		TRY(binaries_open(&tracker->unwinder->binaries, &event, err));
+	if (member && tracker->is_live)
+		moved_code_recognise_copy(binaries, processes_find(&tracker->processes, event.pid),
+					  &event.mmap);
+	if (member)
+		TRY(binaries_open(binaries, &event, err));
 	TRY(processes_apply(&tracker->processes, &event, err));
-	if (is_member && tracker->is_live)
+	if (!member)
+		return 0;
+	if (tracker->is_live)
 		TRY(runtimes_take_event(tracker->runtimes, &event, err));
-	return is_member ? emit(tracker, &event, err) : 0;
+
+	struct queued_event *queued = queue_add_event(tracker->queue, &event);
+
+	if (!queued)
+		return error_no_memory(err);
+	if (tracker->is_live && !member->has_jit && module_id_is_anonymous(&event.mmap.module)) {
+		member->has_jit = true;
+		queued->event.mmap.perf_map_home = perf_map_home_create(
+			binaries->locator, event.pid, event.time_ns, member->owner);
+	}
+	return 0;
 }
 
 static int read_mappings(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns,
@@ -258,6 +277,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 	if (!member && !(member = map_add_zeroed(&tracker->members, header->pid, sizeof(*member))))
 		return error_no_memory(err);
 	member->cgroup_id = task->cgroup_id;
+	member->owner = (struct perf_map_owner){ task->inner_pid, task->uid };
 	member->thread_count++;
 	if (is_fork && is_new)
 		member->title = title_watch_inherit(
@@ -330,7 +350,8 @@ static int finish_exec(struct tracker *tracker, struct member_thread *thread,
 		TRY(begin_program(tracker, member, &comm, err));
 		member->is_stale = true;
 	}
-	member->has_new_program = false;
+	member->has_new_program = member->has_jit = false;
+	member->owner = (struct perf_map_owner){ task->inner_pid, task->uid };
 	if (task->parent_tid != task->header.tid && map_get(&tracker->threads, task->parent_tid)) {
 		TRY(end_thread(tracker, task->header.tid, NULL, time_ns, err));
 		if (!map_put(&tracker->threads, task->header.tid,
@@ -442,6 +463,15 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 	return pass_on(tracker, thread, &stack->header, size, time_ns, err);
 }
 
+static int take_move(struct tracker *tracker, const struct member_thread *thread,
+		     const struct move_record *move, uint64_t time_ns, struct cb_error *err)
+{
+	if (!move->to)
+		return read_mappings(tracker, thread->pid, thread->tid, time_ns, err);
+	return moved_code_follow(processes_find(&tracker->processes, thread->pid), move, time_ns,
+				 &(struct sink){ take_mapping, tracker }, err);
+}
+
 /* The record that introduced this thread was lost, and has been counted. */
 static int add_unannounced(struct tracker *tracker, const struct record_header *record,
 			   uint64_t time_ns, struct cb_error *err)
@@ -480,6 +510,8 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);
 	if (record->type == RECORD_CODE)
 		return runtimes_take_code(tracker->runtimes, (const void *)record, size, err);
+	if (record->type == RECORD_MOVE)
+		return take_move(tracker, thread, (const void *)record, time_ns, err);
 	if (record->type == RECORD_NEW_ROOT) {
 		note_root(tracker, task);
 		return 0;

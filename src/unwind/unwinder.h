@@ -12,7 +12,10 @@ struct unwind_file {
 	struct cached_binary cached;
 	struct tables *tables; /* NULL until a rule is needed */
 	/* For the recorder: what BPF calls this file. Each copy of it has another key. */
-	uint64_t file_keys[MAX_FILE_KEYS];
+	struct file_key {
+		uint64_t key;
+		uint64_t offset_bias; /* what BPF's offsets are greater than the file's */
+	} file_keys[MAX_FILE_KEYS];
 };
 
 struct unwinder {

@@ -63,3 +63,14 @@ def test_ocaml_5_calls_c_on_another_stack(data, tmp_path):
     names = ["caml_c_call", "camlChain.inner.*", "camlChain.outer.*", "camlChain.entry",
              "caml_program", "caml_start_program"]
     assert calls_through(report(data), "getppid", names) >= 8
+
+
+@pytest.mark.needs("unshare")
+def test_a_short_jit_with_its_own_tmp_and_pids(data):
+    """The recorder is stopped while the JIT runs. Its map has no last newline, and spaces."""
+    record(data, "unshare", "-m", "sh", "-ec", """
+        exec 3<"$0"; mount -t tmpfs none /tmp; sleep 0.2
+        kill -STOP $PPID; unshare -pf /dev/fd/3 jitted; kill -CONT $PPID""",
+           workload("one_off.c"))
+    (call,) = [call for call in read_calls(data, "-k", "-e", "getppid") if call["comm"] == "3"]
+    assert holds(call["stack"], ["getppid", ANY, "made at run time"])

@@ -229,3 +229,19 @@ def test_timer_samples_have_kernel_and_user_stacks_and_know_their_call(data):
     reading = [text for text in script.split("\n\n") if "cpu-clock" in text and "vfs_read" in text]
     assert len(reading) >= 0.7 * samples["total"]
     assert all("__libc_start_main" in text for text in reading)
+
+
+@pytest.mark.parametrize("flags", [[], ["-e", "getppid"]], ids=" ".join)
+def test_code_that_mremap_has_moved(data, flags):
+    files = [workload("moved_code.c", "-shared", "-fPIC", f"-DNAME={name}", f"-Wl,-e,{name}",
+                      name=f"moved_{name}") for name in ("first", "other")]
+    record(data, workload("moved_code.c"), *files, flags=flags)
+    assert [(call["stack"][1:4], call["stack_complete"]) for call in traced(data)] == [
+        ([name, "enter", "main"], True) for name in ["first"] * 20 + ["other"] * 40]
+
+
+def test_the_kernel_learns_code_that_was_copied_to_anonymous_memory(data):
+    done = record(data, workload("one_off.c"), "remapped", "again",
+                  env={**os.environ, "CALLBOARD_DEBUG": "1"})
+    assert calls_through(report(data), "getpgrp", ["remapped", "main"]) == 1000
+    assert int(re.search(r"memo_hits\D+(\d+)", done.stderr)[1]) > 1000

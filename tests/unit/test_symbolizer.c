@@ -57,6 +57,8 @@ static void gos_table_has_inlined_calls(void **state)
 {
 	assert_string_equal(names_in(SEEDS "go_table", ".text", MIB),
 			    " main.outer:10 main.inner:20<main.outer:10 ");
+	assert_string_equal(names_in(SEEDS "go_table_1_27", ".text", MIB),
+			    " main.outer:10 main.inner:20<main.outer:10 ");
 	assert_string_equal(names_in(SEEDS "go_table", ".text", 0), " main.outer:0 ");
 }
 

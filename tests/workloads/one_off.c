@@ -12,6 +12,15 @@
 
 extern char _init[], etext[];
 
+extern char jit_start[], jit_end[];
+
+#ifdef __aarch64__
+#define JIT_CODE "stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16; ret"
+#else
+#define JIT_CODE ".byte 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3"
+#endif
+asm(".pushsection .rodata; .balign 4; jit_start: " JIT_CODE "; jit_end: .popsection");
+
 static char **arguments;
 static char other_stack[1 << 16];
 static int *volatile nowhere;
@@ -84,6 +93,25 @@ FRAME void remapped(void)
 	mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text);
 	mprotect(text, size, PROT_READ | PROT_EXEC);
 	inner();
+	for (int i = 0; arguments[2] && i < 1000; i++) {
+		usleep(100);
+		getpgrp();
+	}
+}
+
+/* Runs a copy of a JIT's function, which has a frame and calls its argument, and names it. */
+FRAME void jitted(void)
+{
+	void *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[32];
+
+	memcpy(code, jit_start, jit_end - jit_start);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	dprintf(creat(path, 0600), "%lx %tx made at run time  ", (unsigned long)code,
+		jit_end - jit_start);
+	__builtin___clear_cache(code, (char *)code + PAGE_BYTES);
+	((void (*)(void (*)(void)))code)(inner);
 }
 
 FRAME void plain(void)
@@ -115,6 +143,7 @@ static const struct {
 	CASE(calls_null_with_other_stack),
 	CASE(large),
 	CASE(remapped),
+	CASE(jitted),
 	CASE(plain),
 	CASE(from_memory),
 };

@@ -1,5 +1,7 @@
 #include "resolve/names/jit.h"
 
+#include <signal.h>
+
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "binary/perf_map.h"
@@ -24,7 +26,7 @@ struct jit_frame {
 
 struct jit {
 	uint32_t pid;
-	struct perf_map_home home;
+	struct perf_map_home *home; /* NULL when out of memory */
 	struct perf_map map;
 	int fd;
 	uint64_t read_ns;
@@ -46,7 +48,7 @@ static void jit_destroy(void *value)
 
 	forget_frames(jit);
 	perf_map_deinit(&jit->map);
-	perf_map_home_deinit(&jit->home);
+	perf_map_home_destroy(jit->home);
 	cleanup_fd(&jit->fd);
 	free(jit);
 }
@@ -76,14 +78,21 @@ int jit_names_watch(struct jit_names *jits, const struct event *mmap, struct cb_
 	}
 	jit->pid = mmap->pid;
 	jit->fd = -1;
-	perf_map_home_init(&jit->home, mmap->pid, mmap->time_ns);
+	/* A forked child runs JIT code that it has never mapped. */
+	if (mmap->kind == EVENT_MMAP && mmap->mmap.perf_map_home)
+		jit->home = perf_map_home_copy(mmap->mmap.perf_map_home);
+	else
+		jit->home = perf_map_home_create(NULL, mmap->pid, mmap->time_ns,
+						 (struct perf_map_owner){});
 	return 0;
 }
 
 /* It is opened anew each time, since it may have been replaced. One that was deleted is kept. */
 static void read_map(struct jit *jit, uint64_t time_ns, bool is_final)
 {
-	int fd = perf_map_home_open(&jit->home);
+	/* The process may end before we come to its events. Its last line is then whole. */
+	bool has_ended = is_final || (kill(jit->pid, 0) < 0 && errno == ESRCH);
+	int fd = jit->home ? perf_map_home_open(jit->home) : -1;
 
 	jit->read_ns = time_ns;
 	if (fd >= 0) {
@@ -92,7 +101,7 @@ static void read_map(struct jit *jit, uint64_t time_ns, bool is_final)
 	}
 	if (jit->fd >= 0)
 		jit->is_behind = !perf_map_update(
-			&jit->map, jit->fd, is_final ? LAST_STEP_BYTES : STEP_BYTES, is_final);
+			&jit->map, jit->fd, is_final ? LAST_STEP_BYTES : STEP_BYTES, has_ended);
 }
 
 static int name_frame(struct jit_names *jits, struct jit *jit, struct jit_frame *frame,

@@ -1,5 +1,6 @@
 # The source of `go_table`: the smallest file with Go 1.20's table, and one inlined call in it.
 # gcc -nostdlib -static -Wl,-n,-e,text go_table.s -o go_table
+# With -Wa,--defsym,SINCE_1_27=1 it is `go_table_1_27`.
 	.text
 text:	.fill 64, 1, 0x90
 	.section .rodata
@@ -25,4 +26,7 @@ tree:	.long 0, inner - names, 8, 20
 	.fill 18, 8, 0
 	.quad text
 	.fill 16, 8, 0
+.ifdef SINCE_1_27
+	.fill 3, 8, 0
+.endif
 	.quad header, tree
