@@ -236,7 +236,7 @@ struct build_id {
 struct module_id {
 	const char *path; /* as the process saw it; or "//anon", "[vdso]", "[kernel.kallsyms]" */
 	struct build_id build_id;
-	uint64_t inode; /* only without a build id */
+	uint64_t inode; /* only without a build id; our high half is the file's version */
 };
 
 /* Executable memory. It replaces whatever it overlaps. */

@@ -158,7 +158,8 @@ def test_dwarf_is_parsed_without_privileges(data, tmp_path):
         program.stdout.readline()
         with recording(data, "-p", program.pid) as recorder:
             def confined():
-                texts = [Path(f"/proc/{pid}/status").read_text() for pid in workers_of(recorder.pid)]
+                texts = [Path(f"/proc/{pid}/status").read_text()
+                         for pid in workers_of(recorder.pid)]
                 return sum(f"Uid:\t{NOBODY}" in text and "CapPrm:\t" + "0" * 16 in text
                            for text in texts)
 
