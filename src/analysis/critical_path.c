@@ -12,11 +12,11 @@ struct wait_node {
 	uint32_t is_followed : 1;
 };
 
-bool wait_graph_add(struct wait_graph *graph, const struct wait *wait, bool follows_waker)
+bool wait_graph_add(struct wait_graph *graph, const struct wait *wait,
+		    const struct traced_thread *waker)
 {
-	const struct traced_thread *waker = wait->waker.thread;
 	/* A thread that was woken before it could block did not wait for its waker. */
-	bool is_followed = follows_waker && waker && waker != wait->thread &&
+	bool is_followed = waker && waker != wait->thread &&
 			   (wait->woken_ns > wait->start_ns || wait->is_first);
 	struct wait_node node = { wait->start_ns,
 				  wait->woken_ns,

@@ -30,8 +30,9 @@ struct wait_graph {
 	VEC(struct wait_list { VEC(struct wait_node) nodes; }) by_thread;
 };
 
-/* With `follows_waker` false the path stays with the thread that waits. False without memory. */
-bool wait_graph_add(struct wait_graph *graph, const struct wait *wait, bool follows_waker);
+/* The path goes on in `waker`; with NULL it stays with the thread. False when out of memory. */
+bool wait_graph_add(struct wait_graph *graph, const struct wait *wait,
+		    const struct traced_thread *waker);
 void wait_graph_deinit(struct wait_graph *graph);
 
 /* A false result ends the walk. */

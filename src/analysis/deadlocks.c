@@ -3,8 +3,6 @@
 #include "analysis/runtime_frames.h"
 #include "base/numbers.h"
 
-/* A wait counts as lasting to its thread's end if the signal that ended both came this close. */
-#define MAX_DYING_NS (250 * NS_PER_MS)
 /* An owner is read as a wait begins, so a shorter cycle may be one of readings that went stale. */
 #define LEAST_CYCLE_NS (50 * NS_PER_MS)
 #define LEAST_SUSPECT_NS (500 * NS_PER_MS)

@@ -19,21 +19,14 @@ static enum lock_call look_up(struct syscall_id syscall)
 		const char *prefix;
 		enum lock_call kind;
 	} kinds[] = {
-		{ "futex_time64", LOCK_CALL_FUTEX },
-		{ "futex_", LOCK_CALL_NONE },
-		{ "futex", LOCK_CALL_FUTEX },
-		{ "semop", LOCK_CALL_SEMOP },
-		{ "semtimedop", LOCK_CALL_SEMOP },
-		{ "flock", LOCK_CALL_FLOCK },
-		{ "fcntl", LOCK_CALL_FCNTL },
-		{ "close_range", LOCK_CALL_NONE },
-		{ "close", LOCK_CALL_CLOSE },
-		{ "kill", LOCK_CALL_SIGNAL },
-		{ "tkill", LOCK_CALL_SIGNAL },
-		{ "tgkill", LOCK_CALL_SIGNAL },
-		{ "pidfd_send_signal", LOCK_CALL_SIGNAL },
-		{ "nanosleep", LOCK_CALL_SLEEP },
-		{ "clock_nanosleep", LOCK_CALL_SLEEP },
+		{ "futex_time64", LOCK_CALL_FUTEX }, { "futex_", LOCK_CALL_NONE },
+		{ "futex", LOCK_CALL_FUTEX },	     { "semop", LOCK_CALL_SEMOP },
+		{ "semtimedop", LOCK_CALL_SEMOP },   { "flock", LOCK_CALL_FLOCK },
+		{ "fcntl", LOCK_CALL_FCNTL },	     { "close_range", LOCK_CALL_NONE },
+		{ "close", LOCK_CALL_CLOSE },	     { "exit_group", LOCK_CALL_EXIT_GROUP },
+		{ "kill", LOCK_CALL_SIGNAL },	     { "tkill", LOCK_CALL_SIGNAL },
+		{ "tgkill", LOCK_CALL_SIGNAL },	     { "pidfd_send_signal", LOCK_CALL_SIGNAL },
+		{ "nanosleep", LOCK_CALL_SLEEP },    { "clock_nanosleep", LOCK_CALL_SLEEP },
 	};
 	struct syscall_name name = syscall_name(syscall);
 

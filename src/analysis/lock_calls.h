@@ -11,6 +11,7 @@ enum lock_call {
 	LOCK_CALL_FCNTL,
 	LOCK_CALL_CLOSE,
 	LOCK_CALL_SIGNAL,
+	LOCK_CALL_EXIT_GROUP,
 	LOCK_CALL_SLEEP, /* it may be the pause between two tries at a lock */
 };
 

@@ -1,5 +1,30 @@
 #include "analysis/waits.h"
 
+#include "base/numbers.h"
+
+struct process_ending {
+	const struct traced_thread *caller; /* the first to call exit_group */
+	uint64_t call_ns;
+	const struct traced_thread *first_thread;
+};
+
+/* The threads of a process die in any order, and the last is seldom the one that decided it. */
+static const struct traced_thread *ender_of(const struct wait_analysis *analysis,
+					    const struct traced_thread *last)
+{
+	uint32_t index = last->process->index;
+
+	if (index >= analysis->endings.count)
+		return last;
+
+	const struct process_ending *ending = &analysis->endings.items[index];
+	const struct traced_thread *first = ending->first_thread;
+
+	if (ending->caller)
+		return ending->caller;
+	return first && first->end_ns + MAX_DYING_NS >= last->end_ns ? first : last;
+}
+
 /* Whoever kills a process ends its wait, but is not what it was waiting for. */
 static bool is_others_signal(struct wait_analysis *analysis, const struct wait *wait)
 {
@@ -21,23 +46,53 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 	if (!analysis->keeps_graph)
 		return 0;
 
-	/* The time spent on a lock is itself the finding, so the path does not go to its holder. */
-	bool follows_waker = !last || (!last->lock && !is_others_signal(analysis, wait));
+	const struct traced_thread *waker = wait->waker.thread;
 
-	return wait_graph_add(&analysis->graph, wait, follows_waker) ? 0 : error_no_memory(err);
+	/* The time spent on a lock is itself the finding, so the path does not go to its holder. */
+	if (last && (last->lock || is_others_signal(analysis, wait)))
+		waker = NULL;
+	else if (waker && wait->waker.has_ended && waker->process != wait->thread->process)
+		waker = ender_of(analysis, waker);
+	return wait_graph_add(&analysis->graph, wait, waker) ? 0 : error_no_memory(err);
 }
 
 static int on_call_end(void *context, const struct call *call, struct cb_error *err)
 {
 	struct wait_analysis *analysis = context;
+	uint32_t index = call->thread->process->index;
 
 	lock_finder_follow(&analysis->locks.finder, call);
+	if (call->ending == CALL_RETURNED ||
+	    lock_call_of(&analysis->locks.finder.calls, call->syscall) != LOCK_CALL_EXIT_GROUP)
+		return 0;
+	if (!vec_cover(&analysis->endings, index))
+		return error_no_memory(err);
+
+	struct process_ending *ending = &analysis->endings.items[index];
+
+	if (!ending->caller || call->start_ns < ending->call_ns) {
+		ending->caller = call->thread;
+		ending->call_ns = call->start_ns;
+	}
+	return 0;
+}
+
+static int on_thread_end(void *context, const struct traced_thread *thread, struct cb_error *err)
+{
+	struct wait_analysis *analysis = context;
+
+	if (thread->tid != thread->process->pid)
+		return 0;
+	if (!vec_cover(&analysis->endings, thread->process->index))
+		return error_no_memory(err);
+	analysis->endings.items[thread->process->index].first_thread = thread;
 	return 0;
 }
 
 struct consumer wait_analysis_consumer(struct wait_analysis *analysis)
 {
-	return (struct consumer){ analysis, .call_end = on_call_end, .wait = on_wait };
+	return (struct consumer){ analysis, .thread_end = on_thread_end, .call_end = on_call_end,
+				  .wait = on_wait };
 }
 
 static bool explain(void *context, const struct charge *charge, struct wait_reason *out)
@@ -81,6 +136,7 @@ bool wait_analysis_finish(struct wait_analysis *analysis, const struct correlato
 void wait_analysis_deinit(struct wait_analysis *analysis)
 {
 	wait_graph_deinit(&analysis->graph);
+	vec_deinit(&analysis->endings);
 	deadlocks_deinit(&analysis->deadlocks);
 	locks_deinit(&analysis->locks);
 }
@@ -98,7 +154,7 @@ const struct traced_thread *path_last_thread(const struct wait_analysis *analysi
 		if (thread->process == last->process && thread->end_ns > last->end_ns)
 			last = thread;
 	}
-	return last;
+	return last ? ender_of(analysis, last) : NULL;
 }
 
 bool path_walk_to_exit(const struct wait_analysis *analysis, path_visitor *visit, void *context)

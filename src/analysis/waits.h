@@ -9,6 +9,7 @@
 struct wait_analysis {
 	bool keeps_graph; /* for the critical path */
 	struct wait_graph graph;
+	VEC(struct process_ending) endings; /* by process index */
 	struct locks locks;
 	deadlock_list deadlocks;
 	const struct correlator *correlator;
@@ -23,8 +24,8 @@ bool wait_analysis_finish(struct wait_analysis *analysis, const struct correlato
 void wait_analysis_deinit(struct wait_analysis *analysis);
 
 /*
- * Where the critical path ends: the last thread of the recording's first process if that has
- * exited, or else its first thread. NULL without a graph. The path covers that process's life.
+ * Where the critical path ends: the thread that ended the recording's first process, or else its
+ * first thread. NULL without a graph. The path covers that process's life.
  */
 const struct traced_thread *path_last_thread(const struct wait_analysis *analysis);
 

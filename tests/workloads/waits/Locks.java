@@ -1,6 +1,7 @@
 import java.util.ArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -8,6 +9,7 @@ import java.util.concurrent.locks.ReentrantLock;
 public class Locks {
     static final Object inventory = new Object();
     static final ReentrantLock ledger = new ReentrantLock();
+    static final Phaser bothHoldOne = new Phaser(2);
 
     static void restock() {
         synchronized (inventory) {
@@ -23,7 +25,8 @@ public class Locks {
 
     static void cross(Object first, Object second) {
         synchronized (first) {
-            LockSupport.parkNanos(100_000_000);
+            bothHoldOne.arriveAndAwaitAdvance();
+            System.out.println();
             synchronized (second) {
                 System.out.println("both");
             }

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 ledger = threading.Lock()
 accounts = threading.Lock()
+both_hold_one = threading.Barrier(2)
 
 
 def score():
@@ -25,7 +26,8 @@ def post():
 
 def cross(first, second):
     with first:
-        time.sleep(0.1)
+        both_hold_one.wait()
+        print(flush=True)
         with second:
             pass
 
