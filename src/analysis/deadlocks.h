@@ -4,9 +4,6 @@
 #include "analysis/locks.h"
 #include "model/correlator.h"
 
-/* What ends this close to the end of a thread or a process is taken to have ended with it. */
-#define MAX_DYING_NS (250 * NS_PER_MS)
-
 struct deadlock_link {
 	struct lock_user waiter;
 	const struct lock *lock; /* NULL if it waits for `holder` to end */

@@ -228,12 +228,14 @@ static void forget_taker(struct lock *lock, const struct traced_process *process
 	}
 }
 
-struct lock_user file_lock_holder(const struct lock *lock, const struct traced_thread *waiter)
+struct lock_user file_lock_holder(const struct lock *lock, const struct wait *wait)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(lock->takers); i++) {
 		const struct traced_thread *taker = lock->takers[i].thread;
 
-		if (taker && taker->process != waiter->process && !taker->process->has_exited)
+		if (taker && taker->process != wait->thread->process &&
+		    (!taker->process->has_exited ||
+		     taker->process->end_ns + MAX_DYING_NS > wait->woken_ns))
 			return lock->takers[i];
 	}
 	return (struct lock_user){};

@@ -4,6 +4,9 @@
 #include "analysis/lock_calls.h"
 #include "analysis/runtime_waits.h"
 
+/* What ends this close to the end of a thread or a process is taken to have ended with it. */
+#define MAX_DYING_NS (250 * NS_PER_MS)
+
 /* A thread, and the code with which it waited for, took or released a lock. */
 struct lock_user {
 	const struct traced_thread *thread; /* NULL if unknown */
@@ -69,7 +72,7 @@ void lock_finder_follow(struct lock_finder *finder, const struct call *call);
 /* wait_place_of(), remembered. */
 struct wait_place lock_finder_place(struct lock_finder *finder, const struct stack *stack);
 
-/* Who is known to hold a lock on a file, other than the process of `waiter`. */
-struct lock_user file_lock_holder(const struct lock *lock, const struct traced_thread *waiter);
+/* Who is known to hold a lock on a file, as a wait for it ends, other than the waiter's process. */
+struct lock_user file_lock_holder(const struct lock *lock, const struct wait *wait);
 
 void lock_finder_deinit(struct lock_finder *finder);

@@ -178,7 +178,10 @@ static bool add_wait(struct locks *locks, const struct wait *wait, struct last_w
 
 	if (longest)
 		last->holder = longest->user;
-	if (last->was_released || !(last->owner = file_lock_holder(lock, wait->thread)).thread)
+	/* A signal that kills two processes makes the first to die release the other's lock. */
+	if (last->was_released && wait->waker.thread && wait->waker.has_ended)
+		last->owner = releaser_of(lock, &wait->waker);
+	if (last->was_released || !(last->owner = file_lock_holder(lock, wait)).thread)
 		return true;
 	last->holder = last->owner;
 	return locks_blame(locks, lock, last->owner);

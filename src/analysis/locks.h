@@ -8,9 +8,10 @@ struct last_wait {
 	struct lock_user waiter;
 	struct lock *lock;	 /* or NULL */
 	struct lock_user holder; /* for the longest stretch of that wait, if known */
-	struct lock_user owner;	 /* of a file's lock, at the end of a wait that no release ended */
-	const char *fault;	 /* the file of a major fault, "" for swap; else NULL */
-	uint64_t start_ns;	 /* of the first of several that a timeout or a signal ended */
+	struct lock_user
+		owner;	   /* of a file's lock, if it kept that to the end of the wait or its own */
+	const char *fault; /* the file of a major fault, "" for swap; else NULL */
+	uint64_t start_ns; /* of the first of several that a timeout or a signal ended */
 	uint64_t woken_ns;
 	bool was_released; /* it ended as it was meant to */
 	bool has_timed_out;

@@ -211,7 +211,7 @@ def assert_crossed(data):
     assert {(row["lock"], "transfer" in row["frames"]) for row in (first, second)} == \
         {("ledger", True), ("accounts", False)}
     screen = first_screen(data)
-    assert "Deadlock" in "".join(screen.splitlines()[:6])
+    assert screen.index("Deadlock") < screen.index("waiting for ledger")
     assert "holds mutex accounts and waits for mutex ledger" in screen
 
 
