@@ -77,7 +77,8 @@ static bool step_back(struct walk *walk, uint64_t to_ns, struct path_step step)
 
 static bool cross_wait(struct walk *walk, const struct wait_node *node)
 {
-	/* After lost events, a thread can seem to wake another while it is blocked itself. */
+	/* The path may enter a thread in mid-wait: one that is being joined, or after lost events.
+	 */
 	bool was_woken = node->woken_ns <= walk->time_ns;
 	struct path_step blocked = { .state = PATH_BLOCKED,
 				     .waker = node->is_followed ? WAKER_UNKNOWN : node->waker,

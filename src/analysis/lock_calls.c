@@ -4,8 +4,9 @@
 #include <linux/futex.h>
 #include <sys/file.h>
 
+#include "analysis/call_traits.h"
 #include "base/numbers.h"
-#include "syscalls/syscalls.h"
+#include "syscalls/evidence.h"
 
 #define COMPAT_F_SETLK64 13
 #define COMPAT_F_SETLKW64 14
@@ -55,7 +56,7 @@ enum file_lock_request file_lock_request_of(enum lock_call kind, const struct ca
 	if (call->lacks_entry)
 		return FILE_LOCK_NONE;
 	if (kind == LOCK_CALL_FLOCK)
-		return command & LOCK_UN ? FILE_LOCK_RELEASE : FILE_LOCK_TAKE;
+		return command & LOCK_UN ? FILE_LOCK_OTHER : FILE_LOCK_TAKE;
 	if (kind != LOCK_CALL_FCNTL)
 		return FILE_LOCK_NONE;
 	switch (command) {
@@ -65,10 +66,14 @@ enum file_lock_request file_lock_request_of(enum lock_call kind, const struct ca
 	case COMPAT_F_SETLKW64:
 	case F_OFD_SETLK:
 	case F_OFD_SETLKW:
-		return FILE_LOCK_CHANGE;
+		break;
 	default:
 		return FILE_LOCK_NONE;
 	}
+
+	struct call_text parts = call_parts(call);
+
+	return call_lock_type(&parts) == F_WRLCK ? FILE_LOCK_TAKE : FILE_LOCK_OTHER;
 }
 
 enum futex_use futex_use_of(const struct call *call)

@@ -26,8 +26,8 @@ enum lock_call lock_call_of(struct lock_calls *calls, struct syscall_id syscall)
 enum file_lock_request {
 	FILE_LOCK_NONE,
 	FILE_LOCK_TAKE,
-	FILE_LOCK_RELEASE,
-	FILE_LOCK_CHANGE, /* either: the recording does not say which */
+	/* A release; or a shared lock on a range, which need not be in anybody's way. */
+	FILE_LOCK_OTHER,
 };
 
 enum file_lock_request file_lock_request_of(enum lock_call kind, const struct call *call);

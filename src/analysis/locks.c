@@ -84,17 +84,21 @@ bool locks_blame(struct locks *locks, struct lock *lock, struct lock_user holder
 }
 
 /* Whether the wait ended because the lock was let go, and not by a timeout or a signal. */
-static bool is_release(struct locks *locks, const struct wait *wait, bool is_futex)
+static bool is_release(struct locks *locks, const struct wait *wait, enum lock_call kind,
+		       const struct lock *lock)
 {
 	const struct waker *waker = &wait->waker;
+	enum lock_call by = waker->is_in_call ? lock_call_of(&locks->finder.calls, waker->syscall)
+					      : LOCK_CALL_NONE;
 
-	/* A fatal signal comes from another call, or from the exit of the process. */
-	if (waker->kind == WAKER_THREAD && is_futex)
-		return !waker->has_ended && waker->is_in_call &&
-		       lock_call_of(&locks->finder.calls, waker->syscall) == LOCK_CALL_FUTEX;
-	if (waker->kind == WAKER_OUTSIDE && is_futex)
+	if (kind == LOCK_CALL_FUTEX)
+		return waker->thread && !waker->has_ended && by == LOCK_CALL_FUTEX;
+	if (kind == LOCK_CALL_SLEEP)
 		return false;
-	return waker->kind == WAKER_THREAD || waker->kind == WAKER_OUTSIDE;
+	if (waker->kind == WAKER_OUTSIDE)
+		return !lock || !file_lock_holder(lock, wait).thread;
+	/* PostgreSQL does hand its locks over by a signal, to a process that waits in epoll. */
+	return waker->thread && (by != LOCK_CALL_SIGNAL || kind == LOCK_CALL_NONE);
 }
 
 /* A file's lock that goes with a close or an exit is better known by where it was taken. */
@@ -194,8 +198,9 @@ const struct last_wait *locks_take_wait(struct locks *locks, const struct wait *
 
 	struct last_wait *last = &locks->last_waits.items[wait->thread->index];
 	struct lock *lock = lock_finder_find(&locks->finder, wait);
-	bool is_futex = wait->is_in_call &&
-			lock_call_of(&locks->finder.calls, wait->syscall) == LOCK_CALL_FUTEX;
+	enum lock_call kind = wait->is_in_call ? lock_call_of(&locks->finder.calls, wait->syscall)
+					       : LOCK_CALL_NONE;
+	bool is_futex = kind == LOCK_CALL_FUTEX;
 	bool is_retry = lock && lock == last->lock && !last->was_released &&
 			wait->start_ns - last->woken_ns < MAX_RETRY_GAP_NS;
 
@@ -205,9 +210,11 @@ const struct last_wait *locks_take_wait(struct locks *locks, const struct wait *
 		.fault = wait->is_major_fault ? wait->subject : NULL,
 		.start_ns = is_retry ? last->start_ns : wait->start_ns,
 		.woken_ns = wait->woken_ns,
-		.was_released = is_release(locks, wait, is_futex),
+		.was_released = is_release(locks, wait, kind, lock),
 		.has_timed_out =
 			wait->waker.kind == WAKER_TIMER || (is_retry && last->has_timed_out),
+		.was_cut_short = wait->waker.kind == WAKER_OUTSIDE ||
+				 (wait->waker.kind == WAKER_TIMER && kind != LOCK_CALL_SLEEP),
 		.is_futex = is_futex,
 		.owner_id = lock ? wait->owner_id : 0,
 		.own_id = wait->own_id ?: last->own_id,
@@ -240,15 +247,24 @@ bool locks_finish(struct locks *locks)
 	intern_for_each(struct lock, lock, &locks->finder.locks) {
 		vec_sort(&lock->waiters, compare_parties);
 		vec_sort(&lock->holders, compare_parties);
-		if (lock->wait_ns && !vec_push(&locks->sorted, lock))
+		if (lock->wait_ns && (!vec_push(&locks->sorted, lock) ||
+				      !map_put(&locks->by_name, (uintptr_t)lock->name, lock)))
 			return false;
 	}
 	vec_sort(&locks->sorted, compare_locks);
 	return !locks->finder.is_out_of_memory;
 }
 
+const struct lock *locks_find(const struct locks *locks, const char *name)
+{
+	const void *kept = intern_find(&locks->finder.names, name, strlen(name));
+
+	return kept ? map_get(&locks->by_name, (uintptr_t)intern_key(kept)) : NULL;
+}
+
 void locks_deinit(struct locks *locks)
 {
+	map_deinit(&locks->by_name, NULL);
 	lock_finder_deinit(&locks->finder);
 	vec_deinit(&locks->last_waits);
 	intern_deinit(&locks->parties);

@@ -15,6 +15,7 @@ struct last_wait {
 	uint64_t woken_ns;
 	bool was_released; /* it ended as it was meant to */
 	bool has_timed_out;
+	bool was_cut_short; /* by a timer, unless it was a sleep, or from outside the scope */
 	bool is_futex;
 	/* Who it waits for by the lock's own account, or whom it joins; see struct wait. */
 	uint32_t owner_id;
@@ -28,6 +29,7 @@ struct locks {
 	struct intern parties;
 	VEC(uint64_t) sources;		 /* by stack index; 0 until needed */
 	VEC(const struct lock *) sorted; /* those that were waited for, heaviest first */
+	struct map by_name;
 };
 
 /* Takes a wait in which the thread blocked. NULL when out of memory. */
@@ -38,4 +40,6 @@ bool locks_blame(struct locks *locks, struct lock *lock, struct lock_user holder
 
 /* Sorts. False when out of memory. */
 bool locks_finish(struct locks *locks);
+/* After that: one of the locks with this name, or NULL. */
+const struct lock *locks_find(const struct locks *locks, const char *name);
 void locks_deinit(struct locks *locks);

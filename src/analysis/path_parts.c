@@ -84,9 +84,9 @@ bool path_parts_find(const struct wait_analysis *analysis, struct path_parts *ou
 		calloc(correlator_totals(analysis->correlator)->threads, sizeof(*places));
 	struct summing summing = { analysis->correlator, out, places, UINT32_MAX };
 
-	out->process = last->process;
-	out->from_ns = last->process->start_ns;
-	out->until_ns = last->process->end_ns;
+	out->process = correlator_process(analysis->correlator, 0);
+	out->from_ns = out->process->start_ns;
+	out->until_ns = out->process->end_ns;
 	out->parts.value_size = sizeof(struct path_part);
 	if (!places || !path_walk_to_exit(analysis, add_step, &summing))
 		return false;

@@ -25,14 +25,39 @@ static const struct traced_thread *ender_of(const struct wait_analysis *analysis
 	return first && first->end_ns + MAX_DYING_NS >= last->end_ns ? first : last;
 }
 
-/* Whoever kills a process ends its wait, but is not what it was waiting for. */
-static bool is_others_signal(struct wait_analysis *analysis, const struct wait *wait)
+/*
+ * Whether another process ran out of patience and sent a signal, as timeout(1) does. What held
+ * things up is then the wait that the signal ended, and not the sender's timer.
+ */
+static bool was_given_up(struct wait_analysis *analysis, const struct wait *wait)
 {
 	const struct waker *waker = &wait->waker;
 
 	return waker->thread && waker->thread->process != wait->thread->process &&
 	       waker->is_in_call &&
-	       lock_call_of(&analysis->locks.finder.calls, waker->syscall) == LOCK_CALL_SIGNAL;
+	       lock_call_of(&analysis->locks.finder.calls, waker->syscall) == LOCK_CALL_SIGNAL &&
+	       waker->thread->index < analysis->locks.last_waits.count &&
+	       analysis->locks.last_waits.items[waker->thread->index].was_cut_short;
+}
+
+/* A join that a signal or the recording's end cut short still names the thread that it awaited. */
+static const struct traced_thread *unfinished_join(const struct wait_analysis *analysis,
+						   const struct wait *wait,
+						   const struct last_wait *last)
+{
+	const struct traced_thread *joined =
+		last->owner_id && !last->lock ? map_get(&analysis->by_tid, last->owner_id) : NULL;
+
+	return joined && joined->process == wait->thread->process && wait->waker.kind != WAKER_TIMER
+		       ? joined
+		       : NULL;
+}
+
+static int on_thread_start(void *context, const struct traced_thread *thread, struct cb_error *err)
+{
+	struct wait_analysis *analysis = context;
+
+	return map_put(&analysis->by_tid, thread->tid, (void *)thread) ? 0 : error_no_memory(err);
 }
 
 static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
@@ -47,9 +72,15 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 		return 0;
 
 	const struct traced_thread *waker = wait->waker.thread;
+	bool is_given_up = was_given_up(analysis, wait);
 
-	/* The time spent on a lock is itself the finding, so the path does not go to its holder. */
-	if (last && (last->lock || is_others_signal(analysis, wait)))
+	if (is_given_up && !waker->process->index &&
+	    (!analysis->given_up || !wait->thread->process->parent_index))
+		analysis->given_up = wait->thread;
+	/* Time spent on a lock is itself the finding, so the path does not go to the holder. */
+	if (last && unfinished_join(analysis, wait, last))
+		waker = unfinished_join(analysis, wait, last);
+	else if (last && (last->lock || is_given_up))
 		waker = NULL;
 	else if (waker && wait->waker.has_ended && waker->process != wait->thread->process)
 		waker = ender_of(analysis, waker);
@@ -91,7 +122,8 @@ static int on_thread_end(void *context, const struct traced_thread *thread, stru
 
 struct consumer wait_analysis_consumer(struct wait_analysis *analysis)
 {
-	return (struct consumer){ analysis, .thread_end = on_thread_end, .call_end = on_call_end,
+	return (struct consumer){ analysis, .thread_start = on_thread_start,
+				  .thread_end = on_thread_end, .call_end = on_call_end,
 				  .wait = on_wait };
 }
 
@@ -137,6 +169,7 @@ void wait_analysis_deinit(struct wait_analysis *analysis)
 {
 	wait_graph_deinit(&analysis->graph);
 	vec_deinit(&analysis->endings);
+	map_deinit(&analysis->by_tid, NULL);
 	deadlocks_deinit(&analysis->deadlocks);
 	locks_deinit(&analysis->locks);
 }
@@ -154,13 +187,19 @@ const struct traced_thread *path_last_thread(const struct wait_analysis *analysi
 		if (thread->process == last->process && thread->end_ns > last->end_ns)
 			last = thread;
 	}
+	/* Its parent need not have blocked again before it found it dead. */
+	if (last && analysis->given_up && analysis->given_up->has_exited &&
+	    analysis->given_up->end_ns + MAX_DYING_NS >= last->end_ns)
+		last = analysis->given_up;
 	return last ? ender_of(analysis, last) : NULL;
 }
 
 bool path_walk_to_exit(const struct wait_analysis *analysis, path_visitor *visit, void *context)
 {
 	const struct traced_thread *last = path_last_thread(analysis);
+	const struct traced_process *first =
+		last ? correlator_process(analysis->correlator, 0) : NULL;
 
-	return !last || path_walk(&analysis->graph, last->index, last->process->start_ns,
-				  last->process->end_ns, visit, context);
+	return !last || path_walk(&analysis->graph, last->index, first->start_ns, first->end_ns,
+				  visit, context);
 }

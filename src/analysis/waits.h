@@ -9,7 +9,9 @@
 struct wait_analysis {
 	bool keeps_graph; /* for the critical path */
 	struct wait_graph graph;
-	VEC(struct process_ending) endings; /* by process index */
+	VEC(struct process_ending) endings;   /* by process index */
+	struct map by_tid;		      /* the last thread with each id */
+	const struct traced_thread *given_up; /* killed by the first process after a timeout */
 	struct locks locks;
 	deadlock_list deadlocks;
 	const struct correlator *correlator;
@@ -25,7 +27,8 @@ void wait_analysis_deinit(struct wait_analysis *analysis);
 
 /*
  * Where the critical path ends: the thread that ended the recording's first process, or else its
- * first thread. NULL without a graph. The path covers that process's life.
+ * first thread; or a child that it gave up on. NULL without a graph. The path covers the first
+ * process's life.
  */
 const struct traced_thread *path_last_thread(const struct wait_analysis *analysis);
 

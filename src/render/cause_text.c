@@ -39,6 +39,16 @@ static const char *syscall_of(struct report *report, const struct profile_row *r
 				   : "";
 }
 
+const char *lock_title(struct report *report, const struct lock *lock)
+{
+	size_t length = strlen(lock->kind);
+
+	if (!strncmp(lock->name, lock->kind, length) &&
+	    (!lock->name[length] || lock->name[length] == ' '))
+		return lock->name;
+	return report_label(report, "%s %s", lock->kind, lock->name);
+}
+
 const char *cause_title_of(struct report *report, const struct profile_row *row,
 			   enum cause_kind kind, const char *on)
 {
@@ -48,9 +58,13 @@ const char *cause_title_of(struct report *report, const struct profile_row *row,
 	const char *format = has_on ? wording->with : wording->without;
 	const char *syscall = *format == '#' ? syscall_of(report, row) : "";
 	const char *slot = strstr(format += *format == '#', "%s");
+	const struct lock *lock = kind == CAUSE_LOCK || kind == CAUSE_DEADLOCK
+					  ? locks_find(&report->waits.locks, on)
+					  : NULL;
 
 	if (!slot)
 		return report_label(report, "%s%s", syscall, format);
+	on = lock ? lock_title(report, lock) : on;
 	return report_label(report, "%s%.*s%s%s", syscall, (int)(slot - format), format, on,
 			    slot + 2);
 }

@@ -10,6 +10,9 @@ const char *cause_title(struct report *report, const struct group *cause);
 const char *cause_title_of(struct report *report, const struct profile_row *row,
 			   enum cause_kind kind, const char *on);
 
+/* "mutex accounts", but "GIL" and "mutex at 0x5500". */
+const char *lock_title(struct report *report, const struct lock *lock);
+
 /* What follows the title: "7,960 round trips, 194 a request, median 0.9 ms". It may be "". */
 const char *cause_details(struct report *report, const struct causes *causes,
 			  const struct group *cause);

@@ -190,6 +190,21 @@ def test_a_file_that_is_locked_outside_the_scope(data, tmp_path):
         (str(path), [], lock["time_ns"])
 
 
+@pytest.mark.needs("sqlite3")
+def test_sqlite_polls_for_a_database_that_another_process_has_locked(data, tmp_path):
+    script = """
+        sqlite3 shop.db 'create table stock(count)' 'begin immediate' \
+            '.shell touch held; sleep 0.6' commit &
+        until [ -e held ]; do sleep 0.01; done
+        sqlite3 shop.db '.timeout 60000' 'insert into stock values(1)'"""
+    record(data, "sh", "-c", script, cwd=tmp_path)
+    lock = report(data)["locks"][0]
+    assert lock["name"] == str(tmp_path / "shop.db")
+    assert "sqlite3_step" in lock["waiters"][0]["frames"]
+    assert lock["holders"][0]["pid"] != lock["waiters"][0]["pid"]
+    assert lock["holders"][0]["time_ns"] > lock["time_ns"] / 2
+
+
 def waiting_threads(pid):
     return sum("futex" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/wchan"))
 
@@ -211,7 +226,7 @@ def assert_crossed(data):
     assert {(row["lock"], "transfer" in row["frames"]) for row in (first, second)} == \
         {("ledger", True), ("accounts", False)}
     screen = first_screen(data)
-    assert screen.index("Deadlock") < screen.index("waiting for ledger")
+    assert screen.index("Deadlock") < screen.index("waiting for mutex")
     assert "holds mutex accounts and waits for mutex ledger" in screen
 
 

@@ -115,10 +115,10 @@ def test_the_step_that_holds_up_a_parallel_build(data, tmp_path):
         return "".join(f"int f{i}(int *v) {{ int s = 0; for (int k = 0; k < v[0]; k++) "
                        f"s += v[k] * {i} % (k + 1); return s; }}\n" for i in range(functions))
 
-    units = [f"unit{i}" for i in range(8)]
+    units = [f"unit{i}" for i in range(6)]
     for unit in units:
-        (tmp_path / f"{unit}.c").write_text(source(50))
-    (tmp_path / "grammar.txt").write_text(source(300))
+        (tmp_path / f"{unit}.c").write_text(source(30))
+    (tmp_path / "grammar.txt").write_text(source(150))
     (tmp_path / "Makefile").write_text(
         "CFLAGS = -O2 -Wall -fno-strict-aliasing -DNDEBUG -MMD -MP\n"
         f"all.a: {'.o '.join(units)}.o parser.o\n\tar rc $@ $^\n"
@@ -134,20 +134,33 @@ def test_the_step_that_holds_up_a_parallel_build(data, tmp_path):
         [part.startswith("ar ") for part in commands].index(True)
     assert "cc1 … parser.c" in [cause["on"] for cause in result["causes"][:3]]
     screen = first_screen(data)
-    assert "cc1 … parser.c" in screen and "from make > gcc" in screen and "sleep 0.3" in screen
+    assert "cc1 … parser.c" in screen and "from make > gcc" in screen
     assert "cc1 … parser.c" in callboard("report", "-i", data, "--by", "path").stdout
 
 
 def test_the_path_ends_in_the_thread_that_exits(data):
     """The other thread dies last, and is busy, but nothing waits for it."""
     script = ("import hashlib, os, threading, time\n"
-              "threading.Thread(target=hashlib.pbkdf2_hmac, args=('sha1', b'', b'', 10**9)).start()\n"
+              "work = 'sha1', b'', b'', 10**9\n"
+              "threading.Thread(target=hashlib.pbkdf2_hmac, args=work).start()\n"
               "time.sleep(0.4)\n"
               "os._exit(0)\n")
     record(data, "sh", "-c", '/usr/bin/python3 -S -c "$0"; true', script)
     path = report(data)["critical_path"]
     assert sum(part["time_ns"] for part in path) == elapsed_ns(data)
     assert sum(part["time_ns"] for part in path if part["woken_by"] == "timer") > 0.35e9
+
+
+def test_the_path_goes_through_a_join_that_never_ended(data):
+    record(data, "timeout", "1", workload("crossed_locks.c"), status=124)
+    longest = max(report(data)["critical_path"], key=lambda part: part["time_ns"])
+    assert "transfer" in longest["frames"]
+
+
+def test_a_helper_that_is_killed_at_the_end_is_not_on_the_path(data):
+    record(data, "sh", "-c", "sleep 100 & sleep 0.5; kill $!; wait")
+    blocked = [part for part in report(data)["critical_path"] if part["woken_by"] == "timer"]
+    assert [part["command"] for part in blocked] == ["sleep 0.5"]
 
 
 @pytest.mark.needs("perl")

@@ -139,4 +139,24 @@ stop
 callboard report -i all.data --by container >by_container.log
 callboard report -i all.data --by process >by_process.log
 
+record wakers -F 0 -- wakers /dev/nvme0n1
+
+if [ "$cgroups" = v1 ]; then
+	quota=/sys/fs/cgroup/cpu,cpuacct/quota
+	limit=cpu.cfs_quota_us
+else
+	quota=$tree/quota
+	limit=cpu.max
+	echo +cpu >$tree/cgroup.subtree_control
+fi
+mkdir "$quota"
+echo 20000 >"$quota/$limit"
+record quota -F 99 -- sh -c "echo \$\$ >$quota/cgroup.procs; exec starved 400"
+
+crossed_locks &
+stuck=$!
+until [ "$(cat /proc/$stuck/task/*/wchan | grep -o futex_ | wc -l)" -ge 3 ]; do sleep 0.3; done
+record deadlock -F 0 -p $stuck --duration 1s
+kill $stuck
+
 dmesg -r | grep '^<[0-4]>' >kernel.log

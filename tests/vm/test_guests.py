@@ -15,6 +15,7 @@ from containers import require
 from fio_jobs import ENGINES, assert_equals_fio, fio_command
 from guest import Guest
 from harness import BUILD, ROOT, WORKLOADS, call_counts, callboard, report, run, workload
+from waking import assert_wakers_are_true, throttled_share
 
 GUESTS = {
     "6.1": Guest("linux-image-cloud-amd64", options="cgroups=v1"),
@@ -23,7 +24,8 @@ GUESTS = {
     "arm64": Guest("linux-image-cloud-arm64", "arm64", options="cgroups=v2", cpus=2),
 }
 TENANTS = ("first_work", "second_work", "outside_work")
-PROGRAMS = ("frame_kinds", "rivals", "other_profiler")
+PROGRAMS = ("frame_kinds", "rivals", "other_profiler", "crossed_locks", "waits/wakers",
+            "waits/starved")
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
 
 
@@ -34,7 +36,7 @@ def native_files(folder):
     return {"/fio_jobs": folder / "fio_jobs", "/opt/fio": shutil.which("fio"),
             "/opt/operations": workload("operations.c", "-luring"),
             "/opt/callboard": BUILD / "callboard-static", "/opt/setpriv": shutil.which("setpriv"),
-            **{f"/opt/{name}": workload(f"{name}.c") for name in PROGRAMS},
+            **{f"/opt/{Path(name).name}": workload(f"{name}.c") for name in PROGRAMS},
             **{f"/opt/{work}": tenant(work) for work in TENANTS}}
 
 
@@ -42,7 +44,7 @@ def arm64_files(folder):
     require("aarch64-linux-gnu-gcc")
     run("make", "-j2", "arm64", f"BUILD={os.path.relpath(BUILD, ROOT)}", cwd=ROOT, timeout=900)
     files = {"/opt/callboard": BUILD / "arm64" / "callboard-static"}
-    for name, source in {**{name: name for name in PROGRAMS},
+    for name, source in {**{Path(name).name: name for name in PROGRAMS},
                          **dict.fromkeys(TENANTS, "tenant")}.items():
         files[f"/opt/{name}"] = folder / name
         run("aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", f"-DWORK={name}",
@@ -236,3 +238,18 @@ def test_the_whole_host_with_labels(guest):
     assert "callboard" not in labels
     assert all(label in guest.text("by_container") for label in labels.values() if label)
     assert all(work in guest.text("by_process") for work in TENANTS)
+
+
+def test_an_interrupt_is_not_blamed_on_the_thread_that_it_landed_on(guest):
+    assert_wakers_are_true(guest.data("wakers"))
+
+
+def test_a_quota_is_told_from_a_busy_cpu(guest):
+    assert throttled_share(guest.data("quota")) > 0.7
+    assert throttled_share(guest.data("wakers")) == 0
+
+
+def test_a_deadlock_from_before_we_attached(guest):
+    deadlock, = guest.report("deadlock")["deadlocks"]
+    assert deadlock["kind"] == "cycle"
+    assert {row["lock"] for row in deadlock["threads"]} == {"accounts", "ledger"}

@@ -1,6 +1,7 @@
 /* Locks and deadlocks: `--by lock`, and what the first screen leads with if threads are stuck. */
 #include "base/numbers.h"
 #include "base/text.h"
+#include "render/cause_text.h"
 #include "render/text/sections.h"
 #include "render/text/stack_text.h"
 
@@ -9,24 +10,13 @@
 #define DEADLOCKS_SHOWN 2
 #define LINKS_SHOWN 4
 
-static void print_stack_line(struct report *report, FILE *out, const struct stack *stack,
-			     int indent)
+static void print_users_stack(struct report *report, FILE *out, const struct stack *stack,
+			      int indent)
 {
 	const struct path_style style = { .indent = indent, .lines = 2 };
 
 	if (stack && stack->count)
 		fprintf(out, "%*s%s\n", indent, "", stack_path(report, stack, &style));
-}
-
-/* "mutex accounts", but "GIL" and "mutex at 0x5500". */
-static const char *describe_lock(struct report *report, const struct lock *lock)
-{
-	size_t length = strlen(lock->kind);
-
-	if (!strncmp(lock->name, lock->kind, length) &&
-	    (!lock->name[length] || lock->name[length] == ' '))
-		return lock->name;
-	return report_label(report, "%s %s", lock->kind, lock->name);
 }
 
 static void print_parties(struct report *report, FILE *out, const lock_parties *parties,
@@ -40,14 +30,14 @@ static void print_parties(struct report *report, FILE *out, const lock_parties *
 		fprintf(out, "%11s  %s ", format_duration(party->ns).text, role);
 		text_print(out, report_thread_label(report, party->user.thread), NULL);
 		fputs(party->has_other_threads ? " and others\n" : "\n", out);
-		print_stack_line(report, out, party->user.stack, 15);
+		print_users_stack(report, out, party->user.stack, 15);
 	}
 }
 
 static void print_lock(struct report *report, FILE *out, const struct lock *lock)
 {
 	fprintf(out, "\n%s  ", format_duration(lock->wait_ns).text);
-	text_print(out, describe_lock(report, lock), NULL);
+	text_print(out, lock_title(report, lock), NULL);
 	fprintf(out, ": %s wait%s by %s thread%s, longest %s\n", format_count(lock->waits).text,
 		plural(lock->waits), format_count(lock->thread_count).text,
 		plural(lock->thread_count), format_duration(lock->longest_ns).text);
@@ -86,7 +76,7 @@ static const char *describe_holding(struct report *report, const struct deadlock
 
 	if (deadlock->proof != DEADLOCK_CYCLE || !held)
 		return "";
-	return report_label(report, " holds %s and", describe_lock(report, held));
+	return report_label(report, " holds %s and", lock_title(report, held));
 }
 
 static void print_link(struct report *report, FILE *out, const struct deadlock *deadlock,
@@ -94,7 +84,7 @@ static void print_link(struct report *report, FILE *out, const struct deadlock *
 {
 	const struct deadlock_link *link = &deadlock->links.items[index];
 	const struct traced_thread *holder = link->holder.thread;
-	const char *awaited = link->lock ? describe_lock(report, link->lock) : "the end";
+	const char *awaited = link->lock ? lock_title(report, link->lock) : "the end";
 
 	if (holder == link->waiter.thread)
 		awaited = "it again";
@@ -110,7 +100,7 @@ static void print_link(struct report *report, FILE *out, const struct deadlock *
 				describe_holding(report, deadlock, index), awaited),
 		   NULL);
 	fputc('\n', out);
-	print_stack_line(report, out, link->waiter.stack, 6);
+	print_users_stack(report, out, link->waiter.stack, 6);
 }
 
 static void print_deadlock(struct report *report, FILE *out, const struct deadlock *deadlock)

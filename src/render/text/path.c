@@ -124,7 +124,7 @@ void print_path_summary(struct report *report, FILE *out)
 	scoped(path_parts) struct path_parts path = {};
 	bool leaves_process = false;
 
-	if (correlator_totals(report->correlator)->processes < 2)
+	if (correlator_totals(report->correlator)->processes < 3)
 		return;
 	report->ran_out_of_memory |= !path_parts_find(&report->waits, &path);
 
