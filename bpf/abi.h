@@ -126,6 +126,7 @@ struct settings {
 	__s32 preempt_count_distance; /* from a CPU's run queue; 0 if unknown */
 	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
 	__u32 counts_work;
+	__u64 sample_period_ns;
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
 	__u32 fetches_structures; /* also those that only people read */
@@ -136,7 +137,7 @@ struct settings {
 	struct fetch_table fetches;
 	struct wrapped_calls wrapped;
 };
-ASSERT_SIZE(settings, 96 + 2 * (PLAN_NUMBERS + 1) * 8 + 4232);
+ASSERT_SIZE(settings, 104 + 2 * (PLAN_NUMBERS + 1) * 8 + 4232);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -200,6 +201,36 @@ struct waker_note {
 };
 ASSERT_SIZE(waker_note, 24);
 
+/* A futex that a thread waits on. The ids are of the thread's own pid namespace. */
+struct futex_note {
+	__u64 address;
+	__u32 owner_id; /* 0 unless it is a lock that records one */
+	__u32 own_id;
+};
+ASSERT_SIZE(futex_note, 16);
+
+/* Picks among one thread's short waits of one kind: see bpf/sampled.h. */
+struct wait_sampler {
+	__u32 passed_ns; /* of the current period */
+	__u32 point_ns;	 /* in it; 0 before the first */
+};
+
+/* With --sampled, the wait that a thread is in. */
+struct held_wait {
+	__u32 state; /* enum held_state */
+	__u32 task_state;
+	__u64 since_ns;
+	__u64 stack_id;
+	__u64 blocked_ns; /* once it is woken: what it stands for, or 0 */
+	__u64 walked_ns;  /* when a preemption last had its stack taken */
+	__u64 owed_ns;	  /* for preemptions that had none */
+	struct wait_sampler blocked, woken, preempted;
+	struct futex_note futex;
+	__u64 entry_bytes; /* 0 outside a call */
+	__u64 entry[48];
+};
+ASSERT_SIZE(held_wait, 480);
+
 #define GO_NOT_FOUND 1
 
 struct traced_task {
@@ -219,9 +250,11 @@ struct traced_task {
 	__u64 run_queue; /* its cgroup's, while it waits for a CPU */
 	__u64 throttled_before_ns;
 	__u8 runs_our_code; /* a command before its exec, whose stack is the recorder's */
-	__u8 padding[7];
+	__u8 padding[3];
+	__s32 clone_number; /* of the call that made it */
+	struct held_wait held;
 };
-ASSERT_SIZE(traced_task, 216);
+ASSERT_SIZE(traced_task, 696);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 
@@ -351,7 +384,8 @@ struct shared {
 	__u64 cgroup_id;
 	__u64 verdict_epoch; /* raised to make the kernel judge every cgroup anew */
 	__u64 has_runtimes;  /* some traced process has had a language runtime */
-	__u64 padding_1[4];
+	__u64 code_epoch; /* with --sampled, the recorder raises it when code has been replaced */
+	__u64 padding_1[3];
 	__u64 wants_waking;
 	__u64 dropped[DROPPED_KINDS];
 	__u64 code_changes; /* execs and mappings of code in the scope */
@@ -483,7 +517,7 @@ ASSERT_SIZE(call_record, 40);
 /* A timer sample or a switch out. */
 struct sample_record {
 	struct record_header header;
-	__u64 call_start_ns;
+	__u64 call_start_ns; /* with --sampled, a wait's start, also outside a call */
 	__u64 stack_id;
 	__u32 task_state;
 	__u32 kernel_count;
@@ -508,12 +542,10 @@ struct wake_record {
 };
 ASSERT_SIZE(wake_record, 40);
 
-/* After the switch out of a thread that waits on a futex. The ids are of its own namespace. */
+/* After the switch out of a thread that waits on a futex. */
 struct futex_record {
 	struct record_header header;
-	__u64 address;
-	__u32 owner_id; /* 0 unless it is a lock that records one */
-	__u32 own_id;
+	struct futex_note futex;
 };
 ASSERT_SIZE(futex_record, 40);
 
@@ -647,7 +679,10 @@ struct catch_request {
 	__u32 wants_program;
 };
 
-/* A fork, join, exec, new root or end. An exec has its path in `argv`, then its arguments. */
+/*
+ * A fork, join, exec, new root or end. A join has RECORD_IN_CALL if the record of an exec that has
+ * loaded its program will follow. An exec has its path in `argv`, then its arguments.
+ */
 struct task_record {
 	struct record_header header;
 	__u64 cgroup_id;

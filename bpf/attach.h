@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/switches.h"
+#include "bpf/held_waits.h"
 
 #define ASLEEP (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE)
 
@@ -197,6 +197,11 @@ int visit_task(struct bpf_iter__task *context)
 
 	if (!traced && is_recording()) {
 		adopt(task);
+	} else if (traced && settings.lacks_call_hooks && traced->mode == TASK_TRACED) {
+		struct scratch *s = iterator_scratch(traced);
+
+		if (s)
+			send_long_wait(s, task, traced);
 	} else if (traced && shared.phase == PHASE_ENDED && traced->mode == TASK_TRACED &&
 		   keeps_unfinished(&traced->call)) {
 		struct scratch *s = iterator_scratch(traced);

@@ -44,7 +44,7 @@ INLINE __u32 owner_in(const __u32 *word, __u32 expected, bool is_pi)
 }
 
 /* For a task that blocks. `other` is that task if it is not the current one, or else NULL. */
-INLINE void send_futex(struct scratch *s, struct task_struct *task, struct task_struct *other)
+INLINE void find_futex(struct task_struct *task, struct task_struct *other, struct futex_note *out)
 {
 	struct pt_regs *regs = user_regs(task);
 	__u32 words[WORDS_BEFORE + 1 + WORDS_AFTER];
@@ -60,15 +60,30 @@ INLINE void send_futex(struct scratch *s, struct task_struct *task, struct task_
 	bool may_be_lock = (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
 			   (expected == GLIBC_MUTEX_CONTENDED || expected == GLIBC_RWLOCK_WRITER ||
 			    expected & FUTEX_WAITERS);
-	struct futex_record record = { .address = args[0] };
 
+	*out = (struct futex_note){ .address = args[0] };
 	if ((is_pi || may_be_lock) &&
 	    !read_user(words, sizeof(words), args[0] - WORDS_BEFORE * sizeof(*words), other)) {
 		__u32 owner_id = owner_in(words + WORDS_BEFORE, expected, is_pi);
 
-		record.owner_id = owner_id <= MAX_TID ? owner_id : 0;
-		record.own_id = innermost_id(task);
+		out->owner_id = owner_id <= MAX_TID ? owner_id : 0;
+		out->own_id = innermost_id(task);
 	}
+}
+
+INLINE void send_futex_note(struct scratch *s, struct futex_note futex)
+{
+	struct futex_record record = { .futex = futex };
+
 	set_header(&record.header, s, RECORD_FUTEX, bpf_ktime_get_ns());
 	send(s, &record.header, sizeof(record), false);
+}
+
+INLINE void send_futex(struct scratch *s, struct task_struct *task, struct task_struct *other)
+{
+	struct futex_note futex = {};
+
+	find_futex(task, other, &futex);
+	if (futex.address)
+		send_futex_note(s, futex);
 }

@@ -6,17 +6,30 @@
 
 #define TASK_REPORT 0x7f
 
-INLINE __u64 interrupted_stack(struct scratch *s, struct task_struct *task,
-			       const struct traced_task *traced, __u64 once_id)
+/* A new thread, and one that is replacing its program, have registers of another stack. */
+INLINE bool has_own_stack(struct task_struct *task, struct traced_task *traced)
 {
 	const struct current_call *call = &traced->call;
+	__u16 flags = call->state != CALL_NONE ? call->plan.flags : 0;
 
-	if (call->state == CALL_SENT)
+	if (settings.lacks_call_hooks) {
+		__s32 number = regs_syscall(user_regs(task));
+
+		flags = number >= 0 ? plan_flags_of(number, in_compat_call(task)) : 0;
+		if (number != traced->clone_number)
+			traced->first_exit = EXIT_OF_REFUSED_CALL;
+	}
+	return settings.walk != WALK_NEVER && traced->first_exit != EXIT_OF_PARENTS_CLONE &&
+	       !(task->flags & PF_EXITING) && !traced->runs_our_code &&
+	       !(flags & (PLAN_EXEC | PLAN_SIGRETURN));
+}
+
+INLINE __u64 interrupted_stack(struct scratch *s, struct task_struct *task,
+			       struct traced_task *traced, __u64 once_id)
+{
+	if (traced->call.state == CALL_SENT)
 		return STACK_ID_OF_CALL;
-	/* A new thread, and one that is replacing its program, have registers of another stack. */
-	if (settings.walk == WALK_NEVER || traced->first_exit == EXIT_OF_PARENTS_CLONE ||
-	    task->flags & PF_EXITING || traced->runs_our_code ||
-	    (call->state != CALL_NONE && call->plan.flags & (PLAN_EXEC | PLAN_SIGRETURN)))
+	if (!has_own_stack(task, traced))
 		return STACK_ID_NONE;
 	s->walk.space_id = space_id(traced);
 	walk_begin(&s->walk, task, user_regs(task));
@@ -50,20 +63,25 @@ INLINE __u64 *kernel_frames(struct scratch *s)
 	return ((struct sample_record *)s->record)->kernel;
 }
 
-SEC("perf_event")
-int on_timer(struct bpf_perf_event_data *context)
+/* The current task's state, if the timer is to sample it. */
+INLINE struct traced_task *sampled_task(struct bpf_perf_event_data *context,
+					struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct traced_task *traced = find_traced(task);
-	long kernel_bytes = 0;
 
 	/* A task that was moved into the scope may never make a call. */
 	if (scope_is_open() && interrupted_user_code(context))
 		traced = settle_scope(task);
-	if (!traced || traced->mode != TASK_TRACED || !is_recording())
-		return 0;
+	return traced && traced->mode == TASK_TRACED && is_recording() ? traced : NULL;
+}
 
-	struct scratch *s = scratch_for(SCRATCH_SAMPLE, traced);
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct traced_task *traced = sampled_task(context, task);
+	struct scratch *s = traced ? scratch_for(SCRATCH_SAMPLE, traced) : NULL;
+	long kernel_bytes = 0;
 
 	if (!s)
 		return 0;

@@ -88,6 +88,8 @@ INLINE bool identify(struct task_struct *task, struct traced_task *traced)
 /* Names the task's address space as it is now. All that is cached by address depends on it. */
 INLINE __u64 space_id(const struct traced_task *traced)
 {
+	if (settings.lacks_call_hooks)
+		return mix(traced->space_seed, shared.code_epoch);
 	return mix(traced->space_seed,
 		   code_generations[traced->generation_slot % GENERATION_SLOTS]);
 }

@@ -35,6 +35,8 @@ INLINE void announce(enum record_type type, struct task_struct *task,
 {
 	struct task_record record = {};
 
+	if (settings.lacks_call_hooks && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		record.header.flags = RECORD_IN_CALL;
 	describe_task(&record, type, task, traced);
 	send_task(&record, sizeof(record));
 }
@@ -64,6 +66,7 @@ GLOBAL int join_scope(void)
 	}
 	traced->call.state = CALL_NONE;
 	traced->is_away = false;
+	traced->held.state = 0;
 	traced->candidate_id = candidate_id_of(task);
 	announce(RECORD_JOIN, task, traced);
 	traced->mode = TASK_TRACED;
@@ -131,6 +134,7 @@ int on_fork(__u64 *args)
 		return 0;
 	inherit_runtime(forker->pid, traced->pid);
 	traced->first_exit = EXIT_OF_PARENTS_CLONE;
+	traced->clone_number = regs_syscall(user_regs(parent));
 	traced->is_away = true;
 	traced->candidate_id = candidate_id_of(child);
 	traced->mode = forker->mode;
@@ -144,12 +148,23 @@ int on_fork(__u64 *args)
 	return 0;
 }
 
+/* With no hook on its execve, this is where a command or a container's program is first seen. */
+INLINE struct traced_task *join_at_exec(struct task_struct *task)
+{
+	struct traced_task *traced = settle_scope(task);
+
+	if (traced && traced->mode == TASK_ARMED && is_recording())
+		join_scope();
+	return traced;
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *args)
 {
 	struct task_struct *task = (void *)args[0];
 	struct linux_binprm *program = (void *)args[2];
-	struct traced_task *traced = find_traced(task);
+	struct traced_task *traced =
+		settings.lacks_call_hooks ? join_at_exec(task) : find_traced(task);
 
 	if (!traced || traced->mode < TASK_MUTED || !is_recording())
 		return 0;

@@ -4,6 +4,7 @@
 #include "bpf/attach.h"
 #include "bpf/faults.h"
 #include "bpf/io_uring.h"
+#include "bpf/sampled.h"
 #include "bpf/samples.h"
 #include "bpf/signals.h"
 #include "bpf/switches.h"

@@ -39,7 +39,7 @@ INLINE __u64 take_throttled_ns(struct traced_task *traced)
 }
 
 /* Says with which call and stack the current thread wakes another. */
-INLINE bool send_wake(struct task_struct *task, const struct traced_task *traced, __u32 woken_tid)
+INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u32 woken_tid)
 {
 	/* Both programs run with interrupts off, so they can share a scratch area. */
 	struct scratch *s = scratch_for(SCRATCH_SWITCH, traced);
@@ -88,6 +88,21 @@ INLINE void blame_current(struct task_struct *current, struct task_struct *woken
 	}
 }
 
+INLINE void note_waker(struct task_struct *woken, struct traced_task *sleeper)
+{
+	struct task_struct *current = bpf_get_current_task_btf();
+	struct waker_note *waker = &sleeper->waker;
+	struct cpu_state *cpu = this_cpu();
+
+	waker->has_record = false;
+	waker->kind = cpu ? running_context(cpu, current) : WOKEN_BY_UNKNOWN;
+	if (waker->kind == WOKEN_BY_THREAD)
+		blame_current(current, woken, sleeper);
+	if (waker->kind == WOKEN_BY_DEVICE && BPF_CORE_READ_BITFIELD_PROBED(woken, in_iowait))
+		waker->kind = WOKEN_BY_DISK;
+	note_runnable(woken, sleeper);
+}
+
 /* It runs in the waker's context, which sched_wakeup may not. */
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *args)
@@ -97,18 +112,7 @@ int on_waking(__u64 *args)
 
 	if (!sleeper || sleeper->mode != TASK_TRACED || !is_recording())
 		return 0;
-
-	struct task_struct *current = bpf_get_current_task_btf();
-	struct waker_note *waker = &sleeper->waker;
-	struct cpu_state *cpu = this_cpu();
-
 	sleeper->woken_ns = bpf_ktime_get_ns();
-	waker->has_record = false;
-	waker->kind = cpu ? running_context(cpu, current) : WOKEN_BY_UNKNOWN;
-	if (waker->kind == WOKEN_BY_THREAD)
-		blame_current(current, woken, sleeper);
-	if (waker->kind == WOKEN_BY_DEVICE && BPF_CORE_READ_BITFIELD_PROBED(woken, in_iowait))
-		waker->kind = WOKEN_BY_DISK;
-	note_runnable(woken, sleeper);
+	note_waker(woken, sleeper);
 	return 0;
 }

@@ -16,6 +16,16 @@ INLINE __u64 plan_of(__u32 number, bool is_compat)
 	return *(const volatile __u64 *)&settings.plans[bounded(is_compat, 1)][row];
 }
 
+INLINE __u16 plan_flags_of(__u32 number, bool is_compat)
+{
+	union {
+		__u64 word;
+		struct plan plan;
+	} copy = { plan_of(number, is_compat) };
+
+	return copy.plan.flags;
+}
+
 /*
  * For a task that was in restart_syscall before we attached. The kernel has noted some arguments in
  * a union, and the registers still hold them. Where poll has a boolean, futex has larger flags.
@@ -49,12 +59,9 @@ INLINE __s32 resumed_number(const struct current_call *call, struct task_struct 
 	if (!call->start_ns || call->flags & RECORD_BEFORE_ATTACH)
 		return numbers[bounded(find_resumable(task, call->args), RESUMABLES - 1)];
 
-	union {
-		__u64 word;
-		struct plan plan;
-	} before = { plan_of(call->number, call->flags & RECORD_COMPAT) };
+	__u16 before = plan_flags_of(call->number, call->flags & RECORD_COMPAT);
 
-	return has_same_args && before.plan.flags & PLAN_RESUMABLE ? call->number : NOT_WRAPPED;
+	return has_same_args && before & PLAN_RESUMABLE ? call->number : NOT_WRAPPED;
 }
 
 /* Puts the arguments that lie in memory in the place of socketcall's own. */

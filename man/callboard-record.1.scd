@@ -68,13 +68,16 @@ With a command, the exit status is the command's, or 125 if callboard fails, 126
 	Stop tracing after this long, such as 10s
 
 *-F, --freq=HZ*
-	Timer samples a second on each CPU (999); 0 takes none
+	Timer samples a second on each CPU (999, or 99 with --sampled); 0 takes none
 
 *--no-off-cpu*
 	Do not record when threads leave the CPU
 
 *--patched-kernel*
 	Take timer samples although this kernel's version is one that they can lock up
+
+*--sampled*
+	Hook no syscall: estimate time by stack, syscall and file from samples and waits. It has no counts or results, and is cheap enough to leave on
 
 *--summary*
 	Record only counts, errors and times by process, stack and syscall: cheaper, and the file does not grow with the calls

@@ -1,4 +1,4 @@
-# A flight recorder on every node. It keeps the node's last 128 MB of events in memory, and writes
+# A flight recorder on every node. It keeps the node's last 128 MB of samples in memory, and writes
 # them to /var/lib/callboard on the node when a process crashes or an fsync takes a second.
 apiVersion: apps/v1
 kind: DaemonSet
@@ -22,6 +22,7 @@ spec:
           args:
             - record
             - --all
+            - --sampled
             - --last=128M
             - --trigger=killed=SEGV
             - --trigger=fsync,fdatasync:slower-than=1s

@@ -177,6 +177,7 @@ struct task_struct {
 	unsigned int __state, flags;
 	struct mm_struct *mm;
 	struct sched_entity se;
+	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
 	int exit_code, pid, tgid;
 	struct task_struct *group_leader, *real_parent;

@@ -11,7 +11,7 @@ _callboard() {
 	# A flag that ends in = takes a value.
 	# `make manual` writes what follows from --help
 	local -A flags=(
-		[record]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --summary -s= --string-limit= --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
+		[record]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --sampled --summary -s= --string-limit= --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
 		[trace]='-e= --trace= --native -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= -c --counts --duration= --events -i= --input= --json -k --stacks -o= --output= -s= --string-limit= --time-of-day --unwind= --user= --help'
 		[report]='--busy= --by= --html= --idle= -i= --input= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
 		[export]='-e= --trace= -f= --format= -i= --input= --native -o= --output= -P= --trace-path= --slower-than= --weight= --why -Z --failed --help'

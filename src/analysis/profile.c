@@ -193,11 +193,16 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	struct profile *profile = context;
 	struct thread_work *work = purposes_thread(&profile->purposes, call->thread);
 	struct profile_row *row = work ? row_of_call(profile, work, call) : NULL;
-	bool is_timed = call->ending != CALL_EXIT_LOST && !call->lacks_entry;
+	bool is_counted = !(call->flags & ENTER_SAMPLED);
+	bool is_timed = is_counted && call->ending != CALL_EXIT_LOST && !call->lacks_entry;
 
 	profile->call_row = NULL;
 	if (!row || (is_timed && !latency_add(&row->tally.latency, call_duration_ns(call))))
 		return error_no_memory(err);
+	if (!is_counted) {
+		row->tally.latency.total_ns += call_duration_ns(call);
+		return 0;
+	}
 	row->tally.calls++;
 	row->tally.errors += row->key.error != 0;
 	row->last_failure_ns = row->key.error ? call->end_ns : 0;

@@ -22,7 +22,8 @@ void purposes_init(struct purposes *purposes, const struct stream_info *info, bo
 	purposes->has_switches = info->has_switches;
 	purposes->has_wakers = info->has_wakers;
 	purposes->saw_start = info->saw_start;
-	purposes->sees_every_call = !is_filtered && !(info->filter && *info->filter);
+	purposes->sees_every_call =
+		!is_filtered && !info->is_sampled && !(info->filter && *info->filter);
 }
 
 void purposes_deinit(struct purposes *purposes)

@@ -83,13 +83,17 @@ static int count_event(void *context, const struct event *event, struct cb_error
 {
 	struct cb_tracer *tracer = context;
 	struct stream_counts *counts = &tracer->counts;
-	uint64_t calls = event->kind == EVENT_SUM ? event->sum.calls : event->kind == EVENT_ENTER;
+	uint64_t calls = event->kind == EVENT_SUM ? event->sum.calls
+						  : event->kind == EVENT_ENTER &&
+							    !(event->enter.flags & ENTER_SAMPLED);
 	uint64_t samples = event->kind == EVENT_SAMPLE;
+	uint64_t waits = event->kind == EVENT_SWITCH_OUT && tracer->options.sampled;
 
 	TRY(sink_write(&tracer->next, event, err));
 	counts->calls += calls;
 	counts->samples += samples;
-	counts->stacks[event->chain.state] += calls + samples;
+	counts->waits += waits;
+	counts->stacks[event->chain.state] += calls + samples + waits;
 	if (event->kind == EVENT_STATUS)
 		count_death(counts,
 			    processes_find(resolver_processes(tracer->resolver), event->pid));

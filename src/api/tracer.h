@@ -22,6 +22,7 @@ struct killed_process {
 struct stream_counts {
 	uint64_t calls;
 	uint64_t samples;
+	uint64_t waits; /* of a sampled stream, which has no calls */
 	uint64_t stacks[STACK_UNVERIFIED + 1];
 	uint64_t lost[LOSS_KINDS];
 	uint64_t first_ns;

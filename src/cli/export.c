@@ -144,6 +144,11 @@ static int check_recording(const struct export_format *format, const struct stre
 				 "the format %s needs single calls, and this recording "
 				 "holds sums: record without --summary",
 				 format->name);
+	if (format->needs_counts && info->is_sampled)
+		return error_set(err, -EINVAL,
+				 "the format %s needs every call, and this recording "
+				 "has samples: record without --sampled",
+				 format->name);
 	if (format->needs_every_call && *info->filter)
 		return error_set(err, -EINVAL,
 				 "the format %s needs every call, and this recording "

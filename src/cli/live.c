@@ -11,7 +11,7 @@
 #include "cli/signals.h"
 #include "render/losses.h"
 
-static void print_totals(const struct stream_counts *counts)
+static void print_totals(const struct stream_counts *counts, bool is_sampled)
 {
 	uint64_t whole = counts->stacks[STACK_COMPLETE];
 	uint64_t taken = whole + counts->stacks[STACK_INCOMPLETE];
@@ -20,8 +20,9 @@ static void print_totals(const struct stream_counts *counts)
 	if (taken)
 		snprintf(stacks, sizeof(stacks), ", %s of %s stacks incomplete",
 			 format_count(taken - whole).text, format_count(taken).text);
-	cli_say("%s calls and %s samples in %s, %s lost%s", format_count(counts->calls).text,
-		format_count(counts->samples).text,
+	cli_say("%s %s and %s samples in %s, %s lost%s",
+		format_count(is_sampled ? counts->waits : counts->calls).text,
+		is_sampled ? "waits" : "calls", format_count(counts->samples).text,
 		format_duration(counts->last_ns - counts->first_ns).text,
 		format_count(losses_in_scope(counts->lost)).text, stacks);
 }
@@ -123,6 +124,8 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 	struct cb_error err, finish_err;
 	char greeting[1024];
 
+	bool is_sampled = info->is_sampled;
+
 	snprintf(greeting, sizeof(greeting), "%s %s", info->saw_start ? "waiting for" : "recording",
 		 info->scope);
 	if (!command)
@@ -132,7 +135,7 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 	int rc = job->run(job->context, tracer, &err);
 
 	if (job->prints_totals && counts->first_ns && rc != -EPIPE) {
-		print_totals(counts);
+		print_totals(counts, is_sampled);
 		print_deaths(counts);
 	}
 	print_losses(counts);

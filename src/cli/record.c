@@ -21,13 +21,19 @@ struct record_args {
 
 enum {
 	KEY_SUMMARY = 0x400,
+	KEY_SAMPLED,
 	KEY_CALL_GRAPH,
 	KEY_NO_OFF_CPU
 };
 
 static const struct argp_option flags[] = {
-	{ "freq", 'F', "HZ", 0, "Timer samples a second on each CPU (999); 0 takes none", 2 },
+	{ "freq", 'F', "HZ", 0,
+	  "Timer samples a second on each CPU (999, or 99 with --sampled); 0 takes none", 2 },
 	{ "no-off-cpu", KEY_NO_OFF_CPU, 0, 0, "Do not record when threads leave the CPU" },
+	{ "sampled", KEY_SAMPLED, 0, 0,
+	  "Hook no syscall: estimate time by stack, syscall and file from samples and waits. It "
+	  "has "
+	  "no counts or results, and is cheap enough to leave on" },
 	{ "summary", KEY_SUMMARY, 0, 0,
 	  "Record only counts, errors and times by process, stack and syscall: cheaper, and the "
 	  "file "
@@ -38,6 +44,16 @@ static const struct argp_option flags[] = {
 	{ "call-graph", KEY_CALL_GRAPH, "MODE", OPTION_HIDDEN },
 	{},
 };
+
+static void check_sampled(const struct record_options *options, struct argp_state *state)
+{
+	if (options->summary || options->content_bytes)
+		argp_error(state, "--summary and -s need the hooks that --sampled does without");
+	if (options->no_samples || options->no_switches)
+		argp_error(state, "--sampled needs both the timer and the waits");
+	if (*options->filter.description)
+		argp_error(state, "--sampled has no calls to drop: give the filter to `report`");
+}
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
@@ -67,15 +83,21 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case 'g':
 	case KEY_CALL_GRAPH:
 		return 0;
+	case KEY_SAMPLED:
+		options->sampled = true;
+		return 0;
 	case KEY_SUMMARY:
 		options->summary = true;
 		return 0;
 	case ARGP_KEY_END:
+		if (options->sampled)
+			check_sampled(options, state);
 		if (options->summary && (options->content_bytes || options->filter.paths.bytes))
 			argp_error(state, "-s and -P need single calls, and --summary keeps none");
 		/* A flight recorder is meant to stay on, and seldom has its calls read one by one.
 		 */
-		options->no_structures = extent_is_set(args->output_options.last);
+		options->no_structures =
+			options->sampled || extent_is_set(args->output_options.last);
 		if (!args->live.has_scope)
 			argp_error(state, "nothing to record: give a command, or -p, --container, "
 					  "-a or another scope");

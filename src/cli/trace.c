@@ -180,6 +180,11 @@ static int trace_file(struct trace_args *args, struct cb_error *err)
 
 	signal(SIGPIPE, SIG_IGN);
 	TRY(reading_open(&reading, args->input_path, err));
+	if (reading.info->is_sampled)
+		return error_set(err, -EINVAL,
+				 "%s was recorded with --sampled and has no calls to list; "
+				 "`callboard report` reads it",
+				 reading.path);
 	if (reading.info->is_summary && !args->shows_counts)
 		return error_set(err, -EINVAL,
 				 "%s was recorded with --summary and has no single calls; "

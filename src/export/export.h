@@ -29,6 +29,7 @@ struct export_format {
 	bool takes_weight;
 	bool takes_why;
 	bool tells_threads_apart; /* in its report */
+	bool needs_counts;	  /* its readers count calls, so samples will not do */
 	bool needs_single_calls;  /* sums will not do */
 	bool needs_every_call;	  /* nor will a filter */
 

@@ -336,6 +336,7 @@ const struct export_format export_seccomp = {
 	.name = "seccomp",
 	.summary = "an OCI profile that allows what a container used",
 	.takes_why = true,
+	.needs_counts = true,
 	.needs_single_calls = true,
 	.needs_every_call = true,
 	.state_size = sizeof(struct seccomp),

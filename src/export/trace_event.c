@@ -156,6 +156,8 @@ static void put_arguments(struct trace *trace, const struct call *call)
 	if (call->ending == CALL_RETURNED) {
 		put(trace, "\"ret\":");
 		print_signed(trace->out, call->ret);
+	} else if (call->ending == CALL_SAMPLED) {
+		put(trace, "\"estimated\":true");
 	} else {
 		put(trace, "\"unfinished\":true");
 	}

@@ -155,6 +155,7 @@ const struct export_format export_xray = {
 	.summary = "an XRay log, and FILE.map with its names, for llvm-xray",
 	.companion_suffix = XRAY_MAP_SUFFIX,
 	.is_binary = true,
+	.needs_counts = true,
 	.needs_single_calls = true,
 	.state_size = sizeof(struct xray),
 	.start = start,

@@ -46,7 +46,8 @@ static int announce(struct correlator *c, struct thread_track *thread, struct cb
 
 	thread->is_announced = true;
 	DELIVER(c, call_start, call, err);
-	if (!c->wants_occurrences || call->lacks_entry)
+	if (!c->wants_occurrences || call->lacks_entry ||
+	    (c->info.is_sampled && !thread->held.count))
 		return 0;
 
 	struct occurrence entry = { .thread = call->thread,
@@ -106,7 +107,7 @@ static int start_call(struct correlator *c, struct thread_track *thread, struct 
 	thread->last_in_call_ns = call->start_ns;
 	thread->lost_before_call = c->totals.lost[LOST_RECORDS];
 	thread->held.count = 0;
-	c->totals.calls++;
+	c->totals.calls += !c->info.is_sampled;
 	TRY(wall_call_starts(c, thread, err));
 	return calls_keep_by_name(c, deciding_name(c, call)) ? announce(c, thread, err) : 0;
 }

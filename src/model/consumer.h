@@ -15,6 +15,7 @@ enum call_ending {
 	CALL_THREAD_ENDED, /* exit_group, or the thread was killed */
 	CALL_STILL_OPEN,   /* when the stream ended */
 	CALL_EXIT_LOST,	   /* end_ns is the last time at which it was known to run */
+	CALL_SAMPLED,	   /* only a stretch of it was seen, which may stand for many calls */
 };
 
 /* An operation of io_uring or aio. It runs beside its thread, so it is never charged. */

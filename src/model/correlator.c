@@ -36,6 +36,8 @@ static int on_thread_end(void *context, struct thread *task, struct cb_error *er
 	struct thread_track *thread = (struct thread_track *)task;
 	uint64_t time_ns = max_u64(thread->public.end_ns, thread->clock.accounted_ns);
 
+	if (c->info.is_sampled && thread->clock.cpu_state != CPU_OFF)
+		TRY(sampled_start_stretch(c, thread, NULL, time_ns, err));
 	if (thread->has_call)
 		time_ns = max_u64(time_ns, thread->last_in_call_ns);
 	TRY(wall_stay_until(c, thread, time_ns, err));
@@ -125,7 +127,8 @@ static int on_switch_out(struct correlator *c, struct thread_track *thread,
 				   .stack = event->stack,
 				   .reason = REASON_SWITCH,
 				   .cpu = event->cpu,
-				   .time_ns = event->time_ns,
+				   .time_ns = less_or_zero(event->time_ns,
+							   event->switch_out.waited_ns),
 				   .source = "",
 				   .preempted = event->switch_out.preempted,
 				   .task_state = event->switch_out.task_state };
@@ -172,7 +175,7 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 	thread->cpu = event->cpu;
 	switch (event->kind) {
 	case EVENT_ENTER:
-		note_time(c, event->enter.start_ns, 0);
+		note_time(c, c->info.is_sampled ? 0 : event->enter.start_ns, 0);
 		return calls_enter(c, thread, event, err);
 	case EVENT_EXIT:
 		return calls_exit(c, thread, event, err);
@@ -190,6 +193,27 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 	default:
 		return 0;
 	}
+}
+
+static int on_sampled_event(struct correlator *c, const struct event *event, struct cb_error *err)
+{
+	struct thread_track *thread = (struct thread_track *)event->thread;
+
+	if (event->kind == EVENT_ENTER)
+		TRY(sampled_start_stretch(c, thread, NULL, event->enter.start_ns, err));
+	else if (event->kind == EVENT_SAMPLE)
+		TRY(sampled_start_stretch(c, thread, &event->sample.call,
+					  less_or_zero(event->time_ns, event->sample.period), err));
+	else if (event->kind == EVENT_SWITCH_OUT)
+		TRY(sampled_start_stretch(c, thread, &event->switch_out.call,
+					  less_or_zero(event->time_ns, event->switch_out.waited_ns),
+					  err));
+	else if (event->kind == EVENT_SWITCH_IN && thread->clock.cpu_state != CPU_OFF)
+		return 0;
+	TRY(on_thread_event(c, event, err));
+	if (event->kind != EVENT_SAMPLE && event->kind != EVENT_SWITCH_IN)
+		return 0;
+	return sampled_end_stretch(c, thread, err);
 }
 
 static int on_sum(struct correlator *c, const struct event *event, struct cb_error *err)
@@ -229,7 +253,8 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 		return 0;
 	default:
 		if (is_thread_event(event))
-			return on_thread_event(c, event, err);
+			return c->info.is_sampled ? on_sampled_event(c, event, err)
+						  : on_thread_event(c, event, err);
 		note_time(c, c->info.format_version ? event->time_ns : 0, event->time_ns);
 		c->totals.processes = c->processes.process_count;
 		if (event->kind == EVENT_FORK)
@@ -265,6 +290,10 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 			err, -EINVAL,
 			"--failed, --slower-than and -P need single calls, and this recording "
 			"holds sums: record without --summary");
+	if (c->filter.failed_only && info->is_sampled)
+		return error_set(err, -EINVAL,
+				 "--failed needs results, and this recording has samples: record "
+				 "without --sampled");
 	vec_for_each(consumer, &c->consumers) {
 		c->wants_spans |= consumer->span != NULL;
 		c->wants_occurrences |= consumer->occurrence != NULL;

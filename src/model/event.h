@@ -91,6 +91,7 @@ enum enter_flags {
 	/* The program made another call, which stands for this one: */
 	ENTER_RESUMED = 1 << 2, /* restart_syscall */
 	ENTER_BY_SOCKETCALL = 1 << 3,
+	ENTER_SAMPLED = 1 << 4, /* it only describes the sample or the wait that follows */
 };
 
 struct enter_event {
@@ -128,6 +129,7 @@ struct switch_out_event {
 	bool preempted;	     /* it could have gone on running */
 	uint32_t task_state; /* sched_switch's prev_state: 1 sleeping, 2 uninterruptible, ... */
 	struct call_link call;
+	uint64_t waited_ns; /* in a sampled stream, the wait is taken to start so much earlier */
 };
 
 /*
@@ -415,7 +417,9 @@ struct stream_info {
 	bool has_switches;
 	bool has_wakers; /* it says what ended each wait */
 	bool is_summary; /* calls come as sums */
-	bool saw_start;	 /* the scope was recorded from its first call */
+	/* It has samples and weighted waits, each after the entry of its call, and no exits. */
+	bool is_sampled;
+	bool saw_start; /* the scope was recorded from its first call */
 	/* Added to a time of the stream, it gives nanoseconds since 1970. 0 if that is unknown. */
 	int64_t wall_offset_ns;
 	bool lacks_names; /* frames must be named, and snapshots unwound, with this machine's files

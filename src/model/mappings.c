@@ -19,11 +19,14 @@ static struct mapping *find_overlap(const struct mappings *set, const struct map
 	return found ? *found : NULL;
 }
 
+const struct mapping *mappings_overlap(const struct mappings *set, uint64_t start, uint64_t end)
+{
+	return start < end ? find_overlap(set, &(struct mapping){ start, end }) : NULL;
+}
+
 const struct mapping *mappings_find(const struct mappings *set, uint64_t address)
 {
-	if (address == UINT64_MAX)
-		return NULL;
-	return find_overlap(set, &(struct mapping){ address, address + 1 });
+	return mappings_overlap(set, address, address + 1);
 }
 
 struct mappings *mappings_share(struct mappings *set)

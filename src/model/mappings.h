@@ -29,6 +29,9 @@ bool mappings_add(struct mappings **set, struct mapping mapping);
 /* NULL if nothing is mapped there. It lasts until the next change of the set. */
 const struct mapping *mappings_find(const struct mappings *set, uint64_t address);
 
+/* One of the mappings that lie between two addresses, at least in part; or NULL. */
+const struct mapping *mappings_overlap(const struct mappings *set, uint64_t start, uint64_t end);
+
 /* Another reference to the set as it is now: later additions by its other users do not show. */
 struct mappings *mappings_share(struct mappings *set);
 void mappings_release(struct mappings *set);

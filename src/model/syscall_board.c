@@ -6,6 +6,8 @@ static int add_call(void *context, const struct call *call, struct cb_error *err
 	size_t thread = call->thread->index;
 	struct call copy = *call;
 
+	if (call->flags & ENTER_SAMPLED)
+		return 0;
 	copy.details.items = NULL;
 	if (call->details.bytes) {
 		void *kept =

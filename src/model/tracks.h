@@ -158,8 +158,17 @@ int wall_stay_until(struct correlator *c, struct thread_track *thread, uint64_t 
 		    struct cb_error *err);
 /* Charges all that is held outside the open call. */
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err);
+/* The same for a stretch of a sampled stream, but for what may yet be told of a fault. */
+int wall_end_stretch(struct correlator *c, struct thread_track *thread, struct cb_error *err);
 /* Charges a wait outside any call, once it has been delivered. */
 int wall_charge_wait(struct correlator *c, const struct wait *wait, struct cb_error *err);
+
+/* sampled.c: the stretches that a sampled stream has of a thread. */
+
+/* Before an entry, or before a sample or a switch out with its `link`. */
+int sampled_start_stretch(struct correlator *c, struct thread_track *thread,
+			  const struct call_link *link, uint64_t start_ns, struct cb_error *err);
+int sampled_end_stretch(struct correlator *c, struct thread_track *thread, struct cb_error *err);
 
 /* waits.c: joins switches, wakes and notes into waits. */
 

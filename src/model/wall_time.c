@@ -376,6 +376,13 @@ int wall_switch_in(struct correlator *c, struct thread_track *thread, const stru
 	return waits_end(c, thread, true, err);
 }
 
+int wall_end_stretch(struct correlator *c, struct thread_track *thread, struct cb_error *err)
+{
+	TRY(waits_end(c, thread, false, err));
+	thread->clock.unclaimed_cpu_ns = 0;
+	return close_ghost(c, thread, err);
+}
+
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err)
 {
 	TRY(waits_end(c, thread, false, err));

@@ -8,6 +8,8 @@
 #include "base/scoped.h"
 
 #define TICK_NS (50 * NS_PER_MS)
+/* With --sampled, how soon a thread that is stuck, or was moved into the scope, is noticed. */
+#define VISIT_PERIOD_NS NS_PER_S
 #define RELEASE_BYTES (64 * KIB)
 #define TASKS_PER_STEP 16 /* their stack copies fit in a ring */
 #define SETTLE_US 500	  /* for programs that were running when the phase changed */
@@ -263,6 +265,7 @@ static int visit_tasks(struct collector *collector, struct cb_error *err)
 	ssize_t count;
 
 	TRY(iterator);
+	collector->visit_ns = monotonic_ns();
 	while ((count = read(iterator, visited, sizeof(visited))) != 0) {
 		if (count < 0 && errno != EAGAIN && errno != EINTR)
 			return error_errno(err, "visit the tasks");
@@ -284,7 +287,8 @@ static int finish(struct collector *collector, struct cb_error *err)
 	collector->is_finishing = true;
 	programs_set_phase(collector->programs, PHASE_ENDED);
 	usleep(SETTLE_US);
-	if (collector->options->summary || collector->options->filter.slower_than_ns)
+	if (collector->options->summary || collector->options->sampled ||
+	    collector->options->filter.slower_than_ns)
 		TRY(visit_tasks(collector, err));
 	for (int round = 0; round < MAX_FINAL_ROUNDS && !(is_drained = drain(collector, err));
 	     round++)
@@ -317,6 +321,9 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 	TRY(tick(collector, false, err));
 	for (;;) {
 		plan_end(collector);
+		if (collector->options->sampled && has_room(collector) &&
+		    monotonic_ns() >= collector->visit_ns + VISIT_PERIOD_NS)
+			TRY(visit_tasks(collector, err));
 
 		int is_drained = drain(collector, err);
 		uint64_t end_ns = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);

@@ -26,6 +26,7 @@ struct collector {
 	bool is_finishing; /* the rings are emptied for the last time, however full the queue */
 	uint64_t stream_ns;
 	uint64_t tick_ns;
+	uint64_t visit_ns;
 	uint64_t
 		told_changes; /* of shared.code_changes, those that the sideband cannot have lost */
 	uint64_t losses[LOSS_TOTALS]; /* as last reported */

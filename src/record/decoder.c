@@ -27,6 +27,7 @@ struct decoder {
 	struct sink sink;
 	struct map threads;
 	uint64_t sample_period_ns;
+	bool is_sampled;
 	uint64_t time_ns;
 	uint64_t summed_ns;
 	uint64_t cut_stacks; /* not yet reported */
@@ -83,6 +84,7 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 	decoder->gone_stack->state = decoder->lost_stack->state = STACK_INCOMPLETE;
 	decoder->lost_stack->is_cut = true;
 	decoder->sample_period_ns = programs->sample_hz ? NS_PER_S / programs->sample_hz : 0;
+	decoder->is_sampled = programs->options->sampled;
 	decoder->known.shared = decoder->sums.shared = programs->shared;
 	decoder->sums.slots = programs->sums;
 	decoder->operations = (struct operations){ &decoder->sink, &programs->options->filter };
@@ -161,6 +163,7 @@ static bool decode_enter(struct decoder *decoder, struct decoded_thread *thread,
 	event->enter.goroutine = record->goroutine;
 	event->enter.flags = (flags & RECORD_BEFORE_ATTACH ? ENTER_BEFORE_ATTACH : 0) |
 			     (flags & RECORD_SEEN_AT_EXIT ? ENTER_SEEN_AT_EXIT : 0) |
+			     (decoder->is_sampled ? ENTER_SAMPLED : 0) |
 			     (flags & RECORD_RESUMED ? ENTER_RESUMED : 0) |
 			     (flags & RECORD_BY_SOCKETCALL ? ENTER_BY_SOCKETCALL : 0);
 	memcpy(event->enter.args, record->args, sizeof(record->args));
@@ -204,11 +207,13 @@ static void decode_sample(struct decoder *decoder, struct decoded_thread *thread
 		return;
 	}
 	known_hold(&thread->away_stack, stack);
-	thread->away_ns = event->time_ns;
+	thread->away_ns = decoder->is_sampled && record->call_start_ns
+				  ? min_u64(record->call_start_ns, event->time_ns)
+				  : event->time_ns;
 	thread->is_blocked = !(record->header.flags & RECORD_PREEMPTED);
 	event->kind = EVENT_SWITCH_OUT;
-	event->switch_out =
-		(struct switch_out_event){ !thread->is_blocked, record->task_state, call };
+	event->switch_out = (struct switch_out_event){ !thread->is_blocked, record->task_state,
+						       call, event->time_ns - thread->away_ns };
 }
 
 static void decode_switch_in(struct decoder *decoder, struct decoded_thread *thread,
@@ -285,13 +290,14 @@ static void decode_wake(struct decoder *decoder, const struct decoded_thread *th
 static int take_futex(struct decoder *decoder, const struct futex_record *record,
 		      const struct event *event, struct cb_error *err)
 {
-	struct wait_note owner = { NOTE_LOCK_OWNER, .tid = record->owner_id,
-				   .own_id = record->own_id };
+	struct wait_note owner = { NOTE_LOCK_OWNER, .tid = record->futex.owner_id,
+				   .own_id = record->futex.own_id };
 
-	if (record->owner_id)
+	if (record->futex.owner_id)
 		TRY(send_note(decoder, event, owner, err));
 	return send_note(decoder, event,
-			 (struct wait_note){ NOTE_LOCK_NAME, .address = record->address }, err);
+			 (struct wait_note){ NOTE_LOCK_NAME, .address = record->futex.address },
+			 err);
 }
 
 static int take_fault(struct decoder *decoder, const struct fault_record *record,

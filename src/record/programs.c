@@ -80,6 +80,13 @@ static bool needs_readers(const struct record_options *options)
 		runtime_can_appear(path));
 }
 
+static uint32_t sample_hz_of(const struct record_options *options)
+{
+	if (options->no_samples)
+		return 0;
+	return options->sample_hz ?: options->sampled ? DEFAULT_SAMPLED_HZ : DEFAULT_SAMPLE_HZ;
+}
+
 static int fill_settings(struct settings *settings, const struct record_options *options,
 			 const struct scope *scope, struct cb_error *err)
 {
@@ -103,6 +110,8 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.failed_only = options->filter.failed_only,
 		.summary = options->summary,
 		.follows_switches = record_has_switches(options),
+		.lacks_call_hooks = options->sampled,
+		.sample_period_ns = NS_PER_S / max_u64(sample_hz_of(options), 1),
 		.counts_work = is_debugging(),
 		.own_pid = getpid(),
 		.pid_namespace = pid_namespace.st_ino,
@@ -117,6 +126,23 @@ static int fill_settings(struct settings *settings, const struct record_options 
 	if (settings->follows_switches)
 		preempt_count_describe(settings);
 	return 0;
+}
+
+/* --sampled has programs of its own on the timer and the scheduler, and none on the syscalls. */
+static void choose_sampled(struct tracer *skeleton, bool is_sampled)
+{
+	struct bpf_program *const own[] = { skeleton->progs.on_sampled_timer,
+					    skeleton->progs.on_sampled_switch,
+					    skeleton->progs.on_sampled_waking };
+	struct bpf_program *const replaced[] = { skeleton->progs.on_enter, skeleton->progs.on_exit,
+						 skeleton->progs.on_timer,
+						 skeleton->progs.on_switch,
+						 skeleton->progs.on_waking };
+
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		bpf_program__set_autoload(own[i], is_sampled);
+	for (size_t i = 0; is_sampled && i < ARRAY_SIZE(replaced); i++)
+		bpf_program__set_autoload(replaced[i], false);
 }
 
 static int load(struct tracer *skeleton, const struct record_options *options, struct cb_error *err)
@@ -140,9 +166,10 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 	bpf_program__set_autoload(skeleton->progs.on_timer, !options->no_samples);
 	for (size_t i = 0; i < ARRAY_SIZE(for_waits); i++)
 		bpf_program__set_autoload(for_waits[i], settings->follows_switches);
-	bpf_program__set_autoload(skeleton->progs.visit_task, settings->target != TARGET_ARMED ||
-								      settings->summary ||
-								      settings->slower_than_ns);
+	choose_sampled(skeleton, options->sampled);
+	bpf_program__set_autoload(skeleton->progs.visit_task,
+				  settings->target != TARGET_ARMED || options->sampled ||
+					  settings->summary || settings->slower_than_ns);
 	bpf_program__set_autoload(skeleton->progs.on_signal_sent, !walks_senders);
 	bpf_program__set_autoload(skeleton->progs.on_signal_sent_walking, walks_senders);
 	operation_hooks_plan(skeleton, options);
@@ -244,9 +271,11 @@ static int start_counters(struct programs *programs, struct cb_error *err)
 
 	for (int cpu = 0; cpu < (int)settings->cpu_count; cpu++) {
 		if (programs->sample_hz)
-			TRY(count_on_cpu(programs, skeleton->progs.on_timer,
-					 PERF_COUNT_SW_CPU_CLOCK, NS_PER_S / programs->sample_hz,
-					 cpu, err));
+			TRY(count_on_cpu(
+				programs,
+				settings->lacks_call_hooks ? skeleton->progs.on_sampled_timer
+							   : skeleton->progs.on_timer,
+				PERF_COUNT_SW_CPU_CLOCK, NS_PER_S / programs->sample_hz, cpu, err));
 		if (settings->follows_switches)
 			TRY(count_on_cpu(programs, skeleton->progs.on_major_fault,
 					 PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, cpu, err));
@@ -300,8 +329,7 @@ int programs_init(struct programs *programs, const struct record_options *option
 		TRY(map_sums(programs, err));
 	TRY(attach(programs, err));
 	TRY(operation_hooks_attach(skeleton, &programs->hooks, err));
-	if (!options->no_samples)
-		programs->sample_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
+	programs->sample_hz = sample_hz_of(options);
 	TRY(start_counters(programs, err));
 	return hooks_isolate(&programs->hooks, err);
 }
@@ -309,7 +337,8 @@ int programs_init(struct programs *programs, const struct record_options *option
 int programs_init_for_replay(struct programs *programs, const struct record_options *options,
 			     struct cb_error *err)
 {
-	programs->sample_hz = options->no_samples ? 0 : DEFAULT_SAMPLE_HZ;
+	programs->options = options;
+	programs->sample_hz = sample_hz_of(options);
 	programs->shared = calloc(1, sizeof(*programs->shared));
 	programs->sums =
 		mmap(NULL, SUMS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

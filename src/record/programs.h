@@ -7,6 +7,7 @@
 #include "runtimes/runtimes.h"
 
 #define DEFAULT_SAMPLE_HZ 999
+#define DEFAULT_SAMPLED_HZ 99 /* with --sampled, which is meant to stay on */
 #define MAX_SAMPLE_HZ 20000
 #define MIN_BUFFER_BYTES (4 * KIB)
 #define MAX_BUFFER_BYTES (2 * GIB)

@@ -108,8 +108,10 @@ static int load(struct recorder *recorder, struct cb_error *err)
 			    : load_programs(recorder, err));
 	TRY(tracker_create(&recorder->programs, scope, tracking->out, &tracking->tracker, err));
 	TRY(decoder_create(&recorder->programs, scope, &recorder->decoder, err));
-	if (options->command)
+	if (options->command) {
+		tracker_expect(tracking->tracker, recorder->command.pid);
 		TRY(collector_follow(&recorder->collector, recorder->command.pidfd, err));
+	}
 	recorder->info = (struct stream_info){
 		.format_version = 1,
 		.abi = ABI_NATIVE,
@@ -120,6 +122,7 @@ static int load(struct recorder *recorder, struct cb_error *err)
 		.content_bytes = options->content_bytes,
 		.has_wakers = record_has_switches(options),
 		.is_summary = options->summary,
+		.is_sampled = options->sampled,
 		.saw_start = options->command || scope->is_waiting,
 		.wall_offset_ns = wall_offset_ns(),
 	};

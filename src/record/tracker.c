@@ -2,6 +2,7 @@
 
 #include "record/moved_code.h"
 #include "record/procfs.h"
+#include "record/replaced_code.h"
 #include "record/root_catcher.h"
 #include "record/teacher.h"
 #include "record/titles.h"
@@ -26,6 +27,7 @@ struct member {
 	bool has_new_program; /* the sideband has told of the exec in progress */
 	bool is_stale;	      /* the sideband lost records, perhaps of this process */
 	struct title_watch title;
+	struct replaced_code replaced;
 };
 
 struct tracker {
@@ -39,8 +41,9 @@ struct tracker {
 	struct teacher teacher;
 	struct runtimes *runtimes;
 	struct root_catcher *catcher;
-	struct map threads;  /* by the tid in their records */
-	struct map members;  /* by pid */
+	struct map threads; /* by the tid in their records */
+	struct map members; /* by pid */
+	uint32_t command_pid;
 	uint64_t lost_ns;    /* when the sideband last lost records */
 	bool is_live;	     /* otherwise a replay, whose pids mean nothing here */
 	bool has_candidates; /* some members may be of the wrong cgroup: see waiting.h */
@@ -90,6 +93,11 @@ void tracker_destroy(struct tracker *tracker)
 	map_deinit(&tracker->threads, free);
 	map_deinit(&tracker->members, free);
 	free(tracker);
+}
+
+void tracker_expect(struct tracker *tracker, uint32_t pid)
+{
+	tracker->command_pid = pid;
 }
 
 bool tracker_is_member(const struct tracker *tracker, uint32_t pid)
@@ -142,6 +150,9 @@ static int take_mapping(void *context, const struct event *given, struct cb_erro
 					  &event.mmap);
 	if (member)
 		TRY(binaries_open(binaries, &event, err));
+	if (member && tracker->programs->options->sampled)
+		replaced_code_follow(&member->replaced, &tracker->processes, &event,
+				     tracker->programs->shared);
 	TRY(processes_apply(&tracker->processes, &event, err));
 	if (!member)
 		return 0;
@@ -199,8 +210,7 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 
 	note_root(tracker, task);
 	/* A command is a copy of the recorder until its exec, which describes it. */
-	if (tracker->scope->kind == SCOPE_COMMAND && task->header.type == RECORD_JOIN &&
-	    tracker->processes.thread_count == 1)
+	if (task->header.pid == tracker->command_pid && !(task->header.flags & RECORD_IN_CALL))
 		return 0;
 	if (process && process->mappings && process->public.start_ns >= tracker->lost_ns)
 		TRY(process_replay_mappings(process, time_ns,
@@ -283,6 +293,7 @@ static int add_thread(struct tracker *tracker, const struct task_record *task, u
 		member->title = title_watch_inherit(
 			&((struct member *)map_get(&tracker->members, task->parent_pid))->title,
 			time_ns);
+	member->has_new_program |= header->type == RECORD_JOIN && header->flags & RECORD_IN_CALL;
 
 	struct event event = event_of(is_fork ? EVENT_FORK : EVENT_COMM, header, time_ns);
 
@@ -366,8 +377,12 @@ static int finish_exec(struct tracker *tracker, struct member_thread *thread,
 
 /* ---- Input ---- */
 
-static bool can_be_joined(const struct scope *scope)
+static bool can_be_joined(const struct tracker *tracker, uint32_t pid)
 {
+	const struct scope *scope = tracker->scope;
+
+	if (pid == tracker->command_pid)
+		return true;
 	return scope->kind != SCOPE_COMMAND && scope->kind != SCOPE_PROCESSES &&
 	       scope->kind != SCOPE_THREADS;
 }
@@ -378,7 +393,7 @@ static int take_comm(struct tracker *tracker, const struct event *event, bool is
 	struct member *member = map_get(&tracker->members, event->pid);
 	const struct member_thread *thread = map_get(&tracker->threads, event->tid);
 
-	if (is_known || (event->comm.is_exec && can_be_joined(tracker->scope)))
+	if (is_known || (event->comm.is_exec && can_be_joined(tracker, event->pid)))
 		TRY(processes_apply(&tracker->processes, event, err));
 	if (member && event->comm.is_exec)
 		return begin_program(tracker, member, event, err);
@@ -457,6 +472,7 @@ static int take_stack(struct tracker *tracker, const struct member_thread *threa
 				   &finished, err));
 		stack = &finished.record;
 	}
+	stack = replaced_code_cut(&member->replaced, stack, &finished);
 	TRY(runtimes_merge(tracker->runtimes, processes_find(&tracker->processes, thread->pid),
 			   &stack, runtime_frames, time_ns, err));
 	size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
@@ -480,6 +496,7 @@ static int add_unannounced(struct tracker *tracker, const struct record_header *
 				    .cgroup_id = tracker->programs->shared->cgroup_id };
 
 	task.header.type = RECORD_JOIN;
+	task.header.flags = 0;
 	if (tracker->is_live)
 		procfs_read_comm(record->tid, task.comm, sizeof(task.comm));
 	return add_thread(tracker, &task, time_ns, err);

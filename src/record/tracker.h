@@ -15,6 +15,9 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 		   struct tracker **out, struct cb_error *err);
 void tracker_destroy(struct tracker *tracker);
 
+/* Names the command, which is a copy of the recorder until its exec. */
+void tracker_expect(struct tracker *tracker, uint32_t pid);
+
 /* These two take their input in time order. `time_ns` is the record's place in the stream. */
 int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_error *err);
 int tracker_take_record(struct tracker *tracker, const struct record_header *record, uint32_t size,

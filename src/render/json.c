@@ -72,6 +72,7 @@ static void write_heading(struct report *report, struct json_writer *writer)
 	json_write_member(writer, "trigger", json_text(report->info->trigger ?: ""));
 	json_write_member(writer, "content_bytes", json_integer(report->info->content_bytes));
 	json_write_member(writer, "is_summary", json_boolean(report->info->is_summary));
+	json_write_member(writer, "is_sampled", json_boolean(report->info->is_sampled));
 	json_write_member(writer, "uses_io_uring", json_boolean(report_uses_io_uring(report)));
 	json_write_member(writer, "stack_counts",
 			  json_pack("{so so}", "calls", describe_stack_counts(stacks.of_calls),
@@ -118,15 +119,20 @@ static json_t *describe_named(const struct group *group)
 	return with_all(named("name", group->key.label), group);
 }
 
-/* Samples and switches also tell of calls that the recording's filter dropped. */
+/* Not so of calls that the recording's filter dropped. A sampled one has a time and no count. */
+static bool has_calls(const struct group *group)
+{
+	return group->tally.calls || group->tally.latency.total_ns;
+}
+
 static json_t *describe_syscall(const struct group *group)
 {
-	return group->tally.calls ? describe_named(group) : json_null();
+	return has_calls(group) ? describe_named(group) : json_null();
 }
 
 static bool has_syscalls(const struct group *group)
 {
-	return group->tally.calls && *group->key.label;
+	return has_calls(group) && *group->key.label;
 }
 
 static json_t *stack_row(const struct group *group)

@@ -80,6 +80,10 @@ bool opening_follow(struct event *event)
 	case EVENT_SWITCH_IN:
 		open->wait.is_current = open->lock_owner.is_current = open->lock_name.is_current =
 			false;
+		/* fall through */
+	case EVENT_SAMPLE:
+		if (open->call.event.enter.flags & ENTER_SAMPLED)
+			open->call.is_current = false;
 		return true;
 	default:
 		return true;

@@ -47,10 +47,7 @@ static int open_flight(void *state, const struct output_options *options,
 	flight->options = options;
 	flight->info = info;
 	flight->watch.triggers = &options->triggers;
-	for (size_t i = 0; i < options->triggers.count; i++)
-		if (info->is_summary && options->triggers.items[i].kind != TRIGGER_KILLED)
-			return error_set(err, -EINVAL,
-					 "--summary has no single calls for --trigger to test");
+	TRY(triggers_check(&options->triggers, info, err));
 	TRY(series_init(&flight->series, options, err));
 	TRY(recording_file_create(&flight->last_file, options->path, options, err));
 	return window_init(&flight->window, options, info, err);
@@ -169,7 +166,8 @@ static int write_event(void *state, const struct event *event, struct cb_error *
 	struct flight *flight = state;
 
 	if (flight->options->triggers.count &&
-	    (event->kind == EVENT_EXIT || event->kind == EVENT_STATUS))
+	    (event->kind == EVENT_EXIT || event->kind == EVENT_STATUS ||
+	     (event->kind == EVENT_SWITCH_OUT && flight->info->is_sampled)))
 		trigger_watch_event(&flight->watch, event);
 	TRY(window_write(&flight->window, event, err));
 	return event->kind == EVENT_TICK ? on_tick(flight, event->time_ns, err) : 0;

@@ -36,8 +36,15 @@ int start_clamp_write(void *context, const struct event *event, struct cb_error 
 	struct start_clamp *clamp = context;
 	uint64_t age_ns = event->time_ns - clamp->start_ns;
 
-	if (event->kind == EVENT_ENTER && !age_ns && event->enter.start_ns < clamp->start_ns)
+	if (event->kind == EVENT_ENTER && (!age_ns || event->enter.flags & ENTER_SAMPLED) &&
+	    event->enter.start_ns < clamp->start_ns)
 		return clamp_enter(clamp, event, err);
+	if (event->kind == EVENT_SWITCH_OUT && event->switch_out.waited_ns > age_ns) {
+		struct event clamped = *event;
+
+		clamped.switch_out.waited_ns = age_ns;
+		return start_clamp_write(clamp, &clamped, err);
+	}
 	if (event->kind == EVENT_SWITCH_IN && event->switch_in.blocked_ns > age_ns) {
 		struct event clamped = *event;
 

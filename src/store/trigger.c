@@ -80,6 +80,30 @@ int triggers_add(struct triggers *triggers, const char *text, struct cb_error *e
 	return 0;
 }
 
+int triggers_check(const struct triggers *triggers, const struct stream_info *info,
+		   struct cb_error *err)
+{
+	/* Short waits that were sampled can add up to this much. */
+	uint64_t shortest_ns = info->is_sampled ? 5 * NS_PER_S / max_u64(info->sample_hz, 1) : 0;
+
+	for (size_t i = 0; i < triggers->count; i++) {
+		const struct trigger *trigger = &triggers->items[i];
+
+		if (info->is_summary && trigger->kind != TRIGGER_KILLED)
+			return error_set(err, -EINVAL,
+					 "--summary has no single calls for --trigger to test");
+		if (info->is_sampled && trigger->kind == TRIGGER_ERRNO)
+			return error_set(err, -EINVAL,
+					 "--sampled has no results for --trigger to test");
+		if (trigger->kind == TRIGGER_SLOW && trigger->slower_than_ns < shortest_ns)
+			return error_set(err, -EINVAL,
+					 "--sampled cannot tell waits under %s apart: give "
+					 "slower-than more, or raise -F",
+					 format_duration(shortest_ns).text);
+	}
+	return 0;
+}
+
 void reasons_add(struct reasons *reasons, const char *format, ...)
 {
 	char *end = reasons->text + reasons->listed_bytes;
@@ -136,6 +160,20 @@ static void watch_duration(struct trigger_watch *watch, const struct trigger *tr
 		watch->ignored--; /* it has matched before, while it was open */
 }
 
+/* A sampled stream has no exits. A wait comes when it is over, or has gone on for a while. */
+static void watch_sampled_wait(struct trigger_watch *watch, const struct trigger *trigger,
+			       const struct event *event)
+{
+	const struct switch_out_event *wait = &event->switch_out;
+
+	if (wait->waited_ns >= trigger->slower_than_ns && wait->call.state == LINK_INSIDE &&
+	    syscall_filter_keeps_name(&trigger->calls, wait->call.syscall) &&
+	    fires(watch, trigger, event->time_ns))
+		reasons_add(&watch->reasons, "%s had waited %s in thread %u",
+			    syscall_name(wait->call.syscall).text,
+			    format_duration(wait->waited_ns).text, event->tid);
+}
+
 static void watch_result(struct trigger_watch *watch, const struct trigger *trigger,
 			 const struct event *event)
 {
@@ -171,6 +209,8 @@ void trigger_watch_event(struct trigger_watch *watch, const struct event *event)
 
 		if (event->kind == EVENT_EXIT && trigger->kind == TRIGGER_SLOW)
 			watch_duration(watch, trigger, event);
+		else if (event->kind == EVENT_SWITCH_OUT && trigger->kind == TRIGGER_SLOW)
+			watch_sampled_wait(watch, trigger, event);
 		else if (event->kind == EVENT_EXIT && trigger->kind == TRIGGER_ERRNO)
 			watch_result(watch, trigger, event);
 		else if (event->kind == EVENT_STATUS && trigger->kind == TRIGGER_KILLED &&
@@ -185,6 +225,10 @@ static void watch_open_call(struct trigger_watch *watch, const struct trigger *t
 {
 	const struct event *entry = thread->public.has_exited ? NULL : resolver_open_call(thread);
 
+	/* Such a wait has matched as it came. */
+	if (entry && entry->enter.flags & ENTER_SAMPLED &&
+	    entry->time_ns - entry->enter.start_ns >= trigger->slower_than_ns)
+		return;
 	if (entry && is_overdue(trigger, &entry->enter, time_ns) &&
 	    (entry->time_ns > watch->open_calls_seen_ns ||
 	     !is_overdue(trigger, &entry->enter, watch->open_calls_seen_ns)) &&

@@ -30,6 +30,10 @@ struct triggers {
 /* "[CALLS:]slower-than=TIME", "[CALLS:]errno=NAME", "[CALLS:]failed" or "killed[=SIGNAL]". */
 int triggers_add(struct triggers *triggers, const char *text, struct cb_error *err);
 
+/* Refuses those that this kind of stream could never, or not truly, set off. */
+int triggers_check(const struct triggers *triggers, const struct stream_info *info,
+		   struct cb_error *err);
+
 /* Why a file is due. All zeroes is no reason. */
 struct reasons {
 	uint64_t count;

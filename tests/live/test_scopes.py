@@ -16,14 +16,9 @@ import pytest
 
 from attaching import (Gate, background, calls_by_caller, processes, recording, tenant,
                        whole_calls_from)
-from containers import V2_TREE, remove_cgroup, wait_until
+from containers import V2_TREE, entering, remove_cgroup, wait_until
 from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
 from tracing import named, read_calls
-
-
-def entering(cgroup):
-    """Put before a command, runs it in a cgroup."""
-    return ["/bin/sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup]
 
 
 @contextmanager
@@ -35,15 +30,6 @@ def waiting_tenant(gate, calls, work="tenant_work", threads=1, cgroup=None):
     with background([str(word) for word in command]) as process:
         gate.await_arrival()
         yield process
-
-
-@pytest.fixture
-def top():
-    """A cgroup of the test's own."""
-    folder = V2_TREE / f"callboard-test-{uuid.uuid4().hex[:8]}"
-    folder.mkdir()
-    yield folder
-    remove_cgroup(folder)
 
 
 def record_tenants(data, tmp_path, flags, cgroups, **options):

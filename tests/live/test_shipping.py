@@ -225,9 +225,12 @@ def test_the_daemonsets_container(shipped, podman, sandbox, tmp_path):
                          for mount in container["volumeMounts"] if mount["name"] != "cgroups"},
                  privileged=pod["hostPID"] and container["securityContext"]["privileged"])
     wait_until(lambda: "recording" in sandbox.run("podman", "logs", "recorder").stderr, "it")
-    sandbox.run("podman", "exec", "web", "sh", "-c", f"{APP} 100; sh -c 'kill -SEGV $$'; true")
+    sandbox.run("podman", "exec", "web", "sh", "-c",
+                f"{APP} 3000000; sh -c 'kill -SEGV $$'; true")
     wait_until(lambda: list(tmp_path.glob("perf.data.*Z")), "the trigger's file")
-    assert whole_calls_from(report(next(tmp_path.glob("perf.data.*Z"))), "tenant_work") >= 100
+    result = report(next(tmp_path.glob("perf.data.*Z")))
+    assert result["is_sampled"] and any(
+        row["complete"] and "tenant_work" in row["frames"] for row in result["stacks"])
 
 
 @pytest.mark.needs("systemd-analyze")

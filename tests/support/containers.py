@@ -261,6 +261,20 @@ class Docker(Engine):
             daemon.wait(60)
 
 
+def entering(cgroup):
+    """Put before a command, runs it in a cgroup."""
+    return ["/bin/sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', cgroup]
+
+
+@pytest.fixture
+def top():
+    """A cgroup of the test's own."""
+    folder = V2_TREE / f"callboard-test-{uuid.uuid4().hex[:8]}"
+    folder.mkdir()
+    yield folder
+    remove_cgroup(folder)
+
+
 @pytest.fixture(scope="session")
 def sandbox():
     require("busybox", "nsenter")

@@ -151,6 +151,8 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	struct cell amount = { ns, 1, call_error(call) != 0, ns };
 
 	page->charged_ns = 0;
+	if (call->flags & ENTER_SAMPLED)
+		return 0;
 	if (!add_at(page, TABLE_CALLS, key, call->start_ns, amount) || !keep_if_slow(page, call))
 		return error_no_memory(err);
 	return 0;

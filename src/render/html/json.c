@@ -303,6 +303,10 @@ static json_t *encode_notes(struct encoding *to)
 		    "Time in user code goes to the stack of the next timer sample (%" PRIu32
 		    " Hz), or to " NO_STACK_FRAME " if none follows.",
 		    page->report->info->sample_hz);
+	if (page->report->info->is_sampled)
+		say(to, list,
+		    "The recording was sampled: its times are estimates, and it has no single "
+		    "calls.");
 	if (page->report->info->is_summary)
 		say(to, list,
 		    "The recording holds sums, each placed at the time when it was taken.");

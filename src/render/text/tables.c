@@ -180,7 +180,7 @@ void print_files(struct report *report, FILE *out)
 		const struct group *file = files.sorted.items[i];
 
 		PRINT_ROW(out, columns, format_duration(file->weight).text,
-			  format_count(file->tally.calls).text, some_count(file->tally.errors).text,
+			  some_count(file->tally.calls).text, some_count(file->tally.errors).text,
 			  some_size(file->tally.bytes_read).text,
 			  some_size(file->tally.bytes_written).text,
 			  describe(report, file, by_activity, 1), file->key.label);

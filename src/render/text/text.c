@@ -15,6 +15,13 @@ static const char *describe_stacks(struct report *report)
 	uint64_t whole = counts.of_calls[STACK_COMPLETE] + counts.of_samples[STACK_COMPLETE];
 	uint64_t cut = counts.of_calls[STACK_INCOMPLETE] + counts.of_samples[STACK_INCOMPLETE];
 
+	/* A sampled recording has no count of its waits, so their time stands for them. */
+	intern_for_each(struct profile_row, row, &report->profile.rows) {
+		uint64_t ns = report->info->is_sampled ? tally_weight(&row->tally, WEIGHT_WALL) : 0;
+
+		whole += row->key.stack->state == STACK_COMPLETE ? ns : 0;
+		cut += row->key.stack->state == STACK_INCOMPLETE ? ns : 0;
+	}
 	if (whole + cut)
 		return report_label(report, "stacks %s whole",
 				    format_share(whole, whole + cut).text);
@@ -31,6 +38,8 @@ static const char *describe_size(struct report *report)
 	uint64_t count = totals->calls;
 	const char *unit = "call";
 
+	if (report->info->is_sampled)
+		return report_label(report, "sampled at %u Hz", report->info->sample_hz);
 	if (!count && !report->info->format_version) {
 		intern_for_each(struct profile_row, row, &report->profile.rows)
 			count += row->tally.calls;
@@ -126,6 +135,10 @@ static void print_notes(struct report *report, FILE *out)
 			"note: recorded with -s %u; it holds contents of buffers, which may be "
 			"secret\n",
 			report->info->content_bytes);
+	if (report->info->is_sampled)
+		fputs("note: times are estimated from samples and waits; there are no counts or "
+		      "results\n",
+		      out);
 	if (report->info->is_summary)
 		fputs("note: a summary has no files or errnos, and its percentiles are within a "
 		      "factor of 2\n",

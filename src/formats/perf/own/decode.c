@@ -134,12 +134,15 @@ static uint8_t take_cpu_clock(struct raw *raw, enum abi abi, uint64_t period, st
 
 static uint8_t take_switch(struct raw *raw, enum abi abi, struct event *out)
 {
-	struct raw_switch fields;
+	struct raw_switch fields = {};
 
-	take_fixed(raw, &fields, sizeof(fields));
+	take_fixed(raw, &fields,
+		   raw->part.size >= sizeof(fields) ? sizeof(fields)
+						    : offsetof(struct raw_switch, waited_ns));
 	out->kind = EVENT_SWITCH_OUT;
 	out->switch_out = (struct switch_out_event){ .preempted = fields.preempted,
 						     .task_state = fields.prev_state,
+						     .waited_ns = fields.waited_ns,
 						     .call = link_of(fields.call, abi) };
 	return fields.stack;
 }
@@ -312,8 +315,12 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 	out->snapshot = NULL;
 	switch (own) {
 	case OWN_ENTER:
+	case OWN_SAMPLED_CALL:
+		stack = take_enter(&raw, abi, out);
+		break;
 	case OWN_ENTER_COMPAT:
-		stack = take_enter(&raw, own == OWN_ENTER ? abi : abi_compat(abi), out);
+	case OWN_SAMPLED_CALL_COMPAT:
+		stack = take_enter(&raw, abi_compat(abi), out);
 		break;
 	case OWN_EXIT:
 	case OWN_EXIT_COMPAT:

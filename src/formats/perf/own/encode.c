@@ -195,8 +195,14 @@ static struct raw_link link_fields(const struct call_link *call, enum abi abi)
 static uint8_t *encode_enter(uint8_t *out, const struct event *event, enum abi abi)
 {
 	const struct enter_event *enter = &event->enter;
+	bool is_sampled = enter->flags & ENTER_SAMPLED;
 	enum own_event own = enter->syscall.abi == abi ? OWN_ENTER : OWN_ENTER_COMPAT;
-	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(own), 1);
+
+	/* Other readers must not count it as a call. */
+	if (is_sampled)
+		own = own == OWN_ENTER ? OWN_SAMPLED_CALL : OWN_SAMPLED_CALL_COMPAT;
+
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(own), !is_sampled);
 
 	start_raw(&draft, sizeof(struct raw_enter));
 
@@ -259,6 +265,7 @@ static uint8_t *encode_switch_out(uint8_t *out, const struct event *event, enum 
 		.call = link_fields(&leave->call, abi),
 		.stack = stack_field(&event->chain),
 		.preempted = leave->preempted,
+		.waited_ns = leave->waited_ns,
 	};
 	uint16_t misc = PERF_RECORD_MISC_SWITCH_OUT |
 			(leave->preempted ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0);

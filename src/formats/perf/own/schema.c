@@ -53,6 +53,7 @@ static const struct field switch_fields[] = {
 	UNSIGNED(raw_switch, call.state, "u8 call_state"),
 	UNSIGNED(raw_switch, stack, "u8 stack"),
 	UNSIGNED(raw_switch, preempted, "u8 preempted"),
+	UNSIGNED(raw_switch, waited_ns, "u64 waited_ns"),
 	{},
 };
 
@@ -187,6 +188,9 @@ static const struct description {
 	[OWN_ENTER_COMPAT] = { "callboard:sys_enter_compat", CHAIN | RAW, enter_fields,
 			       PRINT_ENTER },
 	[OWN_EXIT_COMPAT] = { "callboard:sys_exit_compat", RAW, exit_fields, PRINT_EXIT },
+	[OWN_SAMPLED_CALL] = { "callboard:call", CHAIN | RAW, enter_fields, PRINT_ENTER },
+	[OWN_SAMPLED_CALL_COMPAT] = { "callboard:call_compat", CHAIN | RAW, enter_fields,
+				      PRINT_ENTER },
 	[OWN_SWITCH] = { "sched:sched_switch", CHAIN | RAW, switch_fields, PRINT_SWITCH },
 	[OWN_OFF_CPU] = { "offcpu-time", CHAIN },
 	[OWN_SUM] = { "callboard:sum", CHAIN | RAW, sum_fields, PRINT_SUM },
@@ -315,6 +319,7 @@ void own_info_write(struct blob *out, const struct own_info *info)
 		blob_printf(out, "content_bytes=%" PRIu32 "%c", stream->content_bytes, 0);
 	blob_printf(out, "wakers=%d%c", stream->has_wakers, 0);
 	blob_printf(out, "summary=%d%c", stream->is_summary, 0);
+	blob_printf(out, "sampled=%d%c", stream->is_sampled, 0);
 	blob_printf(out, "saw_start=%d%c", stream->saw_start, 0);
 	if (stream->trigger && *stream->trigger)
 		blob_printf(out, "trigger=%.*s%c", MAX_INFO_TEXT_BYTES, stream->trigger, 0);
@@ -366,6 +371,7 @@ int own_info_read(struct cursor in, struct own_info *out, struct cb_error *err)
 			    .content_bytes = item_number(in, "content_bytes"),
 			    .has_wakers = item_number(in, "wakers"),
 			    .is_summary = item_number(in, "summary"),
+			    .is_sampled = item_number(in, "sampled"),
 			    .saw_start = item_number(in, "saw_start") },
 		.start_ns = item_number(in, "start_ns"),
 		.end_ns = item_number(in, "end_ns"),

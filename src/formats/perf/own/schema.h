@@ -27,6 +27,8 @@ enum own_event {
 	OWN_SIGNAL,
 	OWN_OPERATION,
 	OWN_TITLE,
+	OWN_SAMPLED_CALL,
+	OWN_SAMPLED_CALL_COMPAT,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
@@ -110,6 +112,7 @@ struct PACKED raw_switch {
 	struct raw_link call;
 	uint8_t stack;
 	uint8_t preempted;
+	uint64_t waited_ns; /* early recordings end before it */
 };
 
 struct PACKED raw_wake {
