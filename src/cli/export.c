@@ -1,6 +1,7 @@
 #include <argp.h>
 #include <limits.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "base/numbers.h"
 #include "base/units.h"
@@ -166,6 +167,32 @@ static void warn_of_losses(const struct stream_totals *totals)
 				loss_text(kind)->what);
 }
 
+/* Reads a large file once more, ahead, so that a refusal takes neither long nor much memory. */
+static int check_size(const struct options *options, const char *path, struct cb_error *err)
+{
+	const struct export_format *format = options->format;
+	scoped(reading) struct reading reading = { .shows_native = options->shows_native };
+	struct stat status;
+
+	if (!format->check_size || !strcmp(path, "-") || stat(path, &status) < 0 ||
+	    (uint64_t)status.st_size < 8 * MIB)
+		return 0;
+	TRY(reading_open(&reading, path, err));
+
+	scoped(free) void *state = calloc(1, format->state_size);
+
+	if (!state)
+		return error_no_memory(err);
+
+	struct consumer consumer =
+		format->check_size(state, &(struct export_job){ .source = reading.source });
+	int rc = reading_run(&reading,
+			     &(struct correlator_options){ &options->filter, &consumer, 1 }, err);
+
+	format->deinit(state);
+	return rc == -ECANCELED ? 0 : rc;
+}
+
 static int convert(const struct options *options, struct reading *reading, struct export_job *job,
 		   struct cb_error *err)
 {
@@ -209,6 +236,7 @@ static int run(const struct options *options, struct cb_error *err)
 
 	TRY(reading_open(&reading, options->input, err));
 	TRY(check_recording(options->format, reading.info, err));
+	TRY(check_size(options, reading.path, err));
 	TRY(result_file_open(&file, options->output, reading.path, err));
 	if (suffix) {
 		if (!file.draft_path)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/report.h"
+#include "formats/source.h"
 
 /* It outlives the export. The caller checks the streams for write errors. */
 struct export_job {
@@ -15,8 +16,9 @@ struct export_job {
 	PRINTF_LIKE(1) void (*say)(const char *format, ...);
 	/* Only for finish(). The correlator kept its tasks. */
 	const struct correlator *correlator;
-	struct report *report; /* for a format without a start() */
-	const char *damage;    /* what is wrong with the file, or NULL */
+	struct report *report;	     /* for a format without a start() */
+	const char *damage;	     /* what is wrong with the file, or NULL */
+	const struct source *source; /* only for check_size() */
 };
 
 #define EXPORT_MAX_CONSUMERS 3
@@ -38,6 +40,12 @@ struct export_format {
 	/* NULL for a format that is made from the report's sums. */
 	void (*start)(void *state, const struct export_job *job,
 		      struct consumer consumers[EXPORT_MAX_CONSUMERS]);
+	/*
+	 * Unless NULL: a consumer that keeps nothing, and fails if the result would be too large.
+	 * It ends with -ECANCELED once the recording looks small enough by the part that has been
+	 * read.
+	 */
+	struct consumer (*check_size)(void *state, const struct export_job *job);
 	int (*finish)(void *state, const struct export_job *job, struct cb_error *err);
 	void (*deinit)(void *state);
 };

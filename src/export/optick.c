@@ -15,6 +15,8 @@ struct whereabouts {
 struct optick {
 	struct optick_contents contents;
 	VEC(struct whereabouts) threads; /* by index */
+	struct optick_size size;
+	const struct source *source; /* while only the size is checked */
 };
 
 static int add_turn(struct optick *optick, const struct traced_thread *thread, uint64_t time_ns,
@@ -49,14 +51,44 @@ static int on_span(void *context, const struct span *span, struct cb_error *err)
 	return add_turn(optick, span->thread, span->start_ns, last->cpu, is_on ? 0 : reason, err);
 }
 
+static int stop_if_small(const struct optick *optick)
+{
+	double read = optick->source ? source_progress(optick->source) : 0;
+
+	return read > 0.02 && (double)optick->size.largest_bytes <
+				       read * OPTICK_MAX_PART_BYTES * 0.75
+		       ? -ECANCELED
+		       : 0;
+}
+
+static int count_call(void *context, const struct call *call, struct cb_error *err)
+{
+	struct optick *optick = context;
+
+	return optick_size_add_call(&optick->size, call, err) ?: stop_if_small(optick);
+}
+
+static int count_stack(void *context, const struct occurrence *seen, struct cb_error *err)
+{
+	struct optick *optick = context;
+
+	return optick_size_add_stack(&optick->size, seen, err) ?: stop_if_small(optick);
+}
+
+static struct consumer check_size(void *state, const struct export_job *job)
+{
+	((struct optick *)state)->source = job->source;
+	return (struct consumer){ state, .call_end = count_call, .occurrence = count_stack };
+}
+
 static void start(void *state, const struct export_job *job, struct consumer *consumers)
 {
 	struct optick *optick = state;
 
 	consumers[0] = syscall_board_consumer(&optick->contents.board);
 	consumers[1] = callstack_pack_consumer(&optick->contents.pack);
-	consumers[2] =
-		(struct consumer){ optick, .span = on_span, .function = export_refuse_spans };
+	consumers[2] = (struct consumer){ optick, .call_end = count_call, .occurrence = count_stack,
+					  .span = on_span, .function = export_refuse_spans };
 }
 
 static int compare_with_occurrence(const void *key, const void *item)
@@ -124,6 +156,7 @@ static void deinit(void *state)
 	callstack_pack_deinit(&optick->contents.pack);
 	vec_deinit(&optick->contents.turns);
 	vec_deinit(&optick->contents.wake_ups);
+	vec_deinit(&optick->size.tag_bytes);
 	vec_deinit(&optick->threads);
 }
 
@@ -134,6 +167,7 @@ const struct export_format export_optick = {
 	.needs_single_calls = true,
 	.state_size = sizeof(struct optick),
 	.start = start,
+	.check_size = check_size,
 	.finish = finish,
 	.deinit = deinit,
 };

@@ -332,6 +332,46 @@ static void put_head(struct optick_encoder *to, enum optick_response_type type, 
 	optick_put32(to, type | (uint32_t)OPTICK_APPLICATION << 16);
 }
 
+static int check_part(uint64_t bytes, struct cb_error *err)
+{
+	if (bytes <= OPTICK_MAX_PART_BYTES)
+		return 0;
+	return error_set(err, -EFBIG,
+			 "too many calls: a part of an Optick capture holds at most 2 GB; keep "
+			 "fewer with -e or --slower-than");
+}
+
+static int grow_part(struct optick_size *size, uint64_t *part_bytes, uint64_t more,
+		     struct cb_error *err)
+{
+	*part_bytes += more;
+	size->largest_bytes = max_u64(size->largest_bytes, *part_bytes);
+	return check_part(*part_bytes, err);
+}
+
+int optick_size_add_call(struct optick_size *size, const struct call *call, struct cb_error *err)
+{
+	const size_t call_bytes = 36, number_tag_bytes = 20, least_text_tag_bytes = 16;
+	size_t index = call->thread->index;
+
+	if (!vec_cover(&size->tag_bytes, index))
+		return error_no_memory(err);
+	TRY(grow_part(size, &size->call_bytes, call_bytes, err));
+	return grow_part(size, &size->tag_bytes.items[index],
+			 put_number_tags(NULL, call) * number_tag_bytes +
+				 put_text_tags(NULL, call) * least_text_tag_bytes,
+			 err);
+}
+
+int optick_size_add_stack(struct optick_size *size, const struct occurrence *seen,
+			  struct cb_error *err)
+{
+	uint64_t words = seen->stack->count ? 3 + seen->stack->count : 0;
+
+	return grow_part(size, &size->stack_bytes[seen->reason == REASON_SWITCH],
+			 words * sizeof(uint64_t), err);
+}
+
 static int respond(struct writing *writing, enum optick_response_type type,
 		   void (*put)(struct writing *), struct cb_error *err)
 {
@@ -341,10 +381,7 @@ static int respond(struct writing *writing, enum optick_response_type type,
 	to->is_measuring = true;
 	put(writing);
 	to->is_measuring = false;
-	if (to->size > INT32_MAX)
-		return error_set(err, -EFBIG,
-				 "too many calls: a part of an Optick capture holds at "
-				 "most 2 GB; keep fewer with -e or --slower-than");
+	TRY(check_part(to->size, err));
 	put_head(to, type, to->size);
 	optick_put32(to, BOARD_ID);
 	put(writing);

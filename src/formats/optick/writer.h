@@ -8,7 +8,7 @@
 #include "model/correlator.h"
 #include "model/syscall_board.h"
 
-/* A thread came onto a CPU, left one, or ended. */
+/* A context switch: a thread came onto a CPU, left one, or ended. */
 struct optick_turn {
 	uint64_t time_ns;
 	uint32_t thread_index;
@@ -24,6 +24,21 @@ struct optick_contents {
 	VEC(struct optick_turn) turns; /* by time */
 	VEC(struct optick_turn) wake_ups;
 };
+
+/* The least that a capture's largest parts will take. All zeroes is the start. */
+struct optick_size {
+	uint64_t call_bytes;
+	uint64_t stack_bytes[2]; /* of calls and samples, and of switches */
+	uint64_t largest_bytes;
+	VEC(uint64_t) tag_bytes; /* by thread index */
+};
+
+#define OPTICK_MAX_PART_BYTES INT32_MAX
+
+/* Both fail with -EFBIG as soon as a part is known to be too large. */
+int optick_size_add_call(struct optick_size *size, const struct call *call, struct cb_error *err);
+int optick_size_add_stack(struct optick_size *size, const struct occurrence *seen,
+			  struct cb_error *err);
 
 /* Writes what follows a header with OPTICK_GZIP. Errors of the stream stay in it. */
 int optick_write(gzFile out, const struct optick_contents *contents, struct cb_error *err);
