@@ -248,7 +248,10 @@ static int on_event(void *context, const struct event *event, struct cb_error *e
 		DELIVER(c, lost, &event->lost, err);
 		return 0;
 	case EVENT_TICK:
-		note_time(c, 0, event->time_ns);
+		/* A triggered file covers its whole window, even if that began with nothing alive.
+		 */
+		note_time(c, c->info.trigger && *c->info.trigger ? event->time_ns : 0,
+			  event->time_ns);
 		DELIVER(c, tick, event->time_ns, err);
 		return 0;
 	default:

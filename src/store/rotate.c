@@ -68,7 +68,7 @@ static bool is_due(struct rotation *rotation, const struct event *event)
 	struct extent limit = rotation->options->rotate;
 	uint64_t bytes = perf_writer_bytes(rotation->file.writer);
 
-	/* A call that is open at the cut is in both files, so the cut avoids this thread's. */
+	/* A call that is open at a cut is in both files, so cut where this thread has none. */
 	if (event->kind != EVENT_TICK && event->kind != EVENT_EXIT && event->kind != EVENT_SUM)
 		return false;
 	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))

@@ -22,33 +22,23 @@
 #define BLOB_SLOT_BITS 14
 
 #define WORDS_OF(type) (sizeof(type) / sizeof(uint64_t))
-#define MAX_BODY_WORDS (2 * PERF_RECORD_MAX_BYTES / sizeof(uint64_t))
 
-/* The first words of an event. The body follows: its entry, its exit or its records. */
-struct head {
-	uint8_t kind;
-	uint8_t stack_state;
-	uint16_t body_words; /* of its records */
-	uint32_t cpu : 31;
-	uint32_t leaf_is_exact : 1;
-	uint32_t pid;
-	uint32_t tid;
-	uint32_t user_blob; /* an index into the blobs; 0 for none */
-	uint32_t kernel_blob;
+/* An event starts with these words. Its entry, its exit or its records follow. */
+enum {
+	WORD_KIND, /* from the low bits: 8 of kind, 8 of `stack` field, 16 of size in words, the CPU
+		    */
+	WORD_TASK, /* the pid and the tid */
+	WORD_BLOBS, /* the index of the user frames and of the kernel's; 0 for none */
+	HEAD_WORDS
 };
 
-/* In a call's `details`, the index of a blob takes the place of the size. */
-struct packed_event {
-	struct head head;
-	union {
-		struct enter_event enter;
-		struct exit_event exit;
-		uint64_t records[MAX_BODY_WORDS + ROW_WORDS];
-	};
-};
+/* In a call, the true time becomes how late it came, and `details.bytes` the index of a blob. */
+#define WORD_OF(type, member) (HEAD_WORDS + offsetof(struct type, member) / sizeof(uint64_t))
+#define ENTER_WORDS (HEAD_WORDS + WORDS_OF(struct enter_event))
+#define EXIT_WORDS (HEAD_WORDS + WORDS_OF(struct exit_event))
+#define MAX_WORDS (HEAD_WORDS + 2 * PERF_RECORD_MAX_BYTES / sizeof(uint64_t) + ROW_WORDS)
 
-#define ENTER_WORDS (WORDS_OF(struct head) + WORDS_OF(struct enter_event))
-#define EXIT_WORDS (WORDS_OF(struct head) + WORDS_OF(struct exit_event))
+_Static_assert(ENTER_WORDS <= ROW_WORDS && EXIT_WORDS <= ROW_WORDS, "a call fits in one row");
 
 /* What the packer and the reader both know. */
 struct history {
@@ -65,8 +55,10 @@ struct packer {
 		uint32_t index;
 	} blobs[1 << BLOB_SLOT_BITS];
 	struct history history;
-	struct packed_event event;
+	uint64_t words[MAX_WORDS];
 };
+
+static const struct chain no_chain;
 
 struct segment *segment_copy(const struct segment *segment)
 {
@@ -76,7 +68,8 @@ struct segment *segment_copy(const struct segment *segment)
 		return NULL;
 	*copy = (struct segment){ 1, segment->start_ns, segment->has_opening,
 				  segment->opening_events, segment->file_bytes };
-	if (vec_append(&copy->rows, segment->rows.items, segment->rows.count) &&
+	if (vec_reserve(&copy->rows, segment->rows.count + sizeof(uint64_t)) &&
+	    vec_append(&copy->rows, segment->rows.items, segment->rows.count) &&
 	    vec_append(&copy->blobs, segment->blobs.items, segment->blobs.count))
 		return copy;
 	segment_release(copy);
@@ -138,8 +131,8 @@ static uint32_t append_blob(struct segment *segment, const void *bytes, size_t s
 }
 
 /* `id` stands for the bytes, unless it is 0. False when out of memory. */
-static inline bool find_blob(struct packer *packer, uint64_t id, const void *bytes, size_t size,
-			     uint32_t *index)
+static inline __attribute__((always_inline)) bool
+find_blob(struct packer *packer, uint64_t id, const void *bytes, size_t size, uint32_t *index)
 {
 	*index = 0;
 	if (!size)
@@ -162,69 +155,73 @@ static inline unsigned int put_word(uint8_t *out, uint64_t word)
 	return (63 - __builtin_clzll(word | 1)) / 8;
 }
 
-static inline __attribute__((always_inline)) uint8_t *put_row(uint8_t *out, struct history *history,
-							      uint16_t slot, uint64_t time_ns,
-							      const uint8_t *words, size_t count)
-{
-	uint64_t *old = history->rows[slot];
-	unsigned int time_length = put_word(out + 2, time_ns ^ history->time_ns);
-	uint8_t *mask_at = out + 3 + time_length;
-	uint8_t *end = mask_at + 2;
-	uint16_t mask = 0;
-
-	history->time_ns = time_ns;
-#pragma GCC unroll 16
-	for (size_t i = 0; i < count; i++) {
-		uint64_t word;
-
-		memcpy(&word, words + i * sizeof(word), sizeof(word));
-		if (word == old[i])
-			continue;
-		mask |= 1 << i;
-		*end = put_word(end + 1, word ^ old[i]);
-		end += 2 + *end;
-		old[i] = word;
-	}
-	slot |= time_length << SLOT_BITS | (mask ? HAS_MASK : 0);
-	memcpy(out, &slot, sizeof(slot));
-	memcpy(mask_at, &mask, sizeof(mask));
-	return mask ? end : mask_at;
-}
-
-/* Stores the first words of `packer->event`. Events with one `key` should be much alike. */
-static inline __attribute__((always_inline)) bool put_rows(struct packer *packer, uint64_t key,
-							   uint64_t time_ns, size_t count)
+/* Rows with one `key` should be much alike. `count` is a constant where speed matters. */
+static inline __attribute__((always_inline)) bool
+put_row(struct packer *packer, uint64_t key, uint64_t time_ns, const uint64_t *words, size_t count)
 {
 	struct segment *segment = packer->segment;
-	uint64_t slot = top_bits(key, SLOT_BITS);
 
-	if (!vec_reserve(&segment->rows, (count / ROW_WORDS + 1) * MAX_ROW_BYTES))
+	if (!vec_reserve(&segment->rows, MAX_ROW_BYTES))
 		return false;
 
-	uint8_t *end = segment->rows.items + segment->rows.count;
+	uint16_t tag = top_bits(key, SLOT_BITS), mask = 0;
+	uint64_t *old = packer->history.rows[tag];
+	uint8_t *out = segment->rows.items + segment->rows.count;
+	unsigned int time_length = put_word(out + 2, time_ns ^ packer->history.time_ns);
+	uint8_t *mask_at = out + 3 + time_length;
+	uint8_t *end = mask_at + 2;
 
-	for (size_t done = 0; done < count; done += ROW_WORDS)
-		end = put_row(end, &packer->history, slot++ % SLOTS, time_ns,
-			      (const uint8_t *)&packer->event + done * sizeof(uint64_t),
-			      min_u64(count - done, ROW_WORDS));
-	segment->rows.count = end - segment->rows.items;
+	packer->history.time_ns = time_ns;
+#pragma GCC unroll 16
+	for (size_t i = 0; i < ROW_WORDS; i++) {
+		if (i >= count || __builtin_expect(words[i] == old[i], true))
+			continue;
+		mask |= 1 << i;
+		*end = put_word(end + 1, words[i] ^ old[i]);
+		end += 2 + *end;
+		old[i] = words[i];
+	}
+	tag |= time_length << SLOT_BITS | (mask ? HAS_MASK : 0);
+	memcpy(out, &tag, sizeof(tag));
+	memcpy(mask_at, &mask, sizeof(mask));
+	segment->rows.count += (mask ? end : mask_at) - out;
+	return true;
+}
+
+static inline uint64_t pair(uint32_t low, uint32_t high)
+{
+	return low | (uint64_t)high << 32;
+}
+
+static inline __attribute__((always_inline)) bool pack_head(struct packer *packer,
+							    const struct event *event,
+							    const struct chain *chain,
+							    uint64_t *words)
+{
+	size_t frames = chain->user_count + chain->kernel_count;
+	uint32_t user, kernel;
+
+	if (!find_blob(packer, chain->user_id, chain->user, chain->user_count * 8UL, &user) ||
+	    !find_blob(packer, 0, chain->kernel, chain->kernel_count * 8UL, &kernel))
+		return false;
+	packer->segment->file_bytes += frames ? (frames + 2) * sizeof(uint64_t) : 0;
+	words[WORD_KIND] = pair(event->kind | chain->state << 8 |
+					chain->leaf_is_exact * STACK_LEAF_IS_EXACT << 8,
+				event->cpu);
+	words[WORD_TASK] = pair(event->pid, event->tid);
+	words[WORD_BLOBS] = pair(user, kernel);
 	return true;
 }
 
 /* `fixed_bytes` are those of the call's RAW. */
-static inline bool pack_details(struct packer *packer, struct details given, size_t fixed_bytes,
-				struct details *packed)
+static inline bool pack_details(struct packer *packer, struct details details, size_t fixed_bytes,
+				uint32_t *index)
 {
 	const size_t sample_bytes = 7 * sizeof(uint64_t);
-	uint32_t index;
 
-	if (!find_blob(packer, 0, given.items, given.bytes, &index))
-		return false;
-	memset(packed, 0, sizeof(*packed));
-	packed->bytes = index;
 	packer->segment->file_bytes +=
-		sample_bytes + align_up(sizeof(uint32_t) + fixed_bytes + given.bytes, 8);
-	return true;
+		sample_bytes + align_up(sizeof(uint32_t) + fixed_bytes + details.bytes, 8);
+	return find_blob(packer, 0, details.items, details.bytes, index);
 }
 
 static inline uint64_t call_key(const struct event *entry)
@@ -234,66 +231,67 @@ static inline uint64_t call_key(const struct event *entry)
 
 static bool pack_enter(struct packer *packer, const struct event *event)
 {
-	struct enter_event *enter = &packer->event.enter;
+	uint64_t words[ROW_WORDS];
+	uint32_t details;
 
-	*enter = event->enter;
-	enter->start_ns = event->time_ns - event->enter.start_ns;
-	return pack_details(packer, event->enter.details, sizeof(struct raw_enter),
-			    &enter->details) &&
-	       put_rows(packer, call_key(event), event->time_ns, ENTER_WORDS);
+	if (!pack_head(packer, event, &event->chain, words) ||
+	    !pack_details(packer, event->enter.details, sizeof(struct raw_enter), &details))
+		return false;
+	memcpy(words + HEAD_WORDS, &event->enter, sizeof(event->enter));
+	words[WORD_OF(enter_event, start_ns)] = event->time_ns - event->enter.start_ns;
+	words[WORD_OF(enter_event, details.items)] = 0;
+	words[WORD_OF(enter_event, details.bytes)] = details;
+	return put_row(packer, call_key(event), event->time_ns, words, ENTER_WORDS);
 }
 
 static bool pack_exit(struct packer *packer, const struct event *event)
 {
-	struct exit_event *exit = &packer->event.exit;
 	uint64_t key = event->exit.entry ? call_key(event->exit.entry) : 0;
+	uint64_t words[ROW_WORDS];
+	uint32_t details;
 
-	*exit = event->exit;
-	exit->end_ns = event->time_ns - event->exit.end_ns;
-	exit->entry = NULL;
-	return pack_details(packer, event->exit.details, sizeof(struct raw_exit), &exit->details) &&
-	       put_rows(packer, key + EVENT_EXIT, event->time_ns, EXIT_WORDS);
+	if (!pack_head(packer, event, &no_chain, words) ||
+	    !pack_details(packer, event->exit.details, sizeof(struct raw_exit), &details))
+		return false;
+	memcpy(words + HEAD_WORDS, &event->exit, sizeof(event->exit));
+	words[WORD_OF(exit_event, end_ns)] = event->time_ns - event->exit.end_ns;
+	words[WORD_OF(exit_event, details.items)] = 0;
+	words[WORD_OF(exit_event, details.bytes)] = details;
+	words[WORD_OF(exit_event, entry)] = 0;
+	return put_row(packer, key + EVENT_EXIT, event->time_ns, words, EXIT_WORDS);
 }
 
-static bool pack_records(struct packer *packer, const struct event *event)
+static __attribute__((noinline)) bool pack_records(struct packer *packer, const struct event *event)
 {
-	uint8_t *records = (uint8_t *)packer->event.records;
+	const struct chain *chain = is_thread_event(event) ? &event->chain : &no_chain;
+	uint64_t *words = packer->words;
 	struct event without_frames = *event;
 	uint64_t key = event->kind;
 
-	without_frames.chain.user_count = without_frames.chain.kernel_count = 0;
+	without_frames.chain = no_chain;
 
-	size_t size =
-		encode_event(records, &without_frames, packer->abi, &(struct thread_memory){}) -
-		records;
+	uint8_t *end = encode_event((uint8_t *)(words + HEAD_WORDS), &without_frames, packer->abi,
+				    &(struct thread_memory){});
+	size_t count = (end - (uint8_t *)words) / sizeof(*words);
 
+	if (count == HEAD_WORDS)
+		return true;
+	if (!pack_head(packer, event, chain, words) ||
+	    !vec_reserve(&packer->segment->rows, (count / ROW_WORDS + 1) * MAX_ROW_BYTES))
+		return false;
 	if (event->kind == EVENT_MMAP)
 		key += hash_bytes(event->mmap.module.path, strlen(event->mmap.module.path));
 	else if (event->kind != EVENT_SAMPLE)
-		key += event->chain.user_id;
-	packer->event.head.body_words = size / sizeof(uint64_t);
-	packer->segment->file_bytes += size;
-	return !size || put_rows(packer, key, event->time_ns,
-				 WORDS_OF(struct head) + size / sizeof(uint64_t));
+		key += chain->user_id;
+	words[WORD_KIND] |= count << 16;
+	packer->segment->file_bytes += (count - HEAD_WORDS) * sizeof(*words);
+	for (size_t done = 0; done < count; done += ROW_WORDS)
+		put_row(packer, key + (done << 32), event->time_ns, words + done, count - done);
+	return true;
 }
 
 bool packer_add(struct packer *packer, const struct event *event)
 {
-	static const struct chain none;
-	const struct chain *chain = is_thread_event(event) ? &event->chain : &none;
-	struct head head = { event->kind,	   chain->state, 0,	    event->cpu,
-			     chain->leaf_is_exact, event->pid,	 event->tid };
-	size_t frames = chain->user_count + chain->kernel_count;
-
-	if (frames) {
-		if (!find_blob(packer, chain->user_id, chain->user, chain->user_count * 8UL,
-			       &head.user_blob) ||
-		    !find_blob(packer, 0, chain->kernel, chain->kernel_count * 8UL,
-			       &head.kernel_blob))
-			return false;
-		packer->segment->file_bytes += (frames + 2) * sizeof(uint64_t);
-	}
-	packer->event.head = head;
 	if (event->kind == EVENT_ENTER)
 		return pack_enter(packer, event);
 	return event->kind == EVENT_EXIT ? pack_exit(packer, event) : pack_records(packer, event);
@@ -309,119 +307,129 @@ struct segment_reader {
 	struct perf_metadata metadata;
 	struct decode_space space;
 	struct history history;
-	struct packed_event event;
+	uint64_t words[MAX_WORDS];
 };
 
-static inline uint64_t take_number(struct segment_reader *reader, size_t bytes)
+/* Rows are followed by 8 bytes of room. */
+static inline uint64_t take_number(const uint8_t **in, size_t bytes)
 {
-	uint64_t value = 0;
+	uint64_t value;
 
-	for (size_t i = 0; i < bytes; i++)
-		value |= (uint64_t)*reader->in++ << 8 * i;
-	return value;
+	memcpy(&value, *in, sizeof(value));
+	*in += bytes;
+	return value & UINT64_MAX >> (64 - 8 * bytes);
 }
 
-static void take_row(struct segment_reader *reader, size_t first_word)
+static inline const uint64_t *take_row(struct segment_reader *reader)
 {
-	uint16_t tag = take_number(reader, 2);
+	const uint8_t *in = reader->in;
+	uint16_t tag = take_number(&in, 2);
 	uint64_t *row = reader->history.rows[tag % SLOTS];
 
-	reader->history.time_ns ^= take_number(reader, (tag >> SLOT_BITS) % 8 + 1);
-	for (unsigned int mask = tag & HAS_MASK ? take_number(reader, 2) : 0; mask;
-	     mask &= mask - 1)
-		row[__builtin_ctz(mask)] ^= take_number(reader, take_number(reader, 1) + 1);
-	memcpy((uint8_t *)&reader->event + first_word * sizeof(*row), row,
-	       ROW_WORDS * sizeof(*row));
+	reader->history.time_ns ^= take_number(&in, (tag >> SLOT_BITS) % 8 + 1);
+	for (unsigned int mask = tag & HAS_MASK ? take_number(&in, 2) : 0; mask; mask &= mask - 1)
+		row[__builtin_ctz(mask)] ^= take_number(&in, take_number(&in, 1) + 1);
+	reader->in = in;
+	return row;
 }
 
-static struct details unpack_details(const struct segment *segment, struct details packed)
+static inline struct details unpack_details(const struct segment *segment, uint64_t index)
 {
-	const uint64_t *blob = &segment->blobs.items[packed.bytes];
+	const uint64_t *blob = &segment->blobs.items[index];
 
 	return (struct details){ (const char *)(blob + 1), *blob };
 }
 
-/* Puts back what the head holds. */
-static int send(struct segment_reader *reader, struct event *event, struct cb_error *err)
+static inline void unpack_chain(const struct segment *segment, const uint64_t *words,
+				struct chain *chain)
 {
-	const struct head *head = &reader->event.head;
-	const uint64_t *user = &reader->segment->blobs.items[head->user_blob];
-	const uint64_t *kernel = &reader->segment->blobs.items[head->kernel_blob];
+	const uint64_t *user = &segment->blobs.items[(uint32_t)words[WORD_BLOBS]];
+	const uint64_t *kernel = &segment->blobs.items[words[WORD_BLOBS] >> 32];
 
-	event->chain = (struct chain){ .kernel = kernel + 1,
-				       .user = user + 1,
-				       .kernel_count = *kernel / sizeof(*kernel),
-				       .user_count = *user / sizeof(*user),
-				       .state = head->stack_state,
-				       .leaf_is_exact = head->leaf_is_exact,
-				       .user_id = head->user_blob ? (uintptr_t)user : 0 };
-	return sink_write(reader->sink, event, err);
+	*chain = (struct chain){ .kernel = kernel + 1,
+				 .user = user + 1,
+				 .kernel_count = *kernel / sizeof(*kernel),
+				 .user_count = *user / sizeof(*user),
+				 .state = words[WORD_KIND] >> 8 & STACK_STATE_MASK,
+				 .leaf_is_exact = words[WORD_KIND] >> 8 & STACK_LEAF_IS_EXACT,
+				 .user_id = *user ? (uintptr_t)user : 0 };
+}
+
+/* Has the results of the functions in decode.h. */
+static int decode_record(struct segment_reader *reader, const uint64_t **at, struct event *event,
+			 struct cb_error *err)
+{
+	struct perf_event_header header;
+	struct perf_sample sample;
+
+	memcpy(&header, *at, sizeof(header));
+
+	struct perf_record record = {
+		.type = header.type,
+		.misc = header.misc,
+		.bytes = (const uint8_t *)*at,
+		.size = header.size,
+		.body = cursor_over(*at + 1, header.size - sizeof(header), 0, false),
+	};
+
+	*at += header.size / sizeof(**at);
+	if (header.type != PERF_RECORD_SAMPLE)
+		return task_record_event(header.type, header.misc, &record.body, event);
+	TRY(sample_parse(&reader->metadata, &record, &sample, err));
+	return decode_own_sample(sample.attr->index, reader->abi, &record, &sample, &reader->space,
+				 event, err);
 }
 
 /* Of an event's records, one gives the event and any others are there for perf. */
-static int send_records(struct segment_reader *reader, struct event *event, struct cb_error *err)
+static int unpack_records(struct segment_reader *reader, const uint64_t *row, struct event *event,
+			  struct cb_error *err)
 {
-	const uint64_t *at = reader->event.records;
+	size_t count = (uint16_t)(row[WORD_KIND] >> 16);
+	int rc = 0;
 
-	for (const uint64_t *end = at + reader->event.head.body_words; at < end;) {
-		struct perf_event_header header;
-
-		memcpy(&header, at, sizeof(header));
-
-		struct perf_record record = {
-			.type = header.type,
-			.misc = header.misc,
-			.bytes = (const uint8_t *)at,
-			.size = header.size,
-			.body = cursor_over(at + 1, header.size - sizeof(header), 0, false),
-		};
-		struct perf_sample sample;
-		int rc = header.type != PERF_RECORD_SAMPLE
-				 ? task_record_event(header.type, header.misc, &record.body, event)
-				 : sample_parse(&reader->metadata, &record, &sample, err)
-					   ?: decode_own_sample(sample.attr->index, reader->abi, &record, &sample,
-								&reader->space, event, err);
-
-		if (rc)
-			return rc < 0 ? rc : send(reader, event, err);
-		at += header.size / sizeof(*at);
-	}
-	return 0;
+	for (size_t done = 0; done < count; done += ROW_WORDS)
+		memcpy(reader->words + done, done ? take_row(reader) : row,
+		       ROW_WORDS * sizeof(*row));
+	for (const uint64_t *at = reader->words + HEAD_WORDS;
+	     rc == 0 && at < reader->words + count;)
+		rc = decode_record(reader, &at, event, err);
+	unpack_chain(reader->segment, reader->words, &event->chain);
+	return rc > 0 ? sink_write(reader->sink, event, err) : rc;
 }
 
-static int unpack_event(struct segment_reader *reader, struct cb_error *err)
+static inline int unpack_event(struct segment_reader *reader, struct event *event,
+			       struct cb_error *err)
 {
-	const struct packed_event *packed = &reader->event;
-	const struct head *head = &packed->head;
+	const struct segment *segment = reader->segment;
+	const uint64_t *row = take_row(reader);
 
-	take_row(reader, 0);
-
-	struct event event = { head->kind, head->cpu, head->pid, head->tid,
-			       reader->history.time_ns };
-	size_t words = head->kind == EVENT_ENTER  ? ENTER_WORDS
-		       : head->kind == EVENT_EXIT ? EXIT_WORDS
-						  : WORDS_OF(struct head) + head->body_words;
-
-	for (size_t done = ROW_WORDS; done < words; done += ROW_WORDS)
-		take_row(reader, done);
-	if (head->kind == EVENT_ENTER) {
-		event.enter = packed->enter;
-		event.enter.start_ns = event.time_ns - packed->enter.start_ns;
-		event.enter.details = unpack_details(reader->segment, packed->enter.details);
-	} else if (head->kind == EVENT_EXIT) {
-		event.exit = packed->exit;
-		event.exit.end_ns = event.time_ns - packed->exit.end_ns;
-		event.exit.details = unpack_details(reader->segment, packed->exit.details);
+	event->kind = (uint8_t)row[WORD_KIND];
+	event->cpu = row[WORD_KIND] >> 32;
+	event->pid = row[WORD_TASK];
+	event->tid = row[WORD_TASK] >> 32;
+	event->time_ns = reader->history.time_ns;
+	if (event->kind == EVENT_ENTER) {
+		memcpy(&event->enter, row + HEAD_WORDS, sizeof(event->enter));
+		event->enter.start_ns = event->time_ns - row[WORD_OF(enter_event, start_ns)];
+		event->enter.details =
+			unpack_details(segment, row[WORD_OF(enter_event, details.bytes)]);
+	} else if (event->kind == EVENT_EXIT) {
+		memcpy(&event->exit, row + HEAD_WORDS, sizeof(event->exit));
+		event->exit.end_ns = event->time_ns - row[WORD_OF(exit_event, end_ns)];
+		event->exit.details =
+			unpack_details(segment, row[WORD_OF(exit_event, details.bytes)]);
 	} else {
-		return send_records(reader, &event, err);
+		return unpack_records(reader, row, event, err);
 	}
-	return send(reader, &event, err);
+	unpack_chain(segment, row, &event->chain);
+	return sink_write(reader->sink, event, err);
 }
 
 int segment_unpack(const struct segment *segment, const struct stream_info *info,
 		   const struct sink *sink, struct cb_error *err)
 {
 	scoped(free) struct segment_reader *reader = calloc(1, sizeof(*reader));
+	struct event event = {};
 
 	if (!reader)
 		return error_no_memory(err);
@@ -433,7 +441,7 @@ int segment_unpack(const struct segment *segment, const struct stream_info *info
 	int rc = schema_describe(&reader->metadata, info, false, err);
 
 	while (rc == 0 && (size_t)(reader->in - segment->rows.items) < segment->rows.count)
-		rc = unpack_event(reader, err);
+		rc = unpack_event(reader, &event, err);
 	metadata_deinit(&reader->metadata);
 	return rc;
 }

@@ -1,8 +1,10 @@
 """Made-up ring records go through the recorder's three threads, under the sanitizers."""
 
+from resource import RLIMIT_DATA, setrlimit
+
 import pytest
 
-from harness import call_counts, report
+from harness import BUILD, call_counts, callboard, report, run
 from replaying import replay
 
 SANITIZED = ["replay-asan", "replay-tsan"]
@@ -42,3 +44,16 @@ def test_a_rotated_file_has_names_that_were_first_seen_long_before(data):
 def test_a_summary_that_forgets_its_sums_keeps_its_counts(data, scenario):
     replay("summary", data, scenario, 50000, "replay-asan")
     assert call_counts(report(data)) == {"getppid": 50000}
+
+
+@pytest.mark.parametrize("mode, count", [("plain", 1), ("z", 0)])
+def test_a_recording_that_grows_fast_names_z_once(mode, count):
+    said = run(BUILD / "replay", mode, "/dev/null", "calls", 1_000_000).stderr
+    assert said.count("over 100 MB a second; -z") == count
+
+
+def test_too_much_for_optick_is_refused_in_little_memory(data):
+    replay("z", data, "calls", 11_800_000)
+    done = callboard("export", "--format", "optick", "-i", data, "-o", data.with_name("out"),
+                     status=1, preexec_fn=lambda: setrlimit(RLIMIT_DATA, (200 << 20, 200 << 20)))
+    assert "at most 2 GB" in done.stderr and not data.with_name("out").exists()

@@ -7,6 +7,7 @@
  * It prints the calls that came out, its peak memory and its CPU time.
  */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -135,6 +136,12 @@ static int feed(void *context, struct queue *queue, struct cb_error *err)
 
 static void say(const char *format, ...)
 {
+	va_list args;
+
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	fputc('\n', stderr);
 }
 
 static int record(struct run *run, const char *mode, const char *path, struct cb_error *err)

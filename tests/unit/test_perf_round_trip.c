@@ -435,6 +435,31 @@ static void huge_values_give_a_result_or_an_offset(void **state)
 	}
 }
 
+static int note_tick(void *context, const struct event *event, struct cb_error *err)
+{
+	if (event->kind == EVENT_TICK)
+		*(uint64_t *)context = event->time_ns;
+	return 0;
+}
+
+/* A name tells a reader nothing of time, so the end must be told although it is no later. */
+static void the_end_is_told_also_after_a_name(void **state)
+{
+	const struct event events[] = { { EVENT_TICK, .time_ns = 10 },
+					{ EVENT_NAME, .time_ns = 20, .name.module.path = "" } };
+	scoped(fd) int fd = -1;
+	scoped(perf_writer) struct perf_writer *writer = start_writing(0, &fd);
+	struct cb_error err;
+	uint64_t tick_ns = 0;
+	bool is_ours;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		assert_int_equal(perf_writer_write(writer, &events[i], &err), 0);
+	assert_int_equal(perf_writer_finish(writer, &err), 0);
+	assert_int_equal(read_into(fd, &(struct sink){ note_tick, &tick_ns }, &err, &is_ours), 0);
+	assert_int_equal(tick_ns, 20);
+}
+
 static void a_newer_version_is_refused_by_name(void **state)
 {
 	scoped(blob) struct blob flat = {};
@@ -506,6 +531,7 @@ int main(void)
 		cmocka_unit_test(every_field_returns_from_a_flight_recorders_memory),
 		cmocka_unit_test(every_truncation_gives_a_prefix_and_an_offset),
 		cmocka_unit_test(huge_values_give_a_result_or_an_offset),
+		cmocka_unit_test(the_end_is_told_also_after_a_name),
 		cmocka_unit_test(a_newer_version_is_refused_by_name),
 		cmocka_unit_test(text_beyond_a_record_is_cut_and_marked),
 	};

@@ -175,7 +175,7 @@ static int tick(struct perf_reader *reader, uint64_t time_ns, const struct sink 
 {
 	const struct event event = { .kind = EVENT_TICK, .time_ns = time_ns };
 
-	if (time_ns <= reader->now_ns)
+	if (!time_ns || time_ns < reader->now_ns)
 		return 0;
 	reader->now_ns = time_ns;
 	return sink_write(sink, &event, err);

@@ -269,7 +269,10 @@ static int end_data_at(struct record_writer *writer, uint64_t offset)
 	return write_at(writer, header, sizeof(*header), 0);
 }
 
-/* Overwrites what the file already holds, since space that we freed might go to others. */
+/*
+ * On a full disk, the features replace the last records. They overwrite blocks that the file has
+ * already, since another program might take any that we freed first.
+ */
 static void end_data_earlier(struct record_writer *writer)
 {
 	uint64_t count = writer->round_end_count;

@@ -3,7 +3,7 @@
 
 #include "formats/perf/own/schema.h"
 
-/* What the records of a thread repeat from its earlier events. */
+/* What the writer remembers of a thread, because later records repeat it. */
 struct thread_memory {
 	char comm[16];
 	uint64_t call_ip;	/* of its last entry */
