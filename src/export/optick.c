@@ -6,7 +6,7 @@
 
 #define TASK_UNINTERRUPTIBLE 2
 
-struct whereabouts {
+struct cpu_state {
 	bool is_known;
 	bool is_on_cpu;
 	uint32_t cpu;
@@ -14,17 +14,18 @@ struct whereabouts {
 
 struct optick {
 	struct optick_contents contents;
-	VEC(struct whereabouts) threads; /* by index */
+	VEC(struct cpu_state) threads; /* by index */
 	struct optick_size size;
 	const struct source *source; /* while only the size is checked */
 };
 
-static int add_turn(struct optick *optick, const struct traced_thread *thread, uint64_t time_ns,
-		    uint32_t cpu, uint8_t reason, struct cb_error *err)
+static int add_cpu_change(struct optick *optick, const struct traced_thread *thread,
+			  uint64_t time_ns, uint32_t cpu, uint8_t reason, struct cb_error *err)
 {
-	struct optick_turn turn = { time_ns, thread->index, min_u64(cpu, UINT8_MAX), reason };
+	struct optick_cpu_change change = { time_ns, thread->index, min_u64(cpu, UINT8_MAX),
+					    reason };
 
-	return vec_push(&optick->contents.turns, turn) ? 0 : error_no_memory(err);
+	return vec_push(&optick->contents.cpu_changes, change) ? 0 : error_no_memory(err);
 }
 
 static int on_span(void *context, const struct span *span, struct cb_error *err)
@@ -39,16 +40,17 @@ static int on_span(void *context, const struct span *span, struct cb_error *err)
 	if (!vec_cover(&optick->threads, index))
 		return error_no_memory(err);
 
-	struct whereabouts *last = &optick->threads.items[index];
+	struct cpu_state *last = &optick->threads.items[index];
 
 	if (last->is_known && !last->is_on_cpu && span->state == STATE_RUNNABLE &&
-	    !vec_push(&optick->contents.wake_ups, (struct optick_turn){ span->start_ns, index }))
+	    !vec_push(&optick->contents.wake_ups,
+		      (struct optick_cpu_change){ span->start_ns, index }))
 		return error_no_memory(err);
 	if (last->is_known && last->is_on_cpu == is_on)
 		return 0;
-	*last = (struct whereabouts){ true, is_on,
-				      is_on || !last->is_known ? span->cpu : last->cpu };
-	return add_turn(optick, span->thread, span->start_ns, last->cpu, is_on ? 0 : reason, err);
+	*last = (struct cpu_state){ true, is_on, is_on || !last->is_known ? span->cpu : last->cpu };
+	return add_cpu_change(optick, span->thread, span->start_ns, last->cpu, is_on ? 0 : reason,
+			      err);
 }
 
 static int stop_if_small(const struct optick *optick)
@@ -97,27 +99,27 @@ static int compare_with_occurrence(const void *key, const void *item)
 }
 
 /* Spans tell neither the two kinds of sleep apart nor of one that took no time. The switch does. */
-static bool refine_reason(struct optick_contents *contents, struct optick_turn *turn)
+static bool refine_reason(struct optick_contents *contents, struct optick_cpu_change *change)
 {
 	size_t count;
 	const struct occurrence *all =
-		callstack_pack_occurrences(&contents->pack, turn->thread_index, &count);
+		callstack_pack_occurrences(&contents->pack, change->thread_index, &count);
 	const struct occurrence *seen =
-		count ? bsearch(&turn->time_ns, all, count, sizeof(*all), compare_with_occurrence)
+		count ? bsearch(&change->time_ns, all, count, sizeof(*all), compare_with_occurrence)
 		      : NULL;
 
 	if (!seen || seen->reason != REASON_SWITCH || seen->preempted)
 		return true;
-	if (turn->reason == OPTICK_PREEMPTED && !vec_push(&contents->wake_ups, *turn))
+	if (change->reason == OPTICK_PREEMPTED && !vec_push(&contents->wake_ups, *change))
 		return false;
-	turn->reason = seen->task_state & TASK_UNINTERRUPTIBLE ? OPTICK_UNINTERRUPTIBLE
-							       : OPTICK_INTERRUPTIBLE;
+	change->reason = seen->task_state & TASK_UNINTERRUPTIBLE ? OPTICK_UNINTERRUPTIBLE
+								 : OPTICK_INTERRUPTIBLE;
 	return true;
 }
 
-static int compare_turns(const void *left, const void *right)
+static int compare_cpu_changes(const void *left, const void *right)
 {
-	const struct optick_turn *a = left, *b = right;
+	const struct optick_cpu_change *a = left, *b = right;
 
 	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(a->thread_index, b->thread_index);
 }
@@ -129,17 +131,17 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	const uint32_t header[] = { OPTICK_MAGIC, OPTICK_GZIP << 16 };
 	scoped(gzip) gzFile out = NULL;
 
-	vec_for_each(turn, &contents->turns)
-		if (turn->reason && !refine_reason(contents, turn))
+	vec_for_each(change, &contents->cpu_changes)
+		if (change->reason && !refine_reason(contents, change))
 			return error_no_memory(err);
 	for (uint32_t i = 0; i < correlator_totals(job->correlator)->threads; i++) {
 		const struct traced_thread *thread = correlator_thread(job->correlator, i);
 		uint32_t cpu = i < optick->threads.count ? optick->threads.items[i].cpu : 0;
 
 		if (thread->has_exited)
-			TRY(add_turn(optick, thread, thread->end_ns, cpu, OPTICK_DEAD, err));
+			TRY(add_cpu_change(optick, thread, thread->end_ns, cpu, OPTICK_DEAD, err));
 	}
-	vec_sort(&contents->turns, compare_turns);
+	vec_sort(&contents->cpu_changes, compare_cpu_changes);
 	contents->info = job->info;
 	contents->correlator = job->correlator;
 	fwrite(header, sizeof(header), 1, job->out);
@@ -154,7 +156,7 @@ static void deinit(void *state)
 
 	syscall_board_deinit(&optick->contents.board);
 	callstack_pack_deinit(&optick->contents.pack);
-	vec_deinit(&optick->contents.turns);
+	vec_deinit(&optick->contents.cpu_changes);
 	vec_deinit(&optick->contents.wake_ups);
 	vec_deinit(&optick->size.tag_bytes);
 	vec_deinit(&optick->threads);

@@ -158,8 +158,8 @@ static void put_board(struct writing *writing)
 	}
 	optick_put32(to, 0); /* threads outside the capture */
 	optick_put32(to, correlator_thread(correlator, writing->main_thread)->process->pid);
-	vec_for_each(turn, &to->contents->turns)
-		cpus = max_u64(cpus, turn->cpu + 1);
+	vec_for_each(change, &to->contents->cpu_changes)
+		cpus = max_u64(cpus, change->cpu + 1);
 	optick_put32(to, cpus);
 }
 
@@ -287,14 +287,14 @@ static void put_switches(struct writing *writing)
 {
 	struct optick_encoder *to = &writing->to;
 
-	optick_put32(to, to->contents->turns.count);
-	vec_for_each(turn, &to->contents->turns) {
-		uint64_t tid = to->tids.items[turn->thread_index];
+	optick_put32(to, to->contents->cpu_changes.count);
+	vec_for_each(change, &to->contents->cpu_changes) {
+		uint64_t tid = to->tids.items[change->thread_index];
 
-		optick_put64(to, turn->time_ns);
-		optick_put64(to, turn->reason ? tid : 0);
-		optick_put64(to, turn->reason ? 0 : tid);
-		optick_put(to, (uint8_t[]){ turn->cpu, turn->reason }, 2);
+		optick_put64(to, change->time_ns);
+		optick_put64(to, change->reason ? tid : 0);
+		optick_put64(to, change->reason ? 0 : tid);
+		optick_put(to, (uint8_t[]){ change->cpu, change->reason }, 2);
 	}
 }
 

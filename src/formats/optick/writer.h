@@ -9,7 +9,7 @@
 #include "model/syscall_board.h"
 
 /* A context switch: a thread came onto a CPU, left one, or ended. */
-struct optick_turn {
+struct optick_cpu_change {
 	uint64_t time_ns;
 	uint32_t thread_index;
 	uint8_t cpu;
@@ -21,8 +21,8 @@ struct optick_contents {
 	const struct correlator *correlator; /* finished, with its tasks kept */
 	struct syscall_board board;
 	struct callstack_pack pack;
-	VEC(struct optick_turn) turns; /* by time */
-	VEC(struct optick_turn) wake_ups;
+	VEC(struct optick_cpu_change) cpu_changes; /* by time */
+	VEC(struct optick_cpu_change) wake_ups;
 };
 
 /* The least that a capture's largest parts will take. All zeroes is the start. */

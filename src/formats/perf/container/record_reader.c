@@ -23,8 +23,8 @@ void record_reader_deinit(struct record_reader *reader)
 {
 	metadata_deinit(&reader->metadata);
 	blob_deinit(&reader->split);
-	ZSTD_freeDCtx(reader->unpacker.zstd);
-	free(reader->unpacker.buffer);
+	ZSTD_freeDCtx(reader->decompressor.zstd);
+	free(reader->decompressor.buffer);
 }
 
 int record_reader_warn(struct record_reader *reader, const char *format, ...)
@@ -84,20 +84,21 @@ static inline void place(struct perf_record *record, const uint8_t *bytes, uint6
 
 static int unpack_more(struct record_reader *reader)
 {
-	struct unpacker *unpacker = &reader->unpacker;
-	size_t kept = unpacker->end - unpacker->start;
-	ZSTD_outBuffer out = { unpacker->buffer, UNPACKED_BYTES, kept };
+	struct decompressor *decompressor = &reader->decompressor;
+	size_t kept = decompressor->end - decompressor->start;
+	ZSTD_outBuffer out = { decompressor->buffer, UNPACKED_BYTES, kept };
 
-	memmove(unpacker->buffer, unpacker->buffer + unpacker->start, kept);
-	if (ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &unpacker->packed)))
-		return stop(reader, unpacker->offset, "a compressed record is damaged");
-	unpacker->start = 0;
-	unpacker->end = out.pos;
-	unpacker->has_more = unpacker->packed.pos < unpacker->packed.size || out.pos == out.size;
-	unpacker->unpacked_bytes += out.pos - kept;
-	if (unpacker->unpacked_bytes >
-	    FREE_EXPANSION_BYTES + MAX_EXPANSION * unpacker->packed_bytes)
-		return stop(reader, unpacker->offset,
+	memmove(decompressor->buffer, decompressor->buffer + decompressor->start, kept);
+	if (ZSTD_isError(ZSTD_decompressStream(decompressor->zstd, &out, &decompressor->packed)))
+		return stop(reader, decompressor->offset, "a compressed record is damaged");
+	decompressor->start = 0;
+	decompressor->end = out.pos;
+	decompressor->has_more =
+		decompressor->packed.pos < decompressor->packed.size || out.pos == out.size;
+	decompressor->unpacked_bytes += out.pos - kept;
+	if (decompressor->unpacked_bytes >
+	    FREE_EXPANSION_BYTES + MAX_EXPANSION * decompressor->packed_bytes)
+		return stop(reader, decompressor->offset,
 			    "compressed records expand to over 4,096 times their size");
 	return 1;
 }
@@ -105,48 +106,48 @@ static int unpack_more(struct record_reader *reader)
 /* 1 for a record, 0 if more input is needed. A record may span compressed ones. */
 static int next_unpacked(struct record_reader *reader, struct perf_record *out)
 {
-	struct unpacker *unpacker = &reader->unpacker;
+	struct decompressor *decompressor = &reader->decompressor;
 
 	do {
-		const uint8_t *bytes = unpacker->buffer + unpacker->start;
-		size_t available = unpacker->end - unpacker->start;
+		const uint8_t *bytes = decompressor->buffer + decompressor->start;
+		size_t available = decompressor->end - decompressor->start;
 
 		if (available < HEADER_BYTES)
 			continue;
 		parse_header(bytes, reader->metadata.swap, out);
 		if (out->size < HEADER_BYTES || out->size > UINT16_MAX)
-			return stop(reader, unpacker->offset,
+			return stop(reader, decompressor->offset,
 				    "a compressed record holds one of an impossible size");
 		if (available < out->size)
 			continue;
-		place(out, bytes, unpacker->offset, reader->metadata.swap);
+		place(out, bytes, decompressor->offset, reader->metadata.swap);
 		out->was_compressed = true;
-		unpacker->start += out->size;
+		decompressor->start += out->size;
 		return 1;
-	} while (unpacker->has_more && unpack_more(reader));
+	} while (decompressor->has_more && unpack_more(reader));
 	return 0;
 }
 
 static int start_unpacking(struct record_reader *reader, const struct perf_record *record,
 			   struct cb_error *err)
 {
-	struct unpacker *unpacker = &reader->unpacker;
+	struct decompressor *decompressor = &reader->decompressor;
 	struct cursor in = record->body;
 	uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&in) : cursor_left(&in);
 	struct cursor packed = cursor_split(&in, size);
 
 	if (in.missing_bytes)
 		return stop(reader, record->offset, "a compressed record is damaged");
-	if (!unpacker->zstd) {
-		unpacker->buffer = malloc(UNPACKED_BYTES);
-		unpacker->zstd = unpacker->buffer ? ZSTD_createDCtx() : NULL;
-		if (!unpacker->zstd)
+	if (!decompressor->zstd) {
+		decompressor->buffer = malloc(UNPACKED_BYTES);
+		decompressor->zstd = decompressor->buffer ? ZSTD_createDCtx() : NULL;
+		if (!decompressor->zstd)
 			return error_no_memory(err);
 	}
-	unpacker->packed = (ZSTD_inBuffer){ packed.bytes, packed.size };
-	unpacker->has_more = true;
-	unpacker->offset = record->offset;
-	unpacker->packed_bytes += packed.size;
+	decompressor->packed = (ZSTD_inBuffer){ packed.bytes, packed.size };
+	decompressor->has_more = true;
+	decompressor->offset = record->offset;
+	decompressor->packed_bytes += packed.size;
 	return 1;
 }
 
@@ -297,11 +298,11 @@ static int take_with_payload(struct record_reader *reader, struct perf_record *r
 static int finish(struct record_reader *reader)
 {
 	const struct input *input = reader->input;
-	const struct unpacker *unpacker = &reader->unpacker;
+	const struct decompressor *decompressor = &reader->decompressor;
 	bool has_rest = input->is_seekable ? input->offset < min_u64(input->size, reader->data_end)
 					   : input_available(input);
 
-	if (has_rest || reader->missing_end || unpacker->start < unpacker->end)
+	if (has_rest || reader->missing_end || decompressor->start < decompressor->end)
 		return stop_at_end(reader, input->offset);
 	reader->is_done = true;
 	return 0;
@@ -333,7 +334,7 @@ static int next_in_file(struct record_reader *reader, struct perf_record *out, s
 
 int record_reader_next(struct record_reader *reader, struct perf_record *out, struct cb_error *err)
 {
-	int rc = reader->unpacker.zstd && !reader->is_done ? next_unpacked(reader, out) : 0;
+	int rc = reader->decompressor.zstd && !reader->is_done ? next_unpacked(reader, out) : 0;
 
 	if (rc == 0 && !reader->is_done)
 		rc = next_in_file(reader, out, err);

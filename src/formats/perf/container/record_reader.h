@@ -19,7 +19,7 @@ struct perf_record {
 	struct cursor body;	/* what follows the header, up to `size` */
 };
 
-struct unpacker {
+struct decompressor {
 	ZSTD_DCtx *zstd;
 	ZSTD_inBuffer packed; /* the rest of the current compressed record */
 	bool has_more;
@@ -45,7 +45,7 @@ struct record_reader {
 	const char *missing_end; /* why the file is known to be incomplete, or NULL */
 	uint8_t auxtrace[64];
 	struct blob split; /* simpleperf's record in pieces */
-	struct unpacker unpacker;
+	struct decompressor decompressor;
 };
 
 /* Whether a file that starts with these bytes is a perf.data of any version. */
