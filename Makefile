@@ -15,6 +15,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-init
 WARNINGS += $(if $(WERROR),-Werror)
 # We use snprintf to cut text short, which gcc warns of.
 WARNINGS += -Wno-unknown-warning-option -Wno-format-truncation
+# Headers that are shared with the BPF programs have pragmas for clang.
+WARNINGS += -Wno-unknown-pragmas
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP

@@ -45,11 +45,19 @@ test-programs: all $(UNIT_TESTS) $(FUZZERS) $(BUILD)/callboard-asan $(BUILD)/cal
 trixie:
 	scripts/in-debian trixie make demo static BUILD=$(BUILD)/trixie CFLAGS='$(CFLAGS)'
 
+.PHONY: test-without-root test-guests
+test-without-root:
+	$(PYTEST) tests --ignore=tests/live --ignore=tests/vm
+test-guests:
+	$(PYTEST) tests/vm
+
+# The live tests run alone: a busy neighbour can make the kernel skip hooks, and they count calls.
 test:
 	scripts/install-packages build test
 	$(MAKE) $(JOBS) test-programs
 	@$(GIVE_BACK)
-	$(PYTEST) tests; status=$$?; $(GIVE_BACK); exit $$status
+	$(MAKE) -j2 --keep-going --output-sync test-without-root test-guests; status=$$?; \
+		$(PYTEST) tests/live || status=$$?; $(GIVE_BACK); exit $$status
 
 demo:
 	scripts/install-packages build

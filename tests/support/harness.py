@@ -54,7 +54,10 @@ def workload(source, *flags, name=None):
     binary = BUILD / "workloads" / (name or source.stem)
     if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
         binary.parent.mkdir(parents=True, exist_ok=True)
+        # Another pytest may be building or running it too.
+        fresh = binary.with_name(f"{binary.name}.{os.getpid()}")
         run("g++" if source.suffix == ".cpp" else "gcc", "-O2", "-g", "-D_GNU_SOURCE", "-Wall",
             "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-fno-ipa-icf", "-pthread",
-            source, "-o", binary, *flags)
+            source, "-o", fresh, *flags)
+        fresh.replace(binary)
     return binary
