@@ -128,6 +128,7 @@ int on_exit(__u64 *args)
 		return 0;
 
 	struct pt_regs *regs = (void *)args[0];
+	__u64 result = args[1]; /* read once: a pointer into the context must not be kept */
 	struct current_call *call = &traced->call;
 	__s32 number = regs_syscall(regs);
 
@@ -140,11 +141,11 @@ int on_exit(__u64 *args)
 	}
 	if (call->state == CALL_NONE && !begin_at_exit(traced, task, regs))
 		return 0;
-	note_new_code(traced, args[1]);
+	note_new_code(traced, result);
 	if (call->plan.flags & PLAN_NEW_ROOT && traced->mode == TASK_TRACED)
 		announce_new_root(traced);
 	if (call->plan.flags & PLAN_AIO)
-		aio_call_ends(traced, args[1]);
+		aio_call_ends(traced, result);
 
 	__u8 state = call->state;
 	struct scratch *s = state == CALL_DROPPED ? NULL : scratch_for(SCRATCH_EXIT, traced);
@@ -154,9 +155,8 @@ int on_exit(__u64 *args)
 		return 0;
 
 	__u64 end_ns = bpf_ktime_get_ns();
-	__s64 ret = call->flags & RECORD_COMPAT && has_failed(call, (__s32)args[1])
-			    ? (__s32)args[1]
-			    : (__s64)args[1];
+	__s64 ret = call->flags & RECORD_COMPAT && has_failed(call, (__s32)result) ? (__s32)result
+										   : (__s64)result;
 
 	if (state == CALL_SENT || release_call(s, traced, ret, end_ns))
 		send_exit(s, call, ret, end_ns, state != CALL_SENT);

@@ -21,6 +21,13 @@ static json_t *describe_user(struct report *report, struct lock_user user)
 			       user.stack ?: correlator_stacks(report->correlator)->empty);
 }
 
+/* A sampled recording has only some of the short waits. */
+static json_t *with_waits(struct report *report, json_t *object, uint64_t count)
+{
+	return json_with(object, "count",
+			 report->info->is_sampled ? json_null() : json_integer(json_count(count)));
+}
+
 static json_t *describe_parties(struct report *report, const lock_parties *parties)
 {
 	json_t *rows = json_array();
@@ -29,7 +36,7 @@ static json_t *describe_parties(struct report *report, const lock_parties *parti
 		json_t *row = describe_user(report, (*party)->user);
 
 		row = json_with_count(row, "time_ns", (*party)->ns);
-		rows = json_with_item(rows, json_with_count(row, "count", (*party)->count));
+		rows = json_with_item(rows, with_waits(report, row, (*party)->count));
 	}
 	return rows;
 }
@@ -43,7 +50,7 @@ static json_t *describe_lock(struct report *report, const struct lock *lock)
 	row = json_with(row, "address",
 			lock->address ? json_sprintf("0x%" PRIx64, lock->address) : json_null());
 	row = json_with_count(row, "time_ns", lock->wait_ns);
-	row = json_with_count(row, "count", lock->waits);
+	row = with_waits(report, row, lock->waits);
 	row = json_with_count(row, "max_ns", lock->longest_ns);
 	row = json_with_count(row, "threads", lock->thread_count);
 	row = json_with_count(row, "held_outside_ns", lock->outside_ns);

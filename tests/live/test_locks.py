@@ -64,6 +64,17 @@ def test_a_lock_has_its_name_its_waiters_and_its_holders(data, tmp_path, mode, n
     assert lock["name"][-30:] in first_screen(data)
 
 
+@pytest.mark.parametrize("mode, name", [("mutex", "inventory"), ("flock", "shop.lock")])
+def test_a_sampled_recording_has_locks_and_holders(data, tmp_path, mode, name):
+    record(data, workload("waits/locks.c"), mode, *([tmp_path / name] if mode == "flock" else []),
+           flags=["--sampled"])
+    result = report(data)
+    lock, = real_locks(result).values()
+    assert lock["name"].endswith(name) and lock["count"] is None
+    assert time_under(result, lock["holders"], "restock") > 100e6
+    assert "--sampled" in callboard("report", "-i", data, "--by", "path").stdout
+
+
 def test_each_holder_is_blamed_for_its_own_share(data):
     """A waiter's predecessor is mostly sell(), but restock() holds the lock five times as long."""
     record(data, workload("waits/locks.c"), "mutex")
@@ -233,6 +244,11 @@ def assert_crossed(data):
 @pytest.mark.core
 def test_a_deadlock_from_before_we_attached(data):
     attach_when_stuck(data, [workload("crossed_locks.c")], 3, 0.3)
+    assert_crossed(data)
+
+
+def test_a_deadlock_in_a_sampled_recording(data):
+    record(data, "timeout", "1", workload("crossed_locks.c"), status=124, flags=["--sampled"])
     assert_crossed(data)
 
 

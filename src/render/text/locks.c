@@ -38,9 +38,12 @@ static void print_lock(struct report *report, FILE *out, const struct lock *lock
 {
 	fprintf(out, "\n%s  ", format_duration(lock->wait_ns).text);
 	text_print(out, lock_title(report, lock), NULL);
-	fprintf(out, ": %s wait%s by %s thread%s, longest %s\n", format_count(lock->waits).text,
-		plural(lock->waits), format_count(lock->thread_count).text,
-		plural(lock->thread_count), format_duration(lock->longest_ns).text);
+	if (!report->info->is_sampled)
+		fprintf(out, ": %s wait%s by %s thread%s, longest %s",
+			format_count(lock->waits).text, plural(lock->waits),
+			format_count(lock->thread_count).text, plural(lock->thread_count),
+			format_duration(lock->longest_ns).text);
+	fputc('\n', out);
 	print_parties(report, out, &lock->waiters, "waited in");
 	print_parties(report, out, &lock->holders, "held by");
 	if (lock->outside_ns)

@@ -71,8 +71,8 @@ void print_path(struct report *report, FILE *out)
 
 	report->ran_out_of_memory |= !path_parts_find(&report->waits, &path);
 	if (!path.process) {
-		fputs("\nNo critical path: this recording does not say who woke whom. Record with "
-		      "callboard,\nwithout --no-off-cpu or --summary.\n",
+		fputs("\nNo critical path: it needs every wait, with what ended it. Record with "
+		      "callboard,\nwithout --sampled, --summary or --no-off-cpu.\n",
 		      out);
 		return;
 	}
