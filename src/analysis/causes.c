@@ -200,11 +200,23 @@ static bool path_says_little(const struct report *report)
 	return little_ns >= rest_ns;
 }
 
+/* Goroutines pass work to each other without waking a thread, so the path loses their trail. */
+static bool path_is_of_goroutines(const struct report *report)
+{
+	uint64_t ns[2] = {};
+
+	intern_for_each(struct path_share, share, &report->path.shares)
+		if (share->key.row->process)
+			ns[share->key.row->process->has_goroutines] += share->ns;
+	return ns[true] > ns[false];
+}
+
 static enum cause_basis choose_basis(const struct report *report, uint64_t duration_ns)
 {
 	if (requests_matter(report, duration_ns) && path_says_little(report))
 		return BASIS_REQUESTS;
-	return report->path.shares.values.count ? BASIS_PATH : BASIS_THREADS;
+	return report->path.shares.values.count && !path_is_of_goroutines(report) ? BASIS_PATH
+										  : BASIS_THREADS;
 }
 
 static struct group_key by_kind(struct report *report, const struct part *part)

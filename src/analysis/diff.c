@@ -79,15 +79,26 @@ static void add_amount(struct amount *amount, const struct part *part)
 	}
 }
 
-static bool add_group(struct diff_table *table, const struct key_builder *key, enum side side,
-		      const struct group *group)
+/* NULL when out of memory. */
+static struct diff_row *find_row(struct diff_table *table, const struct key_builder *key)
 {
 	bool is_new;
+
+	table->rows.value_size = sizeof(struct diff_row);
+
 	struct diff_row *row =
 		key->has_failed ? NULL
 				: intern(&table->rows, key->bytes.items, key->bytes.count, &is_new);
 
-	if (!row || (is_new && !vec_push(&table->sorted, row)))
+	return row && (!is_new || vec_push(&table->sorted, row)) ? row : NULL;
+}
+
+static bool add_group(struct diff_table *table, const struct key_builder *key, enum side side,
+		      const struct group *group)
+{
+	struct diff_row *row = find_row(table, key);
+
+	if (!row)
 		return false;
 	row->is_syscall = !group->heaviest.activity;
 	vec_for_each(part, &group->parts)
@@ -124,6 +135,37 @@ static bool add_side(struct diff *diff, struct key_builder *key, enum side side)
 	return !report->ran_out_of_memory;
 }
 
+static bool add_causes(struct diff *diff, struct key_builder *key, enum side side)
+{
+	scoped(causes) struct causes causes = rank_causes(diff->reports[side]);
+
+	vec_for_each(group, &causes.ranks[RANK_LEADING].sorted) {
+		const struct group *cause = *group;
+		const char *names[] = { cause_on(cause), cause_kind_name(cause->heaviest.kind),
+					cause->key.object };
+		struct amount amount = { .calls = cause_count(cause), .ns = cause->weight };
+
+		key->bytes.count = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			add_name(key, names[i], strlen(names[i]));
+
+		struct diff_row *row = find_row(&diff->causes, key);
+
+		if (!row)
+			return false;
+		/* A cause's smaller parts, each on a file of its own, may have the same key as its
+		 * rest. */
+		if (!row->sides[side].heaviest)
+			row->sides[side].heaviest = cause_site(diff->reports[side], cause);
+		row->kind = cause->heaviest.kind;
+		row->sides[side].calls += amount.calls;
+		row->sides[side].ns += amount.ns;
+		diff->cause_totals[side].calls += amount.calls;
+		diff->cause_totals[side].ns += amount.ns;
+	}
+	return !diff->reports[side]->ran_out_of_memory;
+}
+
 /* 1 for a rise, -1 for a fall, and 0 within the noise. */
 static int direction(double old, double new, double whole)
 {
@@ -135,10 +177,9 @@ static int direction(double old, double new, double whole)
 	return new > old ? 1 : -1;
 }
 
-static unsigned find_changes(const struct diff *diff, const struct diff_row *row)
+static unsigned find_changes(const struct amount *totals, const struct diff_row *row)
 {
 	const struct amount *old = &row->sides[SIDE_OLD], *new = &row->sides[SIDE_NEW];
-	const struct amount *totals = diff->totals;
 	double whole_ns = (double)max_u64(totals[SIDE_OLD].ns, totals[SIDE_NEW].ns);
 	double whole_calls = (double)max_u64(totals[SIDE_OLD].calls, totals[SIDE_NEW].calls);
 	int frequency = direction((double)old->calls, (double)new->calls, whole_calls);
@@ -178,10 +219,10 @@ static int compare_rows(const void *left, const void *right)
 	return order ? order : compare_u64(intern_index(a), intern_index(b));
 }
 
-static void judge(const struct diff *diff, struct diff_table *table)
+static void judge(const struct amount *totals, struct diff_table *table)
 {
 	vec_for_each(row, &table->sorted)
-		(*row)->changes = find_changes(diff, *row);
+		(*row)->changes = find_changes(totals, *row);
 	vec_sort(&table->sorted, compare_rows);
 }
 
@@ -204,22 +245,28 @@ int diff_compare(struct diff *diff, struct cb_error *err)
 	struct key_builder key = {};
 	bool ok = true;
 
-	diff->activities.rows.value_size = sizeof(struct diff_row);
-	diff->stacks.rows.value_size = sizeof(struct diff_row);
 	for (enum side side = 0; side < SIDES; side++)
 		ok = ok && list_build_ids(diff->reports[side], &key.build_ids[side]);
 	for (enum side side = 0; side < SIDES; side++)
-		ok = ok && add_side(diff, &key, side);
+		ok = ok && add_side(diff, &key, side) && add_causes(diff, &key, side);
 	for (enum side side = 0; side < SIDES; side++)
 		intern_deinit(&key.build_ids[side]);
 	vec_deinit(&key.bytes);
-	judge(diff, &diff->activities);
-	judge(diff, &diff->stacks);
+	judge(diff->cause_totals, &diff->causes);
+	judge(diff->totals, &diff->activities);
+	judge(diff->totals, &diff->stacks);
+	/* Small causes come and go, and the other tables have them. */
+	vec_for_each(row, &diff->causes.sorted)
+		if (moved_ns(*row) <
+		    max_u64(diff->cause_totals[SIDE_OLD].ns, diff->cause_totals[SIDE_NEW].ns) / 20)
+			(*row)->changes = 0;
 	return ok ? 0 : error_no_memory(err);
 }
 
 void cleanup_diff(struct diff *diff)
 {
+	intern_deinit(&diff->causes.rows);
+	vec_deinit(&diff->causes.sorted);
 	intern_deinit(&diff->activities.rows);
 	intern_deinit(&diff->stacks.rows);
 	vec_deinit(&diff->activities.sorted);

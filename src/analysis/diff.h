@@ -1,7 +1,7 @@
-/* What changed between two recordings, by syscall and by stack. */
+/* What changed between two recordings, by cause, by syscall and by stack. */
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/causes.h"
 
 enum side {
 	SIDE_OLD,
@@ -26,10 +26,12 @@ struct amount {
 	uint64_t heaviest_ns;
 };
 
-/* Its key is the activity and then any functions, leaf first, each ending in a NUL. */
+/* Its key is the activity and then any functions, leaf first, each ending in a NUL. For a cause
+ * it is what the cause was on, its kind's name and its syscall. */
 struct diff_row {
 	bool is_syscall;
-	unsigned changes; /* enum change; none within the noise */
+	enum cause_kind kind; /* of a cause */
+	unsigned changes;     /* enum change; none within the noise */
 	struct amount sides[SIDES];
 };
 
@@ -42,6 +44,8 @@ struct diff_table {
 struct diff {
 	struct report *reports[SIDES];
 	struct amount totals[SIDES];
+	struct amount cause_totals[SIDES];
+	struct diff_table causes;
 	struct diff_table activities;
 	struct diff_table stacks;
 };

@@ -225,9 +225,15 @@ bool path_shares_finish(struct path_shares *path)
 		    !share_periods(path, log, RUNNABLE_TIME))
 			return false;
 	}
-	intern_for_each(struct profile_row, row, &path->profile->rows)
-		if (path_ns.items[intern_index(row)] > row_blocked_ns(row) / 2)
+	intern_for_each(struct profile_row, row, &path->profile->rows) {
+		uint64_t ns = path_ns.items[intern_index(row)];
+		/* A goroutine may move to a thread that had been idle, and take the path there. */
+		bool is_spare_thread = row->process && row->process->has_goroutines &&
+				       row->process->busy_ns > ns / 2;
+
+		if (ns > row_blocked_ns(row) / 2 && !is_spare_thread)
 			row->purpose = PURPOSE_CAUSE;
+	}
 	return true;
 }
 

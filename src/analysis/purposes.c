@@ -137,6 +137,7 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 {
 	struct process_work *process = thread->process;
 
+	process->has_goroutines |= call->goroutine != 0;
 	thread->call = call;
 	thread->counted_ns = 0;
 	thread->sent_ns = 0;

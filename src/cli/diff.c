@@ -54,7 +54,7 @@ int cmd_diff(int argc, char **argv)
 	static const struct argp parser = {
 		NULL, parse_flag, "OLD NEW",
 		"Shows what got slower, more frequent or new between two recordings of the same "
-		"work, by syscall and by stack. Stacks are matched by function names, so the "
+		"work, by cause, syscall and stack. Stacks are matched by function names, so the "
 		"builds "
 		"may differ.",
 		children
