@@ -18,7 +18,7 @@ CHOICES = {
     "--by": "cause peer request syscall stack file process thread container",
     "--format": "folded pprof trace-event optick xray seccomp",
     "--unwind": "kernel user none",
-    "--weight": "wall cpu blocked calls idle busy operations",
+    "--weight": "wall cpu blocked calls idle busy causes operations",
 }
 ZSH_ACTIONS = {"FILE": "_files", "PATH": "_files", "PROGRAM": "_files", "PID,...": "_pids",
                "NAME[:GROUP]": "_users"}

@@ -44,6 +44,11 @@ static bool blocked_outside(const struct profile_row *row, uint64_t *weight)
 	return (*weight = row->tally.ns[STATE_BLOCKED_OUTSIDE]);
 }
 
+static bool in_gap(const struct profile_row *row, uint64_t *weight)
+{
+	return (*weight = row->tally.ns[STATE_UNKNOWN]);
+}
+
 const char USER_CODE[] = "user code";
 const char RUNNING[] = "running";
 
@@ -70,6 +75,7 @@ void select_activities(struct report *report, enum cpu_waits cpu_waits, struct p
 	select_parts(report, profile,
 		     cpu_waits == CPU_WAITS_APART ? wait_for_cpu : other_wait_for_cpu,
 		     "waiting for a CPU", parts);
+	select_parts(report, profile, in_gap, "unknown: events were lost", parts);
 	select_parts(report, profile, blocked_outside,
 		     sees_calls ? "blocked outside any call" : "blocked", parts);
 }

@@ -35,7 +35,7 @@ const char *cause_kind_name(enum cause_kind kind)
 		[CAUSE_CHILD] = "child",	 [CAUSE_PIPE] = "pipe",
 		[CAUSE_INPUT] = "input",	 [CAUSE_NO_CPU] = "no_cpu",
 		[CAUSE_THROTTLED] = "throttled", [CAUSE_FAULT] = "major_fault",
-		[CAUSE_BLOCKED] = "blocked",
+		[CAUSE_BLOCKED] = "blocked",	 [CAUSE_LOST] = "lost",
 	};
 
 	return names[kind];
@@ -85,11 +85,25 @@ const char *cause_subject(const struct profile_row *row, enum cause_kind kind)
 	return kind == row->key.reason.kind && row->key.reason.on ? row->key.reason.on : "";
 }
 
+static bool is_deadlocked(const struct report *report, const struct profile_row *row)
+{
+	vec_for_each(deadlock, &report->waits.deadlocks)
+		vec_for_each(link, &deadlock->links)
+			if (link->lock && link->waiter.stack->user == row->key.stack &&
+			    row->key.reason.on && !strcmp(link->lock->name, row->key.reason.on))
+				return true;
+	return false;
+}
+
 static void add_part(struct ranking *ranking, enum cause_rank rank, struct part part)
 {
 	if (!part.weight || (part.row->is_overruled && part.row->purpose == PURPOSE_IDLE))
 		return;
 	part.on = report_intern(ranking->report, part.on ?: cause_subject(part.row, part.kind));
+	if (part.kind == CAUSE_LOCK && is_deadlocked(ranking->report, part.row)) {
+		part.kind = CAUSE_DEADLOCK;
+		rank = RANK_LEADING;
+	}
 	ranking->report->ran_out_of_memory |= !vec_push(&ranking->parts[rank], part);
 }
 
@@ -128,7 +142,7 @@ static void add_row(struct ranking *ranking, const struct profile_row *row)
 
 	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
 		bool is_wait = state == STATE_BLOCKED_IN_CALL || state == STATE_IN_CALL ||
-			       state == STATE_BLOCKED_OUTSIDE;
+			       state == STATE_BLOCKED_OUTSIDE || state == STATE_UNKNOWN;
 		struct part part = { row, row->tally.ns[state],
 				     .kind = row_cause_kind(row, state) };
 
@@ -310,6 +324,14 @@ static bool waits_for_work(const struct report *report)
 	return false;
 }
 
+static bool has_gaps(const struct causes *causes)
+{
+	vec_for_each(cause, &causes->ranks[RANK_UNKNOWN].sorted)
+		if ((*cause)->heaviest.kind == CAUSE_LOST)
+			return true;
+	return false;
+}
+
 struct causes rank_causes(struct report *report)
 {
 	return rank_causes_by(report, choose_basis(report, duration_of(report)));
@@ -336,7 +358,8 @@ struct causes rank_causes_by(struct report *report, enum cause_basis basis)
 	causes.is_quiet = basis != BASIS_REQUESTS && report->info->has_switches &&
 			  !report->profile.is_filtered &&
 			  causes.work_ns < duration_of(report) / IDLE_DIVISOR;
-	causes.is_idle = causes.is_quiet && (!causes.ns[RANK_UNKNOWN] || waits_for_work(report));
+	causes.is_idle = causes.is_quiet && !has_gaps(&causes) &&
+			 (!causes.ns[RANK_UNKNOWN] || waits_for_work(report));
 	return causes;
 }
 
@@ -387,7 +410,7 @@ static struct group_key by_culprit(struct report *report, const struct part *par
 {
 	const struct row_reason *reason = &part->row->key.reason;
 
-	if (part->kind != reason->kind || !reason->by_name)
+	if ((part->kind != reason->kind && part->kind != CAUSE_DEADLOCK) || !reason->by_name)
 		return (struct group_key){};
 	return (struct group_key){ NULL, reason->by_stack ?: (const void *)reason->by_name };
 }

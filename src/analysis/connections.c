@@ -30,6 +30,7 @@ struct connection {
 	uint64_t start_ns;
 	uint64_t polled_ns; /* the thread's, at the start or at the last bytes received */
 	uint64_t own_ns;    /* in calls on this socket since then */
+	char first_line[FIRST_LINE_BYTES];
 	TAILQ_ENTRY(connection) link;
 };
 
@@ -72,6 +73,12 @@ static void set_listed(struct connections *table, struct process_work *process,
 static void begin(struct connections *table, struct thread_work *thread,
 		  struct connection *connection, const struct call *call, uint64_t time_ns)
 {
+	struct call_text parts = call_parts(call);
+
+	/* The body of a request may come after its first line. */
+	if (table->has_contents && !(connection->is_open && connection->side == SIDE_SERVER) &&
+	    !call_first_line(&parts, connection->first_line, FIRST_LINE_BYTES))
+		*connection->first_line = '\0';
 	set_listed(table, thread->process, connection, false, time_ns);
 	connection->is_open = true;
 	connection->thread_index = thread->index;
@@ -128,6 +135,24 @@ static uint64_t waited_ns(const struct connections *table, const struct process_
 				   (sender ? sender->polled_ns - connection->polled_ns : 0));
 }
 
+static void keep_first_line(struct connections *table, const struct connection *connection)
+{
+	size_t index = intern_index(connection->row);
+	char *line = map_get(&table->first_lines, index)
+			     ?: map_add_zeroed(&table->first_lines, index, FIRST_LINE_BYTES);
+
+	table->is_out_of_memory |= !line;
+	if (line)
+		memcpy(line, connection->first_line, FIRST_LINE_BYTES);
+}
+
+const char *connections_first_line(const struct connections *table, const struct profile_row *row)
+{
+	bool is_exchange = intern_find(&table->exchanges, &row->key, sizeof(row->key)) == row;
+
+	return (is_exchange ? map_get(&table->first_lines, intern_index(row)) : NULL) ?: "";
+}
+
 /* `receiver` is NULL if no reply came. */
 static void end_exchange(struct connections *table, struct process_work *process,
 			 struct connection *connection, const struct thread_work *receiver,
@@ -142,6 +167,9 @@ static void end_exchange(struct connections *table, struct process_work *process
 	/* A last word before closing, such as TLS's alert, expects no reply. */
 	if (!receiver && !was_awaited)
 		return;
+	if (*connection->first_line &&
+	    less_or_zero(time_ns, connection->start_ns) > tally->latency.max_ns)
+		keep_first_line(table, connection);
 	tally->calls++;
 	tally->unfinished += !receiver;
 	tally->ns[STATE_BLOCKED_IN_CALL] += ns;
@@ -301,15 +329,13 @@ static void keep_if_slow(struct connections *table, const struct process_work *p
 	for (; at && table->slowest.items[at - 1].ns < ns; at--)
 		table->slowest.items[at] = table->slowest.items[at - 1];
 	table->slowest.items[at] = (struct slow_request){
-		connection->address,
-		keep_address(table, socket_remote(connection->name)),
-		connection->comm,
-		connection->pid,
-		connection->tid,
-		connection->start_ns,
-		ns,
+		connection->address,  keep_address(table, socket_remote(connection->name)),
+		connection->comm,     "",
+		connection->pid,      connection->tid,
+		connection->start_ns, ns,
 		is_answered,
 	};
+	memcpy(table->slowest.items[at].first_line, connection->first_line, FIRST_LINE_BYTES);
 	explain_request(table, process, connection->thread_index, &table->slowest.items[at]);
 }
 
@@ -677,11 +703,11 @@ bool connections_polled(struct connections *table, struct thread_work *thread,
 	if (only->socket.role == SOCKET_ROLE_ACCEPTED && !only->wants_read)
 		*reason = (struct row_reason){ keep_address(table, only->socket.local),
 					       .kind = CAUSE_CLIENT };
-	else if (only->socket.role == SOCKET_ROLE_CONNECTED && count == 1 &&
+	else if (only->socket.role == SOCKET_ROLE_CONNECTED && (count == 1 || table->lacks_calls) &&
 		 !connections_last(thread))
 		blame_peer(
 			&(struct connection){ .address = keep_address(table, only->socket.remote) },
-			false, reason);
+			table->lacks_calls, reason);
 	else
 		return false;
 	return true;
@@ -720,6 +746,7 @@ void connections_deinit(struct connections *table)
 	rows_deinit(&table->exchanges);
 	rows_deinit(&table->requests);
 	vec_deinit(&table->slowest);
+	map_deinit(&table->first_lines, free);
 	intern_deinit(&table->addresses);
 	intern_deinit(&table->listeners);
 }

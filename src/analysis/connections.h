@@ -9,12 +9,14 @@
 #include "analysis/work.h"
 
 #define SLOWEST_REQUESTS 20
+#define FIRST_LINE_BYTES 80
 #define REQUEST_PARTS 3
 
 struct slow_request {
-	const char *on;	    /* the server's address */
-	const char *client; /* or "" */
-	const char *comm;   /* of the thread that received it */
+	const char *on;			   /* the server's address */
+	const char *client;		   /* or "" */
+	const char *comm;		   /* of the thread that received it */
+	char first_line[FIRST_LINE_BYTES]; /* with -s; or "" */
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t start_ns;
@@ -24,9 +26,11 @@ struct slow_request {
 	struct request_step parts[REQUEST_PARTS];
 };
 
-/* Set `work` and zero the rest. */
+/* Set the first three fields and zero the rest. */
 struct connections {
 	struct work *work;
+	bool lacks_calls;  /* it has samples of them */
+	bool has_contents; /* the recording has the start of what was sent */
 	/*
 	 * Rows by peer (the target), kind and sending stack. `calls` counts exchanges, `unfinished`
 	 * those without a reply, and `errors` failed connects; the latency is theirs. The blocked
@@ -36,6 +40,7 @@ struct connections {
 	struct intern requests;		  /* rows by the server's address, likewise */
 	VEC(struct slow_request) slowest; /* the slowest first */
 
+	struct map first_lines; /* of each exchange row's slowest, by the row's index */
 	struct intern addresses;
 	struct intern listeners;
 	uint64_t step_budget; /* how many steps may still be read to explain slow requests */
@@ -68,6 +73,9 @@ const struct profile_row *connections_last(const struct thread_work *thread);
 /* The thread could not run because the peer that it had just woken took its CPU. */
 const struct profile_row *connections_yield(struct thread_work *thread, uint64_t start_ns,
 					    uint64_t ns);
+
+/* With -s, how the slowest exchange of a row began. Otherwise "". */
+const char *connections_first_line(const struct connections *table, const struct profile_row *row);
 
 /* Notes what a thread did, to explain the slowest requests. */
 void connections_note_step(struct connections *table, struct thread_work *thread,

@@ -19,6 +19,8 @@ struct stay {
 void purposes_init(struct purposes *purposes, const struct stream_info *info, bool is_filtered)
 {
 	purposes->connections.work = &purposes->work;
+	purposes->connections.lacks_calls = info->is_sampled;
+	purposes->connections.has_contents = info->content_bytes;
 	purposes->has_switches = info->has_switches;
 	purposes->has_wakers = info->has_wakers;
 	purposes->saw_start = info->saw_start;
@@ -265,8 +267,8 @@ static struct row_reason judge_parking(struct purposes *purposes, struct thread_
 		return reason;
 	}
 	end_parking(purposes, thread, stay);
-	/* Without wakers there is no critical path to tell a command's timers from idle ones. */
-	if (kind == CAUSE_TIMER && purposes->saw_start && !purposes->has_wakers &&
+	/* Without a critical path, nothing else tells a command's timers from idle ones. */
+	if (kind == CAUSE_TIMER && purposes->saw_start && !purposes->has_path &&
 	    stay->thread->tid == stay->thread->process->pid)
 		purpose = PURPOSE_UNKNOWN;
 	return with_purpose(kind, purpose);
@@ -414,8 +416,10 @@ static struct row_reason complete(const struct thread_work *work,
 
 	if (reason.purpose == PURPOSE_UNKNOWN && client_of(work) && is_its_own_wait)
 		reason.purpose = PURPOSE_CAUSE;
-	if (reason.kind == CAUSE_SLEEP && work->is_event_loop && !work->process->has_goroutines)
+	if (reason.kind == CAUSE_SLEEP && work->is_event_loop && !work->process->has_goroutines) {
 		reason.on = "the event loop";
+		reason.purpose = reason.purpose == PURPOSE_UNKNOWN ? PURPOSE_CAUSE : reason.purpose;
+	}
 	reason.is_for_requests |= work->has_served || thread_is_helping(work);
 	reason.is_main_thread =
 		reason.purpose == PURPOSE_UNKNOWN && thread->tid == thread->process->pid;
@@ -489,6 +493,8 @@ struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_wo
 			     thread->waker.kind == WAKER_TIMER };
 	const struct profile_row *exchange;
 
+	if (charge->state == STATE_UNKNOWN)
+		return with_purpose(CAUSE_LOST, PURPOSE_UNKNOWN);
 	if (charge->state == STATE_USER || charge->state == STATE_KERNEL ||
 	    explain(purposes, thread, charge, &reason))
 		return complete(thread, charge->thread, reason);
@@ -574,7 +580,8 @@ void purposes_settle(struct purposes *purposes, struct intern *rows)
 	intern_for_each(struct profile_row, row, rows) {
 		const struct profile_row *exchange = row->key.reason.exchange;
 
-		if (row->key.reason.purpose == PURPOSE_UNKNOWN && row->process)
+		if (row->key.reason.purpose == PURPOSE_UNKNOWN && row->process &&
+		    row->key.reason.kind != CAUSE_LOST)
 			row->purpose = settle(purposes, row, &pipes);
 		/* What was sent turned out to expect no reply. */
 		if (exchange && !exchange->tally.calls && exchange->key.reason.kind == CAUSE_PEER &&

@@ -14,6 +14,7 @@ struct purposes {
 	struct connections connections;
 	struct intern names;
 	bool has_switches;
+	bool has_path; /* set it if the critical path will be put down to the rows */
 	bool has_wakers;
 	bool saw_start;
 	bool sees_every_call;

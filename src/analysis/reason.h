@@ -23,6 +23,7 @@ enum cause_kind {
 	CAUSE_THROTTLED, /* it could have run, and its cgroup had used up its quota */
 	CAUSE_FAULT,	 /* a major page fault; `on` is the file */
 	CAUSE_BLOCKED,	 /* outside any call, for another or an unknown reason */
+	CAUSE_LOST,	 /* the events that would tell were lost */
 	CAUSE_KINDS
 };
 

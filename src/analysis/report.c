@@ -183,8 +183,10 @@ void report_start(struct report *report, const struct stream_info *info)
 	}
 	report->profile.is_filtered = report->filter && *report->filter->description;
 	report_add_consumer(report, profile_consumer(&report->profile, info));
-	if (info->has_wakers && info->saw_start && !info->is_summary && !info->is_sampled &&
-	    !report->profile.is_filtered)
+	report->profile.purposes.has_path = info->has_wakers && info->saw_start &&
+					    !info->is_summary && !info->is_sampled &&
+					    !report->profile.is_filtered;
+	if (report->profile.purposes.has_path)
 		report_add_consumer(report, path_shares_consumer(&report->path, &report->profile));
 	report_add_consumer(report, signal_rows_consumer(&report->signals));
 	report_add_consumer(report, searches_consumer(&report->searches, &report->profile));

@@ -27,6 +27,8 @@ uint64_t row_weight(const struct profile_row *row, enum weight weight)
 		return row->key.operation && weight == WEIGHT_OPERATIONS
 			       ? row->tally.latency.total_ns
 			       : 0;
+	if (weight == WEIGHT_CAUSES)
+		return 0;
 	if (weight == WEIGHT_BUSY)
 		return tally_weight(&row->tally, WEIGHT_WALL) - idle_ns;
 	return weight == WEIGHT_IDLE ? idle_ns : tally_weight(&row->tally, weight);
@@ -80,7 +82,7 @@ enum cause_kind row_cause_kind(const struct profile_row *row, enum thread_state 
 {
 	enum cause_kind kind = row->key.reason.kind;
 
-	if (state == STATE_USER)
+	if (state == STATE_USER && kind != CAUSE_LOST)
 		return CAUSE_CODE;
 	/* Inside a call, the row's reason is that of the call. */
 	if (state == STATE_RUNNABLE && row->key.is_in_call && kind != CAUSE_THROTTLED)

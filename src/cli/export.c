@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
+#include "cli/purpose_flags.h"
 #include "cli/reading.h"
 #include "cli/result_file.h"
 #include "export/export.h"
@@ -22,6 +23,7 @@ struct options {
 	const char *output;
 	const struct export_format *format;
 	struct syscall_filter filter;
+	struct overrulings overrulings;
 	enum weight weight;
 	bool has_weight;
 	bool explains;
@@ -29,13 +31,10 @@ struct options {
 };
 
 static const char *const weights[WEIGHTS] = {
-	[WEIGHT_WALL] = "wall",
-	[WEIGHT_CPU] = "cpu",
-	[WEIGHT_BLOCKED] = "blocked",
-	[WEIGHT_CALLS] = "calls",
-	[WEIGHT_IDLE] = "idle",
-	[WEIGHT_BUSY] = "busy",
-	[WEIGHT_OPERATIONS] = "operations",
+	[WEIGHT_WALL] = "wall",	      [WEIGHT_CPU] = "cpu",
+	[WEIGHT_BLOCKED] = "blocked", [WEIGHT_CALLS] = "calls",
+	[WEIGHT_IDLE] = "idle",	      [WEIGHT_BUSY] = "busy",
+	[WEIGHT_CAUSES] = "causes",   [WEIGHT_OPERATIONS] = "operations",
 };
 
 static const struct argp_option flags[] = {
@@ -45,7 +44,8 @@ static const struct argp_option flags[] = {
 	{ "output", 'o', "FILE", 0, "Where to write; - for standard output" },
 	{ "format", 'f', "FORMAT", 0, "One of the formats below" },
 	{ "weight", KEY_WEIGHT, "WEIGHT", 0,
-	  "wall (default), cpu, blocked, idle, busy or operations (of io_uring and aio), in "
+	  "wall (default), cpu, blocked, idle, busy, causes or operations (of io_uring and aio), "
+	  "in "
 	  "nanoseconds, or calls: what folded "
 	  "counts, and what "
 	  "pprof shows first" },
@@ -82,7 +82,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->filter;
-		state->child_inputs[1] = &options->shows_native;
+		state->child_inputs[1] = &options->overrulings;
+		state->child_inputs[2] = &options->shows_native;
 		break;
 	case 'i':
 	case ARGP_KEY_ARG:
@@ -105,7 +106,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 			    !strcasecmp(value, weights[options->weight]))
 				return 0;
 		argp_error(state,
-			   "no weight named \"%s\"; use wall, cpu, blocked or calls, operations, "
+			   "no weight named \"%s\"; use wall, cpu, blocked or calls, causes, "
+			   "operations, "
 			   "or a part of "
 			   "wall: idle or busy",
 			   value);
@@ -202,6 +204,7 @@ static int convert(const struct options *options, struct reading *reading, struc
 	struct correlator_options correlation = { &options->filter, consumers,
 						  ARRAY_SIZE(consumers), .keeps_tasks = true };
 	scoped(report) struct report report = { .filter = &options->filter,
+						.overrulings = &options->overrulings,
 						.profile.by_thread = format->tells_threads_apart };
 
 	if (!state)
@@ -263,7 +266,9 @@ static int run(const struct options *options, struct cb_error *err)
 
 int cmd_export(int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &filter_flags }, { &native_flag }, {} };
+	static const struct argp_child children[] = {
+		{ &filter_flags }, { &purpose_flags }, { &native_flag }, {}
+	};
 	static const struct argp parser = {
 		flags,
 		parse_flag,

@@ -4,6 +4,7 @@
 #include "analysis/call_tree.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "render/cause_text.h"
 #include "syscalls/syscalls.h"
 
 struct folded {
@@ -12,11 +13,11 @@ struct folded {
 	struct map escaped; /* by a name's index */
 };
 
-static bool add_row(struct call_tree *tree, const struct profile_row *row, enum weight weight)
+/* Below `node`, which is NULL for the top. */
+static bool add_row(struct call_tree *tree, struct tree_node *node, const struct profile_row *row,
+		    uint64_t amount)
 {
 	const struct profile_key *key = &row->key;
-	uint64_t amount = row_weight(row, weight);
-	struct tree_node *node = NULL;
 
 	if (!amount)
 		return true;
@@ -32,6 +33,22 @@ static bool add_row(struct call_tree *tree, const struct profile_row *row, enum 
 		return false;
 	node->weight += amount;
 	return true;
+}
+
+static bool add_causes(struct call_tree *tree, struct report *report)
+{
+	scoped(causes) struct causes causes = rank_causes(report);
+
+	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted) {
+		struct tree_node *top = NULL;
+
+		if (!call_tree_enter(tree, &top, cause_title(report, *cause)))
+			return false;
+		vec_for_each(part, &(*cause)->parts)
+			if (!add_row(tree, top, part->row, part->weight))
+				return false;
+	}
+	return !report->ran_out_of_memory;
 }
 
 static const char *escaped_name(struct folded *folded, const struct tree_node *node)
@@ -70,8 +87,10 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	const struct intern *rows =
 		job->weight == WEIGHT_OPERATIONS ? &profile->operations : &profile->rows;
 
+	if (job->weight == WEIGHT_CAUSES && !add_causes(&folded->tree, job->report))
+		return error_no_memory(err);
 	intern_for_each(struct profile_row, row, rows)
-		if (!add_row(&folded->tree, row, job->weight))
+		if (!add_row(&folded->tree, NULL, row, row_weight(row, job->weight)))
 			return error_no_memory(err);
 	intern_for_each(struct tree_node, node, &folded->tree.nodes)
 		if (node->weight && !write_line(folded, node, job->out))

@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "export/gzip.h"
 #include "pprof.pb-c.h"
+#include "render/cause_text.h"
 #include "syscalls/syscalls.h"
 
 #define MAX_LINES 64 /* of one frame */
@@ -25,6 +26,7 @@ static const struct {
 	{ "blocked", "nanoseconds", WEIGHT_BLOCKED },
 	{ "idle", "nanoseconds", WEIGHT_IDLE },
 	{ "busy", "nanoseconds", WEIGHT_BUSY },
+	{ "causes", "nanoseconds", WEIGHT_CAUSES },
 	{ "operations", "nanoseconds", WEIGHT_OPERATIONS },
 };
 
@@ -165,25 +167,31 @@ static void collect_frames(struct pprof *pprof, const struct profile_key *key)
 		push_name(pprof, INCOMPLETE_FRAME);
 }
 
-static void write_sample(struct pprof *pprof, const struct profile_row *row)
+/* A part of a cause is a sample of its own, with no other measure. `part` is NULL for a plain row.
+ */
+static void write_sample(struct pprof *pprof, const struct profile_row *row, const char *cause,
+			 const struct part *part)
 {
 	const struct profile_key *key = &row->key;
 	struct syscall_name syscall = syscall_name(key->syscall);
-	char pid[16], tid[16];
+	char pid[16] = "", tid[16] = "";
 	const char *texts[][2] = {
 		{ "syscall", key->is_in_call ? syscall.text : "" },
 		{ "thread", key->comm },
 		{ "container", key->container },
 		{ "pid", pid },
 		{ "tid", tid },
+		{ "cause", cause },
 	};
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Label labels[ARRAY_SIZE(texts)];
 	Pprof__Label *label_pointers[ARRAY_SIZE(texts)];
 	int64_t values[ARRAY_SIZE(measures)];
 
-	snprintf(pid, sizeof(pid), "%" PRIu32, key->thread->process->pid);
-	snprintf(tid, sizeof(tid), "%" PRIu32, key->thread->tid);
+	if (key->thread) {
+		snprintf(pid, sizeof(pid), "%" PRIu32, key->thread->process->pid);
+		snprintf(tid, sizeof(tid), "%" PRIu32, key->thread->tid);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		if (!*texts[i][1])
 			continue;
@@ -191,9 +199,13 @@ static void write_sample(struct pprof *pprof, const struct profile_row *row)
 		labels[i].key = string_index(pprof, texts[i][0]);
 		labels[i].text = string_index(pprof, texts[i][1]);
 	}
-	for (; sample.n_values < pprof->measure_count; sample.n_values++)
-		values[sample.n_values] =
-			(int64_t)row_weight(row, measures[sample.n_values].weight);
+	for (; sample.n_values < pprof->measure_count; sample.n_values++) {
+		enum weight weight = measures[sample.n_values].weight;
+
+		values[sample.n_values] = (int64_t)(!part ? row_weight(row, weight)
+						    : weight == WEIGHT_CAUSES ? part->weight
+									      : 0);
+	}
 	collect_frames(pprof, key);
 	sample.labels = label_pointers;
 	sample.values = values;
@@ -232,9 +244,18 @@ static int finish(void *state, const struct export_job *job, struct cb_error *er
 	TRY(gzip_open(job->out, &pprof->out, err));
 	write_head(pprof, job);
 	intern_for_each(struct profile_row, row, &job->report->profile.rows)
-		write_sample(pprof, row);
+		write_sample(pprof, row, "", NULL);
 	intern_for_each(struct profile_row, row, &job->report->profile.operations)
-		write_sample(pprof, row);
+		write_sample(pprof, row, "", NULL);
+
+	scoped(causes) struct causes causes = rank_causes(job->report);
+
+	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted) {
+		const char *title = cause_title(job->report, *cause);
+
+		vec_for_each(part, &(*cause)->parts)
+			write_sample(pprof, part->row, title, part);
+	}
 	TRY(gzip_close(pprof->out, err));
 	return pprof->is_out_of_memory ? error_no_memory(err) : 0;
 }

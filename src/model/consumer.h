@@ -96,6 +96,7 @@ enum thread_state {
 	STATE_RUNNABLE,	       /* waiting for a CPU, inside a call or not */
 	STATE_BLOCKED_OUTSIDE, /* a page fault, or stopped */
 	STATE_IN_CALL,	       /* running or not: only in a stream without switches */
+	STATE_UNKNOWN,	       /* events that would tell were lost */
 	THREAD_STATES
 };
 

@@ -40,6 +40,7 @@ static int on_thread_end(void *context, struct thread *task, struct cb_error *er
 		TRY(sampled_start_stretch(c, thread, NULL, time_ns, err));
 	if (thread->has_call)
 		time_ns = max_u64(time_ns, thread->last_in_call_ns);
+	TRY(gaps_check_end(c, thread, time_ns, err));
 	TRY(wall_stay_until(c, thread, time_ns, err));
 	TRY(calls_abandon(c, thread,
 			  thread->public.has_exited ? CALL_THREAD_ENDED : CALL_STILL_OPEN, time_ns,
@@ -170,6 +171,7 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 		return signals_take(c, event, err);
 	if (event->kind == EVENT_OPERATION)
 		return operations_take(c, event, err);
+	TRY(gaps_check_event(c, thread, event, err));
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));
 	thread->cpu = event->cpu;
@@ -314,6 +316,7 @@ void correlator_destroy(struct correlator *c)
 	stacks_deinit(&c->stacks);
 	intern_deinit(&c->sources);
 	vec_deinit(&c->consumers);
+	vec_deinit(&c->cpu_threads);
 	vec_deinit(&c->merged_details);
 	free(c);
 }

@@ -47,6 +47,7 @@ struct wall_clock {
 	} cpu_state;
 	uint64_t accounted_ns;
 	uint64_t unclaimed_cpu_ns; /* until a sample or the end of a call claims it */
+	uint64_t losses_seen;	   /* see gaps.c */
 	uint64_t off_since_ns;
 	enum place off_place;
 	bool was_preempted;
@@ -104,6 +105,7 @@ struct correlator {
 	bool wants_occurrences;
 
 	struct stream_totals totals;
+	VEC(const struct thread_track *) cpu_threads; /* the last seen on each; never followed */
 	struct processes processes;
 	struct stacks stacks;
 	struct intern sources;
@@ -156,6 +158,9 @@ int wall_switch_in(struct correlator *c, struct thread_track *thread, const stru
 /* Nothing changed up to `time_ns`. */
 int wall_stay_until(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
 		    struct cb_error *err);
+/* Nothing is known of the time up to `time_ns`, at which the thread is taken to be running. */
+int wall_cross_gap(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
+		   struct cb_error *err);
 /* Charges all that is held outside the open call. */
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err);
 /* The same for a stretch of a sampled stream, but for what may yet be told of a fault. */
@@ -192,3 +197,12 @@ int signals_take(struct correlator *c, const struct event *event, struct cb_erro
 /* operations.c */
 
 int operations_take(struct correlator *c, const struct event *event, struct cb_error *err);
+
+/* gaps.c: finds the stretches of a thread's life in which events of it were lost. */
+
+/* Before any other use of a thread's event. */
+int gaps_check_event(struct correlator *c, struct thread_track *thread, const struct event *event,
+		     struct cb_error *err);
+/* Before the end of the thread, or of the stream. */
+int gaps_check_end(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
+		   struct cb_error *err);

@@ -383,6 +383,17 @@ int wall_end_stretch(struct correlator *c, struct thread_track *thread, struct c
 	return close_ghost(c, thread, err);
 }
 
+int wall_cross_gap(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
+		   struct cb_error *err)
+{
+	uint64_t ns;
+
+	TRY(waits_end(c, thread, true, err));
+	TRY(advance(c, thread, STATE_UNKNOWN, time_ns, &ns, err));
+	thread->clock.cpu_state = CPU_ON;
+	return charge_outside(c, thread, c->stacks.empty, STATE_UNKNOWN, ns, err);
+}
+
 int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_error *err)
 {
 	TRY(waits_end(c, thread, false, err));

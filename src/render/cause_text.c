@@ -30,6 +30,7 @@ static const struct wording {
 	[CAUSE_NO_CPU] = { "", "waiting for a CPU, while others had them all" },
 	[CAUSE_THROTTLED] = { "", "throttled: the cgroup had used up its CPU quota" },
 	[CAUSE_FAULT] = { "major page faults on %s", "major page faults", "files" },
+	[CAUSE_LOST] = { "", "unknown: events were lost" },
 	[CAUSE_BLOCKED] = { "", "blocked outside any call: stopped, or in a page fault" },
 };
 

@@ -18,6 +18,7 @@ static json_t *with_split(json_t *object, const struct group *group)
 		[STATE_RUNNABLE] = "runnable_ns",
 		[STATE_BLOCKED_OUTSIDE] = "blocked_outside_ns",
 		[STATE_IN_CALL] = "unsplit_call_ns",
+		[STATE_UNKNOWN] = "unknown_ns",
 	};
 
 	object = json_with_count(object, "wall_ns", tally_weight(&group->tally, WEIGHT_WALL));

@@ -66,6 +66,9 @@ static json_t *describe_peer(struct report *report, const struct group *peer)
 						  "waited_ns", (*site)->weight),
 				  &(*site)->heaviest.row->key));
 	object = json_with_count(with_latency(object, &peer->tally), "waited_ns", peer->weight);
+	object = json_with(object, "first_line",
+			   text_or_null(connections_first_line(
+				   &report->profile.purposes.connections, peer->heaviest.row)));
 	object = json_with_count(object, "errors", peer->tally.errors);
 	return json_with(with_site(object, &cause_site(report, peer)->key), "stacks", stacks);
 }
@@ -84,11 +87,12 @@ static json_t *describe_slow_request(struct report *report, const struct slow_re
 		parts = json_with_item(
 			parts, with_site(row, &(part->row->key.reason.exchange ?: part->row)->key));
 	}
-	return json_pack("{sI sI so sI sI so sb so}", "start_ns", json_count(request->start_ns),
-			 "time_ns", json_count(request->ns), "client",
-			 text_or_null(request->client), "pid", json_count(request->pid), "tid",
-			 json_count(request->tid), "comm", json_text(request->comm), "is_answered",
-			 request->is_answered, "causes", parts);
+	return json_pack("{so sI sI so sI sI so sb so}", "first_line",
+			 text_or_null(request->first_line), "start_ns",
+			 json_count(request->start_ns), "time_ns", json_count(request->ns),
+			 "client", text_or_null(request->client), "pid", json_count(request->pid),
+			 "tid", json_count(request->tid), "comm", json_text(request->comm),
+			 "is_answered", request->is_answered, "causes", parts);
 }
 
 static json_t *describe_server(struct report *report, const struct group *server)

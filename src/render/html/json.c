@@ -4,13 +4,16 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "render/cause_text.h"
 #include "render/html/summary.h"
 #include "render/json_writer.h"
 #include "render/losses.h"
+#include "render/text/stack_text.h"
 #include "syscalls/syscalls.h"
 
 #define MAX_DEATHS_SHOWN 3
 #define MAX_TEXT_BYTES 500
+#define MAX_CAUSES 5
 
 struct encoding {
 	const struct page *page;
@@ -270,6 +273,8 @@ static json_t *encode_warnings(struct encoding *to, const char *damage)
 	if (page->report->info->content_bytes)
 		say(to, list,
 		    "Recorded with -s: calls show contents of buffers, which may be secret.");
+	if (page->report->info->trigger && *page->report->info->trigger)
+		say(to, list, "Written because: %s.", page->report->info->trigger);
 	if (damage)
 		say(to, list, "The file was read in part: %s.", damage);
 	for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
@@ -331,9 +336,53 @@ static json_t *encode_notes(struct encoding *to)
 	return list;
 }
 
+static json_t *encode_path(struct report *report, const char *who, const struct stack *stack)
+{
+	struct path_style style = { .comm = *who ? who : NULL, .lines = 1, .columns = 200 };
+
+	return text_of(stack && stack->count ? stack_path(report, stack, &style) : "", true);
+}
+
+static json_t *encode_cause(struct report *report, const struct causes *causes,
+			    const struct group *cause)
+{
+	const struct profile_key *site = &cause_site(report, cause)->key;
+	const struct profile_row *culprit = cause_culprit(report, cause);
+	const struct row_reason *by = culprit ? &culprit->key.reason : NULL;
+
+	return json_pack(
+		"{so sf so so so so}", "ns", number(cause->weight), "share",
+		(double)cause->weight / (double)causes->ns[RANK_LEADING], "title",
+		text_of(cause_title(report, cause), false), "details",
+		text_of(cause_details(report, causes, cause), false), "stack",
+		encode_path(report, site->comm, site->stack), "by",
+		encode_path(report,
+			    by ? report_label(report, "%s %s",
+					      by->kind == CAUSE_LOCK ? "held by" : "ended by",
+					      by->by_name)
+			       : "",
+			    by ? by->by_stack : NULL));
+}
+
 static void set(struct encoding *to, json_t *object, const char *key, json_t *value)
 {
 	to->has_failed |= json_object_set_new(object, key, value) < 0;
+}
+
+static void set_causes(struct encoding *to, json_t *data)
+{
+	struct report *report = to->page->report;
+	scoped(causes) struct causes causes = rank_causes(report);
+	json_t *list = json_array();
+
+	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted)
+		if (!causes.is_quiet && json_array_size(list) < MAX_CAUSES &&
+		    (*cause)->weight >= causes.ns[RANK_LEADING] / 40)
+			append(to, list, encode_cause(report, &causes, *cause));
+	set(to, data, "causesHeading",
+	    text_of(causes.is_quiet || json_array_size(list) ? causes_heading(report, &causes) : "",
+		    false));
+	set(to, data, "causes", list);
 }
 
 json_t *page_to_json(const struct page *page, const char *damage)
@@ -357,6 +406,7 @@ json_t *page_to_json(const struct page *page, const char *damage)
 	    number(stacks.of_calls[STACK_COMPLETE] + stacks.of_calls[STACK_INCOMPLETE]));
 	set(to, data, "wholeStacks", number(stacks.of_calls[STACK_COMPLETE]));
 	set(to, data, "lost", number(losses_in_scope(totals->lost)));
+	set_causes(to, data);
 	set(to, data, "warnings", encode_warnings(to, damage));
 	set(to, data, "notes", encode_notes(to));
 	/* Each of these uses the numbers of those before it. */

@@ -94,6 +94,7 @@ static void print_cause(struct report *report, FILE *out, const struct causes *c
 	else
 		print_paths(report, out, cause, stacks,
 			    stacks > CERTAIN_CAUSES ? 0 : cause->weight / 5, format_duration, NULL);
+	print_first_line(report, out, cause->heaviest.row);
 	print_culprit(report, out, cause);
 }
 

@@ -12,6 +12,21 @@ static const char *why_no_connections(const struct report *report)
 							: ": they are found only without a filter";
 }
 
+static void print_quoted(FILE *out, const char *margin, const char *line)
+{
+	if (!*line)
+		return;
+	fprintf(out, "%*s  \"", DETAIL_INDENT, margin);
+	text_print(out, line, "\"");
+	fputs("\"\n", out);
+}
+
+void print_first_line(struct report *report, FILE *out, const struct profile_row *exchange)
+{
+	print_quoted(out, "slowest",
+		     connections_first_line(&report->profile.purposes.connections, exchange));
+}
+
 void print_peers(struct report *report, FILE *out)
 {
 	static const struct column columns[] = {
@@ -46,6 +61,7 @@ void print_peers(struct report *report, FILE *out)
 			  peer->key.label);
 		print_paths(report, out, peer, rows_shown(report, SIZE_MAX, 3),
 			    report->top ? 0 : peer->weight / 20, format_duration, NULL);
+		print_first_line(report, out, peer->heaviest.row);
 	}
 	print_rows_left(out, peers.sorted.count, most);
 }
@@ -81,6 +97,7 @@ static void print_slowest(struct report *report, FILE *out)
 				     (double)less_or_zero(request->start_ns, start_ns) / NS_PER_S),
 			report_label(report, "%u %s", request->tid, request->comm), request->client,
 			request->is_answered ? "" : "(not answered)");
+		print_quoted(out, "", request->first_line);
 		for (size_t k = 0; k < REQUEST_PARTS; k++)
 			if (request->parts[k].row && request->parts[k].ns >= request->ns / 10)
 				print_request_part(report, out, &request->parts[k]);

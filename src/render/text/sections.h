@@ -16,6 +16,7 @@ void print_lesser_causes(struct report *report, FILE *out, const struct causes *
 void print_causes(struct report *report, FILE *out);
 
 /* connections.c */
+void print_first_line(struct report *report, FILE *out, const struct profile_row *exchange);
 void print_peers(struct report *report, FILE *out);
 void print_requests(struct report *report, FILE *out);
 

@@ -176,6 +176,8 @@ static void print_split(struct report *report, FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
 		fprintf(out, "%c %s %s", i ? ',' : ':', states[i].name,
 			format_share(states[i].ns, group->weight).text);
+	if (ns[STATE_UNKNOWN])
+		fprintf(out, ", unknown %s", format_share(ns[STATE_UNKNOWN], group->weight).text);
 	fputc('\n', out);
 }
 

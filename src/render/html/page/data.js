@@ -24,6 +24,14 @@ import { byId } from "./dom.js";
  * @property {string} text
  * @property {number[]} stack indexes in `names`, leaf first
  *
+ * @typedef {object} Cause
+ * @property {number} ns
+ * @property {number} share of the time of all leading causes
+ * @property {string} title
+ * @property {string} details
+ * @property {string} stack shortened, as in the text report
+ * @property {string} by the holder's or waker's, or ""
+ *
  * @typedef {object} Recording
  * @property {string} scope
  * @property {number} durationNs
@@ -33,6 +41,8 @@ import { byId } from "./dom.js";
  * @property {number} stacks calls with a stack of known state
  * @property {number} wholeStacks
  * @property {number} lost events of any kind
+ * @property {string} causesHeading
+ * @property {Cause[]} causes the leading ones, the heaviest first
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {string[]} names
@@ -60,6 +70,7 @@ export const STATES = [
   { label: "Waiting for a CPU", color: "--runnable", leaf: "[waiting for a CPU]" },
   { label: "Blocked outside calls", color: "--outside", weight: "blocked", leaf: "[blocked]" },
   { label: "In a call", color: "--in-call" },
+  { label: "Unknown: events were lost", color: "--in-call", leaf: "[events were lost]" },
   { label: "Waiting for work", color: "--idle", weight: "blocked" },
 ];
 

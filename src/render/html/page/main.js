@@ -7,7 +7,7 @@ import { onSelect, select, selection } from "./selection.js";
 import { startSlowest } from "./slowest.js";
 import { startTable } from "./table.js";
 import { startTimeline } from "./timeline.js";
-import { formatCount, formatDuration, formatMoment } from "./units.js";
+import { formatCount, formatDuration, formatMoment, formatPercent } from "./units.js";
 
 /** @param {number[]} values */
 function total(values) {
@@ -30,6 +30,18 @@ function drawHeader() {
     byId("facts").append(element("div", {}, element("dt", {}, label), element("dd", {}, value)));
   byId("warnings").append(...data.warnings.map((text) => element("li", {}, text)));
   byId("notes").append(...data.notes.map((text) => element("li", {}, text)));
+}
+
+function drawCauses() {
+  byId("causes-section").hidden = !data.causesHeading;
+  byId("causes-title").textContent = data.causesHeading;
+  byId("causes").append(...data.causes.map(({ ns, share, title, details, stack, by }) =>
+    element("li", { "data-ns": ns },
+      element("span", { class: "amount", style: `--share: ${share}` },
+        `${formatDuration(ns)}  ${formatPercent(share)}`),
+      element("div", {},
+        element("strong", {}, title), details ? `: ${details}` : "",
+        ...[stack, by].filter(Boolean).map((text) => element("code", {}, text))))));
 }
 
 function drawChips() {
@@ -83,6 +95,7 @@ function handleKey(event) {
 }
 
 drawHeader();
+drawCauses();
 onSelect(drawChips);
 startIdleSwitch();
 startTimeline();
