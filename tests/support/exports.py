@@ -2,9 +2,11 @@
 
 import collections
 import os
+import shutil
 
-from harness import callboard, record, report, run, workload
+from harness import ROOT, callboard, report, run
 
+KEPT = ROOT / "tests" / "files" / "recordings"  # see keep_recordings.py
 # A thread's name is the first 15 bytes.
 ODD_NAME = os.fsdecode(b"</script>;\n\"\x1b\xff<img src=x onerror=alert(1)><!--\\ 1")
 ODD_FUNCTION = os.fsdecode(b"f</script><script>alert(2)</script>;\n\"\x1b[2J\xfe\xc3\xa9 7")
@@ -15,15 +17,12 @@ SHOWN_FUNCTION = "f</script><script>alert(2)</script>;\\n\"\\x1b[2J\\xfeé 7"
 
 
 class Recording:
-    """A run of tests/workloads/odd_names.c, with its report."""
+    """A kept run of tests/workloads/odd_names.c, with its report."""
 
     def __init__(self, folder):
         self.folder = folder
         self.data = folder / "perf.data"
-        program = folder / "odd_names"
-        run("objcopy", "--strip-debug", f"--redefine-sym=odd_function={ODD_FUNCTION}",
-            workload("odd_names.c"), program)
-        record(self.data, program, ODD_NAME, cwd=folder)
+        shutil.copy(KEPT / "odd_names.data", self.data)
         self.report = report(self.data)
 
     def export(self, name, *flags):
@@ -50,3 +49,9 @@ def folded(data, *flags):
         stack, weight = line.rsplit(" ", 1)
         stacks[tuple(stack.split(";"))] += int(weight)
     return stacks
+
+
+def pprof(path, *flags):
+    done = run("go", "tool", "pprof", "-symbolize=none", *flags, path)
+    assert "\x1b" not in done.stdout
+    return done.stdout
