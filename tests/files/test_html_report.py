@@ -48,6 +48,13 @@ def test_totals_equal_the_report(page, recording):
     assert page.calls() == recording.by_syscall("calls")
 
 
+def test_it_leads_with_the_causes_of_the_report(page, recording):
+    top = recording.report["causes"][0]
+    assert page.texts("#causes strong")[0] == top["title"]
+    assert int(page.find("#causes li").get_attribute("data-ns")) == top["time_ns"]
+    assert "nap" in page.texts("#causes code")[0]
+
+
 def test_it_needs_nothing_but_itself(page):
     assert page.driver.execute_script("return performance.getEntriesByType('resource')") == []
     assert not re.search(r"https?://", page.path.read_text())

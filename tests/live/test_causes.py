@@ -314,3 +314,37 @@ def test_an_idle_server_is_idle(data, tmp_path, request, name):
 def test_an_idle_postgres_is_idle(data, database):
     with pytest.importorskip("psycopg2").connect(database.tcp):
         assert_idle(data, database.process)
+
+
+def test_time_across_a_loss_is_unknown(data):
+    record(data, workload("causes/gap.c"), 200, flags=["--buffer-size", "1M"], status=None)
+    result = report(data, "--by", "thread")
+    time = result["time"]
+    assert result["lost"]["syscalls"] > 100_000 and time["unknown_ns"] > 0.5e9
+    assert time["user_ns"] + time["kernel_ns"] <= os.cpu_count() * result["duration_ns"]
+    for thread in result["threads"]:
+        assert thread["wall_ns"] == thread["end_ns"] - thread["start_ns"]
+    assert not any("nap" in call["frames"] and call["syscall"] == "clock_nanosleep"
+                   for call in result["open_calls"])
+    text = callboard("report", "-i", data).stdout
+    assert "never returned" not in text and re.search(r", unknown [\d.]+%\n", text)
+
+
+@pytest.mark.needs("curl")
+def test_diff_names_the_peer_that_became_slow(tmp_path, data):
+    with upstream(0, 0.3) as address:
+        for path in tmp_path / "old.data", data:
+            record(path, *FIRST, "curl", "-s", "--noproxy", "*", address)
+    assert re.search(rf"By cause\n.*\n(.*CPU.*\n( {{12}}.*\n)+)?.*slower +replies from {address}\n",
+                     callboard("diff", tmp_path / "old.data", data).stdout)
+    causes = json.loads(callboard("diff", tmp_path / "old.data", data, "--json").stdout)["causes"]
+    assert [row["changes"] for row in causes if row["kind"] == "peer"] == [["slower"]]
+
+
+def test_with_contents_requests_and_round_trips_have_their_first_line(data, tmp_path, slow):
+    port = free_port()
+    with serving(port, *nginx(tmp_path, port, f"proxy_pass http://{slow}/quote;")) as server, \
+            recording(data, "-p", server.pid, "--children", "-s", "64"):
+        get(port, "/?user=7")
+    assert '"GET /quote?user=7 HTTP/1.0"' in top_cause(data)
+    assert '"GET /?user=7 HTTP/1.1"' in callboard("report", "-i", data, "--by", "request").stdout

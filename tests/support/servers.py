@@ -54,13 +54,15 @@ def serving(port, *command, **options):
 
 
 @contextlib.contextmanager
-def upstream(delay_s):
-    """An HTTP server in this process, so outside any recording. Yields its address."""
+def upstream(*delays_s):
+    """Yields the address of an HTTP server outside any recording. The last delay repeats."""
+    delays = iter(delays_s)
+
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def do_GET(self):
-            time.sleep(delay_s)
+            time.sleep(next(delays, delays_s[-1]))
             self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
 
         def log_message(self, *args):
