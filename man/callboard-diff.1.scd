@@ -12,7 +12,7 @@ callboard diff [OPTION...] OLD NEW
 
 # DESCRIPTION
 
-Shows what got slower, more frequent or new between two recordings of the same work, by syscall and by stack. Stacks are matched by function names, so the builds may differ.
+Shows what got slower, more frequent or new between two recordings of the same work, by cause, syscall and stack. Stacks are matched by function names, so the builds may differ.
 
 # OPTIONS
 

@@ -36,11 +36,17 @@ Formats:
 
 # OPTIONS
 
+*--busy=REGEX*
+	Waits under a function whose name matches are causes
+
 *-e, --trace=CALLS*
 	Only these syscalls, as in openat,%net,!futex. Takes names, open\*, /REGEX, all, and strace's classes: %file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat %fstat %%stat %statfs %fstatfs %%statfs. A ! excludes one item or, at the start, every item. signal=!SIGURG or signal=none hides signals. May be repeated
 
 *-f, --format=FORMAT*
 	One of the formats below
+
+*--idle=REGEX*
+	Waits under a function whose name matches are idle, and nothing under it is a cause
 
 *-i, --input=FILE*
 	A perf.data, an Optick capture or an XRay log (default: perf.data; - for standard input)
@@ -58,7 +64,7 @@ Formats:
 	Only calls that took at least TIME, such as 5ms
 
 *--weight=WEIGHT*
-	wall (default), cpu, blocked, idle, busy or operations (of io\_uring and aio), in nanoseconds, or calls: what folded counts, and what pprof shows first
+	wall (default), cpu, blocked, idle, busy, causes or operations (of io\_uring and aio), in nanoseconds, or calls: what folded counts, and what pprof shows first
 
 *--why*
 	With seccomp: give the first stack that needed each syscall

@@ -14,7 +14,7 @@ _callboard() {
 		[record]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --sampled --summary -s= --string-limit= --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
 		[trace]='-e= --trace= --native -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= -c --counts --duration= --events -i= --input= --json -k --stacks -o= --output= -s= --string-limit= --time-of-day --unwind= --user= --help'
 		[report]='--busy= --by= --html= --idle= -i= --input= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
-		[export]='-e= --trace= -f= --format= -i= --input= --native -o= --output= -P= --trace-path= --slower-than= --weight= --why -Z --failed --help'
+		[export]='--busy= -e= --trace= -f= --format= --idle= -i= --input= --native -o= --output= -P= --trace-path= --slower-than= --weight= --why -Z --failed --help'
 		[diff]='--busy= --idle= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
 		[dump]='--header -i= --input= --json --stats --help'
 		[repair]='-i= --input= -o= --output= --help'
@@ -37,7 +37,7 @@ _callboard() {
 		[--html]='_files'
 		[-f]='folded pprof trace-event optick xray seccomp'
 		[--format]='folded pprof trace-event optick xray seccomp'
-		[--weight]='wall cpu blocked calls idle busy operations'
+		[--weight]='wall cpu blocked calls idle busy causes operations'
 	)
 	# end of what `make manual` writes
 

@@ -117,10 +117,12 @@ report) flags=(
 	'*--failed[Only calls that returned an error]'
 ) ;;
 export) flags=(
+	'*--busy=[Waits under a function whose name matches are causes]:REGEX: '
 	'*-e+[Only these syscalls, as in openat,%net,!futex]:CALLS: '
 	'*--trace=[Only these syscalls, as in openat,%net,!futex]:CALLS: '
 	'*-f+[One of the formats below]:FORMAT:(folded pprof trace-event optick xray seccomp)'
 	'*--format=[One of the formats below]:FORMAT:(folded pprof trace-event optick xray seccomp)'
+	'*--idle=[Waits under a function whose name matches are idle, and nothing under it is a cause]:REGEX: '
 	'*-i+[A perf.data, an Optick capture or an XRay log (default\: perf.data; - for standard input)]:FILE:_files'
 	'*--input=[A perf.data, an Optick capture or an XRay log (default\: perf.data; - for standard input)]:FILE:_files'
 	'*--native[In stacks of Python, Java or JavaScript, also show the interpreter'\''s own frames]'
@@ -129,7 +131,7 @@ export) flags=(
 	'*-P+[Only calls on this file, or beneath this folder]:PATH:_files'
 	'*--trace-path=[Only calls on this file, or beneath this folder]:PATH:_files'
 	'*--slower-than=[Only calls that took at least TIME, such as 5ms]:TIME: '
-	'*--weight=[wall (default), cpu, blocked, idle, busy or operations (of io_uring and aio), in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls idle busy operations)'
+	'*--weight=[wall (default), cpu, blocked, idle, busy, causes or operations (of io_uring and aio), in nanoseconds, or calls\: what folded counts, and what pprof shows first]:WEIGHT:(wall cpu blocked calls idle busy causes operations)'
 	'*--why[With seccomp\: give the first stack that needed each syscall]'
 	'*-Z[Only calls that returned an error]'
 	'*--failed[Only calls that returned an error]'
