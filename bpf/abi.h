@@ -686,7 +686,10 @@ struct catch_request {
 struct task_record {
 	struct record_header header;
 	__u64 cgroup_id;
-	__u32 parent_pid;
+	union {
+		__u32 parent_pid;
+		__u32 program_key; /* for an exec: see runtime_abi.h */
+	};
 	__u32 parent_tid; /* for an exec, the thread's id before it */
 	__u32 mount_namespace;
 	union {

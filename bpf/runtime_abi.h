@@ -19,6 +19,12 @@ enum runtime_kind {
 	RUNTIME_KINDS
 };
 
+/*
+ * A process may end before the recorder hears of it. So the `runtimes` map also has layouts by the
+ * key of a program's file, which has this bit, and an exec of that file starts with a copy.
+ */
+#define PROGRAM_KEY (1U << 31)
+
 /* Where one process keeps what its reader needs. The `runtimes` map has these by pid. */
 struct runtime_layout {
 	__u32 kind;	   /* enum runtime_kind */

@@ -179,10 +179,10 @@ INLINE __u64 add_sleeper(struct scratch *s, struct task_struct *task, __u64 size
 	return size + sizeof(sleeper);
 }
 
-/* A child must not wait for the recorder to hear of it. The recorder removes the copy. */
-INLINE void inherit_runtime(__u32 parent_pid, __u32 pid)
+/* From a parent or a program, so as not to wait for the recorder. The recorder removes the copy. */
+INLINE void inherit_runtime(__u32 key, __u32 pid)
 {
-	struct runtime_layout *layout = pid != parent_pid ? layout_of(parent_pid) : NULL;
+	struct runtime_layout *layout = pid != key ? layout_of(key) : NULL;
 
 	if (layout)
 		bpf_map_update_elem(&runtimes, &pid, layout, BPF_ANY);

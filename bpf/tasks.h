@@ -202,6 +202,8 @@ int on_exec(__u64 *args)
 	record->unread_args = traced->call.state == CALL_HELD ? ~0U : traced->call.unread_args;
 	traced->call.unread_args = 0;
 	record->parent_tid = former_tid;
+	record->program_key = file_key_of(task->mm->exe_file->f_inode) | PROGRAM_KEY;
+	inherit_runtime(record->program_key, traced->pid);
 	describe_task(record, RECORD_EXEC, task, traced);
 	send_task(record, sizeof(*record) + bounded(size, 4 * TEXT_BYTES - 1));
 	return 0;

@@ -102,7 +102,8 @@ static int count_event(void *context, const struct event *event, struct cb_error
 	if (!counts->first_ns)
 		counts->first_ns = event->time_ns;
 	counts->last_ns = event->time_ns;
-	if (event->kind == EVENT_TICK && tracer->attached && recorder_is_attached(tracer->recorder))
+	if (event->kind == EVENT_TICK && tracer->attached &&
+	    recorder_is_attached(tracer->recorder, event->time_ns))
 		move(tracer->attached)(tracer->attached_context);
 	return 0;
 }

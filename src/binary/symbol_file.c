@@ -1,5 +1,11 @@
 #include "binary/symbol_file.h"
 
+#ifdef __x86_64__
+#define MACHINE EM_X86_64
+#else
+#define MACHINE EM_AARCH64
+#endif
+
 enum section {
 	SECTION_NONE,
 	SECTION_TEXT,
@@ -77,7 +83,7 @@ struct binary *symbol_file_finish(const struct symbol_file *file, const struct m
 		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 				       EV_CURRENT },
 			  .e_type = ET_DYN,
-			  .e_machine = ABI_NATIVE == ABI_X86_64 ? EM_X86_64 : EM_AARCH64,
+			  .e_machine = MACHINE,
 			  .e_version = EV_CURRENT,
 			  .e_phoff = offsetof(struct head, code),
 			  .e_shoff = offsetof(struct head, sections),

@@ -317,7 +317,7 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 	/* The second pass finds threads that were started behind the first. */
 	for (int pass = 0; pass < 2 && collector->command_fd < 0; pass++)
 		TRY(visit_tasks(collector, err));
-	__atomic_store_n(&collector->is_attached, true, __ATOMIC_RELEASE);
+	__atomic_store_n(&collector->attached_ns, collector->stream_ns, __ATOMIC_RELEASE);
 	TRY(tick(collector, false, err));
 	for (;;) {
 		plan_end(collector);

@@ -19,9 +19,9 @@ struct collector {
 	struct sideband sideband;
 	int epoll;
 	int wake_fd;
-	int command_fd;	  /* a pidfd, or -1 */
-	uint64_t end_ns;  /* atomic */
-	bool is_attached; /* atomic: every task that was in the scope at the start is traced */
+	int command_fd;	      /* a pidfd, or -1 */
+	uint64_t end_ns;      /* atomic */
+	uint64_t attached_ns; /* in the stream, when every running thread had been found; or 0 */
 	bool has_planned_end;
 	bool is_finishing; /* the rings are emptied for the last time, however full the queue */
 	uint64_t stream_ns;

@@ -216,9 +216,11 @@ int recorder_run(struct recorder *recorder, const struct sink *sink, struct cb_e
 	return rc;
 }
 
-bool recorder_is_attached(const struct recorder *recorder)
+bool recorder_is_attached(const struct recorder *recorder, uint64_t time_ns)
 {
-	return __atomic_load_n(&recorder->collector.is_attached, __ATOMIC_ACQUIRE);
+	uint64_t attached_ns = __atomic_load_n(&recorder->collector.attached_ns, __ATOMIC_ACQUIRE);
+
+	return attached_ns && time_ns >= attached_ns;
 }
 
 void recorder_stop(struct recorder *recorder, uint64_t delay_ns)

@@ -361,6 +361,7 @@ static int finish_exec(struct tracker *tracker, struct member_thread *thread,
 		TRY(begin_program(tracker, member, &comm, err));
 		member->is_stale = true;
 	}
+	TRY(runtimes_take_exec(tracker->runtimes, task, err));
 	member->has_new_program = member->has_jit = false;
 	member->owner = (struct perf_map_owner){ task->inner_pid, task->uid };
 	if (task->parent_tid != task->header.tid && map_get(&tracker->threads, task->parent_tid)) {

@@ -77,6 +77,11 @@ struct runtime {
 	enum language language;
 	const char *marker; /* a symbol that the file which holds the runtime exports */
 	/*
+	 * Optional: how the names of programs start that always load this runtime. It also says
+	 * that one run's layout serves the next, until that has its own.
+	 */
+	const char *program_prefix;
+	/*
 	 * The process has mapped that file, and `bias` turns the file's addresses into its own.
 	 * Sets `layout.words`, and `is_ready` if they are complete. False for an unknown version.
 	 */

@@ -20,8 +20,9 @@ static const struct runtime *const all_runtimes[] = { &python_runtime, &hotspot_
 struct runtimes {
 	struct runtimes_kernel kernel;
 	struct sink stream;
-	struct map processes;	/* struct runtime_process by pid */
-	struct map plain_files; /* a set of those that hold no runtime */
+	struct map processes;	 /* struct runtime_process by pid */
+	struct map program_keys; /* by pid, for programs that always hold their runtime */
+	struct map plain_files;	 /* a set of those that hold no runtime */
 	struct source_frames *source_frames[LANGUAGES];
 	uint64_t code_bytes;
 	struct crossing crossing;      /* its frames also serve a sleeper */
@@ -66,6 +67,7 @@ void runtimes_destroy(struct runtimes *runtimes)
 	if (!runtimes)
 		return;
 	map_deinit(&runtimes->processes, process_destroy);
+	map_deinit(&runtimes->program_keys, free);
 	map_deinit(&runtimes->plain_files, NULL);
 	for (size_t i = 0; i < LANGUAGES; i++)
 		source_frames_unref(runtimes->source_frames[i]);
@@ -99,11 +101,46 @@ void runtimes_tick(struct runtimes *runtimes)
 void runtimes_forget(struct runtimes *runtimes, uint32_t pid)
 {
 	struct runtime_process *process = map_remove(&runtimes->processes, pid);
+	scoped(free) uint32_t *key = map_remove(&runtimes->program_keys, pid);
 
-	if (!process)
-		return;
-	runtimes->kernel.set_layout(runtimes->kernel.context, pid, NULL);
-	process_destroy(process);
+	if (process || key)
+		runtimes->kernel.set_layout(runtimes->kernel.context, pid, NULL);
+	if (process)
+		process_destroy(process);
+}
+
+/* Lets the next run of a process's program start with its layout. */
+static void publish_for_program(struct runtimes *runtimes, uint32_t pid)
+{
+	const struct runtime_process *process = map_get(&runtimes->processes, pid);
+	const uint32_t *key = map_get(&runtimes->program_keys, pid);
+
+	if (key && process && process->is_ready && process->runtime->program_prefix)
+		runtimes->kernel.set_layout(runtimes->kernel.context, *key, &process->layout);
+}
+
+int runtimes_take_exec(struct runtimes *runtimes, const struct task_record *exec,
+		       struct cb_error *err)
+{
+	uint32_t pid = exec->header.pid;
+	bool is_listed = map_get(&runtimes->processes, pid);
+
+	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++) {
+		const char *prefix = all_runtimes[i]->program_prefix;
+
+		is_listed |= prefix && strncmp(exec->comm, prefix, strlen(prefix)) == 0;
+	}
+	if (!is_listed)
+		return 0;
+
+	uint32_t *key = map_get(&runtimes->program_keys, pid)
+				?: map_add_zeroed(&runtimes->program_keys, pid, sizeof(*key));
+
+	if (!key)
+		return error_no_memory(err);
+	*key = exec->program_key;
+	publish_for_program(runtimes, pid);
+	return 0;
 }
 
 static struct runtime_process *add_process(struct runtimes *runtimes, uint32_t pid,
@@ -229,6 +266,7 @@ static int take_mapping(struct runtimes *runtimes, const struct event *event, st
 		process_publish_layout(process);
 	else
 		runtimes_forget(runtimes, event->pid);
+	publish_for_program(runtimes, event->pid);
 	return 0;
 }
 

@@ -33,6 +33,10 @@ void runtimes_destroy(struct runtimes *runtimes); /* accepts NULL */
 /* Follows a traced process's forks and mappings, whose binaries have been opened. */
 int runtimes_take_event(struct runtimes *runtimes, const struct event *event, struct cb_error *err);
 
+/* The record comes after the mappings of the program itself, and before those of its libraries. */
+int runtimes_take_exec(struct runtimes *runtimes, const struct task_record *exec,
+		       struct cb_error *err);
+
 /* The process has ended, called exec or left the scope. */
 void runtimes_forget(struct runtimes *runtimes, uint32_t pid);
 

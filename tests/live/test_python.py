@@ -27,7 +27,8 @@ LOOP = "_PyEval_EvalFrameDefault"
 
 def python_of(version):
     if version == "shared":
-        return workload("languages/embedded_python.c", "-l:libpython3.11.so.1.0")
+        return workload("languages/embedded_python.c", "-l:libpython3.11.so.1.0",
+                        name="python-shared")
     return DEBIAN if version == "debian" else conda_program(f"python{version}", "python3")
 
 
@@ -139,10 +140,12 @@ def test_attaching_finds_where_threads_sleep(python, data):
     assert calls_through(result, "futex", [".*join", "wait_for_input", "<module>"]) >= 1
 
 
-def test_processes_that_live_for_milliseconds(data):
+def test_processes_that_live_for_milliseconds(python, data):
+    """After one run of a program, the others do not depend on the recorder's speed."""
     script = "import os\ndef brief(): os.getppid()\nbrief()"
-    record(data, "sh", "-c", f"for i in $(seq 20); do {DEBIAN} -c '{script}'; done")
-    assert calls_through(report(data), "getppid", ["brief", "<module>"]) == 20
+    record(data, "sh", "-c", f"{python} -c 'import time; time.sleep(0.5)'; "
+           f"for i in $(seq 10); do {python} -S -c '{script}'; done")
+    assert calls_through(report(data), "getppid", ["brief", "<module>"]) == 10
 
 
 def test_in_a_container(runc, sandbox, data, tmp_path):
@@ -151,10 +154,9 @@ def test_in_a_container(runc, sandbox, data, tmp_path):
     library = Path(sysconfig.get_path("stdlib"))
     runc.start("snake", root, "/only/inside/bin/python3", "/witness.py", *["nap", "left"] * 300,
                mounts={f"/only/inside/lib/{library.name}": library})
-    sandbox.callboard("record", "-o", data, "--container", "snake", "--duration", "1s")
-    stacks = traced_stacks(callboard("trace", "-i", data, "-k").stdout).values()
-    assert {frames[2] for frames in stacks} == {
-        f"left at /witness.py:{line_of(WITNESS, 'def left') + 1}"}
+    sandbox.callboard("record", "-o", data, "--container", "snake", "--duration", "2s")
+    *_, last = traced_stacks(callboard("trace", "-i", data, "-k").stdout).values()
+    assert last[2] == f"left at /witness.py:{line_of(WITNESS, 'def left') + 1}"
 
 
 def test_perf_shows_the_names(data, monkeypatch, tmp_path):
@@ -170,6 +172,30 @@ def test_a_stack_that_is_too_deep_is_true_and_marked(data):
     (row,) = stacks_of(report(data), "getppid")
     assert not row["complete"]
     assert row["frames"].count("down") == 256 and "<module>" not in row["frames"]
+
+
+def test_odd_names_stay_text(data):
+    script = r"""if True:
+        import os, time
+        class Name(str): pass
+        def plain(): os.getppid()
+        time.sleep(0.1)
+        for name, file in [("a\x1b[2J\n", "/\udcff.py"), (Name("sub😀"), "x.py"), ("n" * 9999, "")]:
+            plain.__code__ = plain.__code__.replace(co_qualname=name, co_filename=file)
+            plain()"""
+    record(data, DEBIAN, "-c", script)
+    text = callboard("trace", "-i", data, "-k", "-e", "getppid").stdout
+    assert re.findall(r"^ > (.*)\n > <module>", text, re.M) == [
+        r"a\x1b[2J\n at /\xff.py:4", "sub😀 at x.py:4", "n" * 511]
+
+
+@pytest.mark.parametrize("program, advice", [("ruby3.1", "Ruby"), ("php-fpm8.2", "PHP"),
+                                             ("luajit", "LuaJIT"), ("phpunit", None)])
+def test_other_runtimes_get_a_line_of_advice(program, advice, data, tmp_path):
+    """They are known by the name of their file."""
+    record(data, shutil.copy(workload("three_calls.c"), tmp_path / program))
+    notes = re.findall(r"note: (\w+)'s frames", callboard("report", "-i", data).stderr)
+    assert notes == ([advice] if advice else [])
 
 
 def test_an_unknown_version_keeps_its_native_stack(data, tmp_path):

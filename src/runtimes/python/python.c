@@ -26,7 +26,7 @@ static bool read_memory(struct runtime_walk *walk, void *to, __u64 size, __u64 f
 GLOBAL __u64 recall_contents(struct runtime_walk *walk, const struct python_layout *layout,
 			     struct python_buffers *buffers)
 {
-	return hash_contents(walk, layout, buffers);
+	return walk && layout && buffers ? hash_contents(walk, layout, buffers) : 0;
 }
 
 static struct python_layout *layout_of(struct runtime_process *process)
@@ -273,6 +273,7 @@ const struct runtime python_runtime = {
 	.kind = RUNTIME_PYTHON,
 	.language = LANGUAGE_PYTHON,
 	.marker = PYTHON_LOOP,
+	.program_prefix = "python",
 	.attach = attach,
 	.read_sleeper = read_sleeper,
 	.find_rule = find_trampoline_rule,
