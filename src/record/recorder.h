@@ -32,7 +32,7 @@ int recorder_start(struct recorder *recorder, struct cb_error *err);
  */
 int recorder_run(struct recorder *recorder, const struct sink *sink, struct cb_error *err);
 
-/* Whether every task of the scope has been found. A tick follows as soon as that is so. */
+/* Whether the stream has every task of the scope by then. A tick follows as soon as that is so. */
 bool recorder_is_attached(const struct recorder *recorder, uint64_t time_ns);
 
 /* Ends the run after a delay at the latest. Safe in any thread and in a signal handler. */

@@ -60,15 +60,27 @@ static uint32_t read_sleeper(struct runtime_process *process, uint64_t thread_po
 	return walk->frame_count;
 }
 
+static bool loop_has(const struct python_layout *layout, uint64_t address)
+{
+	return address - layout->loop[0].start < layout->loop[0].size ||
+	       address - layout->loop[1].start < layout->loop[1].size;
+}
+
 static bool find_trampoline_rule(void *context, const struct walk *walk,
 				 const struct mapping *mapping, struct snapshot *frame,
 				 bool is_exact, struct frame_rule *rule)
 {
 	const struct machine *machine = machine_for(frame->abi);
-	uint32_t bytes = frame->abi == ABI_X86_64 && mapping->module->is_anonymous
-				 ? trampoline_frame_bytes(process_u32(context, frame->pc))
-				 : 0;
+	uint32_t code, bytes = 0;
 
+	if (frame->abi != ABI_X86_64 || !mapping->module->is_anonymous)
+		return false;
+	/* Where the process has ended: no other generated code calls the loop itself. */
+	if (process_read(context, frame->pc, &code, sizeof(code)))
+		bytes = trampoline_frame_bytes(code);
+	else if (walk->frame_count && layout_of(context)->minor_version < 14 &&
+		 loop_has(layout_of(context), walk->frames[walk->frame_count - 1]))
+		bytes = 16;
 	*rule = (struct frame_rule){ .kind = FRAME_PLAIN,
 				     .cfa_register = machine->sp,
 				     .cfa_offset = (int32_t)bytes,
@@ -189,10 +201,7 @@ static void add_frame(struct runtime_process *process, const struct runtime_fram
 static bool is_in_loop(const struct python_layout *layout, const struct unmerged_stack *in,
 		       uint32_t index)
 {
-	uint64_t address = in->native[index] - (index || !in->leaf_is_exact);
-
-	return address - layout->loop[0].start < layout->loop[0].size ||
-	       address - layout->loop[1].start < layout->loop[1].size;
+	return loop_has(layout, in->native[index] - (index || !in->leaf_is_exact));
 }
 
 static bool runs_in_greenlet(const struct unmerged_stack *in)
