@@ -127,6 +127,7 @@ struct settings {
 	__u32 lacks_call_hooks;	      /* nothing is attached to the syscalls */
 	__u32 counts_work;
 	__u64 sample_period_ns;
+	__u64 defers_entries;
 	/* Native, then 32-bit. The last row is for numbers out of range. */
 	struct plan plans[2][PLAN_NUMBERS + 1];
 	__u32 fetches_structures; /* also those that only people read */
@@ -137,7 +138,7 @@ struct settings {
 	struct fetch_table fetches;
 	struct wrapped_calls wrapped;
 };
-ASSERT_SIZE(settings, 104 + 2 * (PLAN_NUMBERS + 1) * 8 + 4232);
+ASSERT_SIZE(settings, 112 + 2 * (PLAN_NUMBERS + 1) * 8 + 4232);
 
 /*
  * The kernel never runs one program twice at once on a CPU, even when it is preempted, so each
@@ -178,6 +179,8 @@ struct current_call {
 	__u8 unread_args;    /* a bit for each whose memory was not present at entry */
 	__u8 is_unconfirmed; /* found while attaching: the task may be in a later call by now */
 	struct plan plan;
+	__u32 entry; /* enum entry_state, for CALL_DEFERRED */
+	__u32 padding;
 };
 
 /* The values of the model's enum waker_kind. */
@@ -254,7 +257,7 @@ struct traced_task {
 	__s32 clone_number; /* of the call that made it */
 	struct held_wait held;
 };
-ASSERT_SIZE(traced_task, 696);
+ASSERT_SIZE(traced_task, 704);
 
 /* ---- Unwind rules: (file, offset) -> how to reach the caller ---- */
 
@@ -402,6 +405,7 @@ struct shared {
 enum record_type {
 	RECORD_ENTER,
 	RECORD_EXIT,
+	RECORD_ENTER_AND_EXIT, /* one after the other; the collector takes them apart */
 	RECORD_CALL,
 	RECORD_SAMPLE,
 	RECORD_SWITCH_OUT,
@@ -491,7 +495,11 @@ ASSERT_SIZE(listed_file_item, 16);
 /* Items follow. */
 struct enter_record {
 	struct record_header header;
-	__u64 start_ns;
+	union {
+		__u64 start_ns;
+		__u64 exit_offset; /* for RECORD_ENTER_AND_EXIT, which starts at the header's time
+				    */
+	};
 	__u64 stack_id;
 	__u64 goroutine;
 	__u64 args[PLAN_ARGS];

@@ -12,13 +12,13 @@
 
 struct aio_visit {
 	struct scratch *s;
-	const struct traced_task *traced;
+	struct traced_task *traced;
 	__u64 first;
 };
 
 /* The address of a control block can be used again while its operation is still pending. */
-INLINE void identify_aio(struct operation_record *record, const struct traced_task *traced,
-			 __u64 iocb, __u64 data)
+INLINE void identify_aio(struct operation_record *record, struct traced_task *traced, __u64 iocb,
+			 __u64 data)
 {
 	record->interface = INTERFACE_AIO;
 	record->ring = mix(traced->pid, traced->call.args[0]);
@@ -26,7 +26,7 @@ INLINE void identify_aio(struct operation_record *record, const struct traced_ta
 }
 
 /* Returns the block's address, or 0 if it cannot be read. */
-INLINE __u64 read_iocb(const struct current_call *call, __u64 index, struct user_iocb *iocb)
+INLINE __u64 read_iocb(struct current_call *call, __u64 index, struct user_iocb *iocb)
 {
 	__u64 address = 0;
 
@@ -39,7 +39,7 @@ INLINE __u64 read_iocb(const struct current_call *call, __u64 index, struct user
 
 static long submit_next_iocb(__u32 index, struct aio_visit *visit)
 {
-	const struct current_call *call = &visit->traced->call;
+	struct current_call *call = &visit->traced->call;
 	struct scratch *s = visit->s;
 	struct user_iocb iocb;
 	__u64 address = read_iocb(call, index, &iocb);
@@ -72,7 +72,7 @@ static long withdraw_next_iocb(__u32 index, struct aio_visit *visit)
 
 static long complete_next_event(__u32 index, struct aio_visit *visit)
 {
-	const struct traced_task *traced = visit->traced;
+	struct traced_task *traced = visit->traced;
 	struct operation_record record = { .step = STEP_COMPLETED, .opcode = OPCODE_UNKNOWN };
 	struct user_io_event event;
 
@@ -91,7 +91,7 @@ static long complete_next_event(__u32 index, struct aio_visit *visit)
 	return GO_ON;
 }
 
-INLINE bool is_io_submit(const struct current_call *call)
+INLINE bool is_io_submit(struct current_call *call)
 {
 	return call->number == operation_settings.io_submit[bounded(call->flags, RECORD_COMPAT)];
 }
@@ -103,7 +103,7 @@ INLINE __u32 iocb_count(__s64 count)
 
 /* These two are for calls with PLAN_AIO. */
 
-GLOBAL int aio_call_starts(struct scratch *s, const struct traced_task *traced)
+GLOBAL int aio_call_starts(struct scratch *s, struct traced_task *traced)
 {
 	struct aio_visit visit = { s, traced };
 
@@ -114,7 +114,7 @@ GLOBAL int aio_call_starts(struct scratch *s, const struct traced_task *traced)
 	return 0;
 }
 
-GLOBAL int aio_call_ends(const struct traced_task *traced, __s64 ret)
+GLOBAL int aio_call_ends(struct traced_task *traced, __s64 ret)
 {
 	struct aio_visit visit = { NULL, traced, iocb_count(ret) };
 

@@ -2,6 +2,7 @@
 /* A task's current call, and its two records. */
 #pragma once
 
+#include "bpf/deferral.h"
 #include "bpf/items.h"
 #include "bpf/scope.h"
 #include "bpf/wrappers.h"
@@ -86,12 +87,11 @@ INLINE bool finish_entry(struct scratch *s, struct current_call *call, bool is_l
 	return false;
 }
 
-INLINE bool send_entry(struct scratch *s, struct current_call *call, __u64 stack_id, bool is_late)
+INLINE void build_entry(struct scratch *s, struct current_call *call, __u64 stack_id, bool is_late)
 {
 	begin_entry(s, call, stack_id);
 	if (call->plan.flags & PLAN_FETCHES_AT_ENTRY)
 		add_entry_items(s, call, is_late);
-	return finish_entry(s, call, is_late);
 }
 
 /* For a call whose memory is gone, or is another program's by now. */
@@ -101,24 +101,31 @@ INLINE bool send_bare_entry(struct scratch *s, struct current_call *call)
 	return finish_entry(s, call, true);
 }
 
-/* An entry that was sent late has a later time than `end_ns`, and the exit must follow it. */
+/*
+ * The record may start with `entry_bytes` of a deferred entry. An entry that was sent late has a
+ * later time than `end_ns`, and the exit must follow it.
+ */
 INLINE void send_exit(struct scratch *s, struct current_call *call, __s64 ret, __u64 end_ns,
-		      bool is_late)
+		      __u64 entry_bytes, bool is_late)
 {
-	struct exit_record *record = (void *)s->record;
+	struct enter_record *entry = (void *)s->record;
+	struct exit_record *record =
+		(void *)s->record + bounded(entry_bytes, 2 * MAX_DEFERRED_BYTES - 8);
 
-	s->used_bytes = sizeof(*record);
-	if (call->plan.flags & PLAN_FETCHES_AT_EXIT || call->unread_args) {
+	s->used_bytes = entry_bytes + sizeof(*record);
+	if (call->plan.flags & PLAN_FETCHES_AT_EXIT || call->unread_args)
 		add_exit_items(s, call, ret);
-		is_late = true;
-	}
 	record->header.number = call->number;
 	record->header.flags = call->flags;
 	record->ret = ret;
 	record->end_ns = end_ns;
 	set_header(&record->header, s, RECORD_EXIT, is_late ? bpf_ktime_get_ns() : end_ns);
+	if (entry_bytes) {
+		entry->header.type = RECORD_ENTER_AND_EXIT;
+		entry->exit_offset = entry_bytes;
+	}
 	if (!send_record(s, s->used_bytes, false))
-		count_dropped(DROPPED_EXITS);
+		count_dropped(entry_bytes ? DROPPED_CALLS : DROPPED_EXITS);
 }
 
 /* Whether a held call that will not be seen to finish is kept all the same. */
@@ -131,9 +138,11 @@ INLINE bool keeps_unfinished(const struct current_call *call)
 /* The kernel skipped our exit program, so the call must never be paired with a later exit. */
 INLINE void abandon_call(struct current_call *call)
 {
-	if (call->state == CALL_SENT)
+	bool is_deferred = call->state == CALL_DEFERRED;
+
+	if (call->state == CALL_SENT || (is_deferred && call->entry == ENTRY_SENT))
 		count_dropped(DROPPED_EXITS);
-	else if (call->state == CALL_HELD)
+	else if (call->state == CALL_HELD || (is_deferred && call->entry == ENTRY_WAITS))
 		count_dropped(DROPPED_CALLS);
 	call->state = CALL_NONE;
 }

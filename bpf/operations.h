@@ -8,9 +8,9 @@
 const volatile struct operation_settings operation_settings;
 
 /* An operation has the stack of the call that submits it, so it costs no walk. */
-INLINE __u64 submitting_stack(const struct current_call *call)
+INLINE __u64 submitting_stack(struct current_call *call)
 {
-	return call->state == CALL_SENT ? STACK_ID_OF_CALL : STACK_ID_NONE;
+	return ensure_entry(call) ? STACK_ID_OF_CALL : STACK_ID_NONE;
 }
 
 /* The caller fills in the rest, and may add items. */

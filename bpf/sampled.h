@@ -44,8 +44,8 @@ INLINE __u64 weigh(struct wait_sampler *sampler, __u64 ns)
 }
 
 /* Puts the entry of the current task's call into the scratch area's record. */
-INLINE void build_entry(struct scratch *s, struct task_struct *task, struct traced_task *traced,
-			__u64 stack_id)
+INLINE void build_running_entry(struct scratch *s, struct task_struct *task,
+				struct traced_task *traced, __u64 stack_id)
 {
 	struct current_call *call = &traced->call;
 	struct pt_regs *regs = user_regs(task);
@@ -76,7 +76,7 @@ int on_sampled_timer(struct bpf_perf_event_data *context)
 	if (!interrupted_user_code(context) && regs_syscall(user_regs(task)) >= 0) {
 		struct enter_record *entry = (void *)s->record;
 
-		build_entry(s, task, traced, stack);
+		build_running_entry(s, task, traced, stack);
 		set_header(&entry->header, s, RECORD_ENTER, bpf_ktime_get_ns());
 		entry->start_ns = call->start_ns =
 			entry->header.time_ns - settings.sample_period_ns;
@@ -126,7 +126,7 @@ INLINE void hold_wait(struct task_struct *task, struct traced_task *traced, __u3
 	else
 		find_futex(task, NULL, &held->futex);
 	if (regs_syscall(user_regs(task)) >= 0) {
-		build_entry(s, task, traced, held->stack_id);
+		build_running_entry(s, task, traced, held->stack_id);
 
 		__u64 bytes = s->used_bytes;
 

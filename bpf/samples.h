@@ -27,7 +27,7 @@ INLINE bool has_own_stack(struct task_struct *task, struct traced_task *traced)
 INLINE __u64 interrupted_stack(struct scratch *s, struct task_struct *task,
 			       struct traced_task *traced, __u64 once_id)
 {
-	if (traced->call.state == CALL_SENT)
+	if (ensure_entry(&traced->call))
 		return STACK_ID_OF_CALL;
 	if (!has_own_stack(task, traced))
 		return STACK_ID_NONE;

@@ -99,7 +99,7 @@ INLINE int take_sent_signal(__u64 *args, bool walks)
 
 	if (!s)
 		return 0;
-	if (is_sender && own && (walks || own->call.state == CALL_SENT))
+	if (is_sender && own && (walks || ensure_entry(&own->call)))
 		stack_id = walks ? interrupted_stack(s, current, own, STACK_ID_ONCE_SWITCH)
 				 : STACK_ID_OF_CALL;
 

@@ -142,8 +142,9 @@ struct {
 
 enum call_state {
 	CALL_NONE,
-	CALL_SENT, /* its entry is in a ring */
-	CALL_HELD, /* whether to send it is decided at its exit */
+	CALL_SENT,     /* its entry is in a ring */
+	CALL_DEFERRED, /* its entry may still wait for its exit: see deferral.h */
+	CALL_HELD,     /* whether to send it is decided at its exit */
 	CALL_DROPPED,
 };
 

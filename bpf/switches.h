@@ -9,14 +9,14 @@ INLINE void switch_out(void *context, struct task_struct *task, struct traced_ta
 		       __u32 task_state)
 {
 	struct scratch *s = scratch_for(SCRATCH_SWITCH, traced);
-	__u8 state = traced->call.state;
+	bool has_entry = ensure_entry(&traced->call);
 	__u64 stack = STACK_ID_NONE;
 	long kernel_bytes = 0;
 
 	if (!s)
 		return;
 	/* A call that is not kept, or not yet, costs no walk. */
-	if (state == CALL_NONE || state == CALL_SENT) {
+	if (traced->call.state == CALL_NONE || has_entry) {
 		stack = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);
 		kernel_bytes = bpf_get_stack(context, kernel_frames(s), 8 * KERNEL_MAX_FRAMES, 0);
 	}

@@ -59,7 +59,9 @@ int on_enter(__u64 *args)
 				? STACK_ID_NONE
 				: stack_for_call(s, task, regs, space_id(traced), !holds_calls());
 
-		call->state = send_entry(s, call, stack, false) ? CALL_SENT : CALL_DROPPED;
+		build_entry(s, call, stack, false);
+		if (!defer_entry(s, call))
+			call->state = finish_entry(s, call, false) ? CALL_SENT : CALL_DROPPED;
 	}
 	if (call->plan.flags & PLAN_AIO)
 		aio_call_starts(s, traced);
@@ -110,8 +112,10 @@ INLINE bool release_call(struct scratch *s, struct traced_task *traced, __s64 re
 					    : stack_for_call(s, task, user_regs(task),
 							     space_id(traced), holds_calls());
 
-	if (!settings.summary)
-		return send_entry(s, call, stack, true);
+	if (!settings.summary) {
+		build_entry(s, call, stack, true);
+		return finish_entry(s, call, true);
+	}
 	if (!add_to_sum(sum_key(stack, call->number, call->flags & RECORD_COMPAT), duration_ns,
 			failed))
 		send_whole_call(s, call, stack, duration_ns, failed);
@@ -149,9 +153,14 @@ int on_exit(__u64 *args)
 
 	__u8 state = call->state;
 	struct scratch *s = state == CALL_DROPPED ? NULL : scratch_for(SCRATCH_EXIT, traced);
+	__u64 entry_bytes = 0;
 
+	if (settings.defers_entries && s && state == CALL_DEFERRED) {
+		entry_bytes = take_deferred_entry(s, call);
+		state = call->entry == ENTRY_LOST ? CALL_DROPPED : CALL_SENT;
+	}
 	call->state = CALL_NONE;
-	if (!s)
+	if (!s || state == CALL_DROPPED)
 		return 0;
 
 	__u64 end_ns = bpf_ktime_get_ns();
@@ -159,6 +168,6 @@ int on_exit(__u64 *args)
 										   : (__s64)result;
 
 	if (state == CALL_SENT || release_call(s, traced, ret, end_ns))
-		send_exit(s, call, ret, end_ns, state != CALL_SENT);
+		send_exit(s, call, ret, end_ns, entry_bytes, state != CALL_SENT);
 	return 0;
 }

@@ -128,6 +128,8 @@ int on_fork(__u64 *args)
 	    (forker->mode == TASK_MUTED && child->tgid != parent->tgid))
 		return 0;
 
+	ensure_entry(&forker->call);
+
 	struct traced_task *traced = create_traced(child);
 
 	if (!traced || !identify(child, traced))
@@ -219,6 +221,7 @@ int on_end(__u64 *args)
 		return 0;
 	traced->mode = TASK_BARRED;
 	traced->has_ended = true;
+	ensure_entry(&traced->call);
 	if (holds_calls() && keeps_unfinished(&traced->call)) {
 		struct scratch *s = scratch_for(SCRATCH_END, traced);
 

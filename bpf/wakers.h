@@ -43,7 +43,7 @@ INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u3
 {
 	/* Both programs run with interrupts off, so they can share a scratch area. */
 	struct scratch *s = scratch_for(SCRATCH_SWITCH, traced);
-	const struct current_call *call = &traced->call;
+	struct current_call *call = &traced->call;
 
 	if (!s)
 		return false;
@@ -51,7 +51,7 @@ INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u3
 	struct wake_record record = { .woken_tid = woken_tid };
 
 	/* With the syscall hooks, wakeups outside a call are too rare to pay for another walker. */
-	if (call->state == CALL_SENT)
+	if (ensure_entry(call))
 		record.stack_id = STACK_ID_OF_CALL;
 	else if (settings.lacks_call_hooks)
 		record.stack_id = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);

@@ -106,8 +106,12 @@ static int take_from_ring(struct collector *collector, struct ring *ring, uint64
 		if (!copy)
 			return error_no_memory(err);
 		memcpy(copy, record, size);
+		if (copy->type == RECORD_ENTER_AND_EXIT) {
+			copy->type = RECORD_ENTER;
+			((struct enter_record *)copy)->start_ns = copy->time_ns;
+		}
 		copy->time_ns = place(collector, record->time_ns);
-		ring_skip(ring, size);
+		ring_skip(ring, record, size);
 		if (ring->position - *ring->consumer >= RELEASE_BYTES)
 			ring_release(ring);
 	}

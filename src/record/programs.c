@@ -17,7 +17,7 @@
 
 #include <tracer.skel.h>
 
-#define PREFERRED_RING_BYTES (2 * MIB)
+#define PREFERRED_RING_BYTES MIB
 #define SUMS_BYTES (sizeof(struct sum_slot) * SUM_SETS * SUM_WAYS)
 
 static uint64_t floor_power_of_two(uint64_t value)
@@ -33,7 +33,7 @@ static void size_rings(struct settings *settings, uint64_t total_bytes)
 	if (!total_bytes)
 		total_bytes = cpus > 4 ? 32 * MIB : 16 * MIB;
 	settings->ring_count = floor_power_of_two(
-		min_u64(min_u64(cpus, MAX_RINGS), total_bytes / PREFERRED_RING_BYTES));
+		min_u64(min_u64(2 * cpus - 1, MAX_RINGS), total_bytes / PREFERRED_RING_BYTES));
 	settings->ring_bytes =
 		max_u64(floor_power_of_two(total_bytes / settings->ring_count), getpagesize());
 	settings->wake_bytes =
@@ -122,6 +122,9 @@ static int fill_settings(struct settings *settings, const struct record_options 
 		.runtimes = needs_readers(options) ? ~0ULL : 0,
 	};
 	size_rings(settings, options->buffer_bytes);
+	/* In a shared ring, another CPU's records would often overtake a deferred entry. */
+	settings->defers_entries = settings->follows_switches && !options->sampled &&
+				   settings->ring_count >= settings->cpu_count;
 	plans_fill(settings, options);
 	if (settings->follows_switches)
 		preempt_count_describe(settings);
