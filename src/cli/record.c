@@ -122,7 +122,7 @@ static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)
 	bool has_parts = extent_is_set(options->last) || extent_is_set(options->rotate);
 
 	/* The command has been forked by now, and keeps the niceness that we started with. */
-	options->hook_niceness = getpriority(PRIO_PROCESS, 0);
+	options->usual_niceness = getpriority(PRIO_PROCESS, 0);
 	setpriority(PRIO_PROCESS, gettid(), RECORDER_NICENESS);
 	TRY(tracer_resolve(tracer, (struct resolver_options){ .has_parts = has_parts },
 			   &args->resolver, err));

@@ -1,5 +1,7 @@
 /* --last: keeps the recent past in memory, and writes it on request, on a trigger and at the end.
  */
+#include <sys/resource.h>
+
 #include "base/thread.h"
 #include "base/units.h"
 #include "store/output_kind.h"
@@ -71,6 +73,8 @@ static void *save(void *context)
 	struct flight *flight = context;
 	struct stream_info info = *flight->info;
 
+	/* Nothing is lost while this waits, so it need not run ahead of the traced program. */
+	setpriority(PRIO_PROCESS, gettid(), flight->options->usual_niceness);
 	info.trigger = flight->queue[0].reasons.text;
 	flight->result = recording_file_create(&flight->file, flight->series.partial_path,
 					       flight->options, &flight->error)

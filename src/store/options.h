@@ -32,7 +32,7 @@ struct output_options {
 	/* These four are for the dated files of `rotate` and `last`. */
 	uint32_t keep; /* 0 keeps all */
 	const char *on_rotate;
-	int hook_niceness;	    /* the recorder's own, before it put itself ahead */
+	int usual_niceness;	    /* the recorder's own, before it put itself ahead */
 	const atomic_int *requests; /* each increase asks for a file now; or NULL */
 
 	/* Unless NULL: a signal or the end of the duration has asked for the run to end. */

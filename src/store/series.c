@@ -113,7 +113,7 @@ static int run_hook(struct series *series, const char *path, struct cb_error *er
 		options->say("--on-rotate: cannot run %s: %s", options->on_rotate, strerror(error));
 		return 0;
 	}
-	setpriority(PRIO_PGRP, pid, options->hook_niceness);
+	setpriority(PRIO_PGRP, pid, options->usual_niceness);
 	series->hooks.items[series->hooks.count++] = (struct hook){ pid, move(copy) };
 	return 0;
 }

@@ -7,8 +7,8 @@
 #define BUFFER_BYTES (ROUND_BYTES + 2UL * PERF_RECORD_MAX_BYTES + 64)
 #define ROUND_END_SPACING_BYTES (32 * KIB)
 
-_Static_assert(BUFFER_BYTES <= ASYNC_WRITER_ROOM_BYTES && BUFFER_BYTES <= COMPRESSOR_ROOM_BYTES,
-	       "the buffer is one of those two rooms");
+_Static_assert(BUFFER_BYTES <= ASYNC_WRITER_ROOM_BYTES, "the buffer lies in that room");
+_Static_assert(BUFFER_BYTES <= COMPRESSOR_ROOM_BYTES, "or in that one");
 
 static const struct perf_event_header finished_round = { .type = RECORD_FINISHED_ROUND,
 							 .size = sizeof(finished_round) };
