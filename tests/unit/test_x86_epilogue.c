@@ -122,7 +122,7 @@ static void calls_in_libc_agree_with_its_tables(void **state)
 	if (binary_machine(binary) != EM_X86_64)
 		skip();
 
-	struct tables *tables = tables_open(binary);
+	struct tables *tables = tables_open(binary, NULL);
 
 	sections_init(&sections, binary);
 	assert_true(symbols_load(&symbols, &sections, SHT_DYNSYM));
