@@ -81,6 +81,15 @@ record rivals -F 199 -e faccessat -- rivals 1000
 record failed -F 0 -e faccessat --failed -- rivals 100
 record stopped -F 0 -e faccessat --buffer-size 512K -- rivals 3000 stop
 
+for program in /opt/go-*-switches; do
+	for scene in ids memory clock callers; do
+		record "${program##*/}-$scene" -F 199 -- "$program" $scene
+	done
+done
+for program in /opt/go-*-cgo; do
+	record "${program##*/}" -F 0 -- "$program"
+done
+
 record beside -F 0 -- other_profiler >beside_output.log
 # shellcheck disable=SC2016 # the inner shell expands it
 record maps -F 0 -- sh -c 'cat /proc/$PPID/fdinfo/*' >maps_output.log

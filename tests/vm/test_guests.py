@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import golang
 from attaching import calls_by_caller, tenant, whole_calls_from
 from containers import require
 from fio_jobs import ENGINES, assert_equals_fio, fio_command
@@ -27,6 +28,16 @@ TENANTS = ("first_work", "second_work", "outside_work")
 PROGRAMS = ("frame_kinds", "rivals", "other_profiler", "crossed_locks", "waits/wakers",
             "waits/starved")
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
+
+
+def go_versions(guest_name):
+    """The newest Go on x86-64 needs no guest."""
+    return golang.VERSIONS if guest_name == "arm64" else ["debian"]
+
+
+def go_files(guest_name):
+    return {f"/opt/go-{version}-{name}": golang.go_workload(version, name, guest_name == "arm64")
+            for version in go_versions(guest_name) for name in ("switches", "cgo")}
 
 
 def native_files(folder):
@@ -82,7 +93,7 @@ def boot_once(tmp_path_factory):
         folder = tmp_path_factory.mktemp("guest")
         files = arm64_files(folder) if name == "arm64" else native_files(folder)
         script = (Path(__file__).parent / "scenarios.sh").read_text()
-        return Results(name, GUESTS[name].boot(folder, script, files))
+        return Results(name, GUESTS[name].boot(folder, script, {**files, **go_files(name)}))
     return boot
 
 
@@ -105,6 +116,17 @@ def test_the_guest_is_the_one_meant(guest):
     assert ("full" in guest.text("preempt")) == (guest.name == "6.12")
     assert ("Address authentication" in guest.text("features")) == (guest.name == "arm64")
     assert "Call Trace" not in guest.text("kernel").title()
+
+
+def test_go(guest):
+    for version in go_versions(guest.name):
+        name = f"go-{version}-switches"
+        golang.assert_goroutines_are_known(guest.data(f"{name}-ids"))
+        golang.assert_calls_lead_to_their_goroutine(guest.data(f"{name}-memory"))
+        golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-clock"), "time.Now")
+        golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-callers"),
+                                                      "runtime.systemstack")
+        golang.assert_stacks_cross_cgo(guest.data(f"go-{version}-cgo"))
 
 
 def test_other_profilers_are_undisturbed(guest):

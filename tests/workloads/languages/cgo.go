@@ -1,9 +1,11 @@
-// Makes syscalls from C code that Go called, and from Go code that C called.
+// Makes syscalls from C code that Go called, and from Go code that C called. With an argument,
+// it first waits in C for a byte of input.
 package main
 
 /*
 #cgo CFLAGS: -O0
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 void fromGo(int depth);
@@ -35,7 +37,15 @@ static void run_thread(void)
 }
 */
 import "C"
-import "syscall"
+import (
+	"os"
+	"runtime"
+	"syscall"
+)
+
+func init() {
+	runtime.LockOSThread()
+}
 
 //export fromGo
 func fromGo(depth C.int) {
@@ -52,6 +62,9 @@ func fromThread() {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		C.getchar()
+	}
 	for i := 0; i < 50; i++ {
 		C.call_both(1)
 		syscall.Getuid()

@@ -3,9 +3,6 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"runtime"
 	"sync"
@@ -55,21 +52,6 @@ func spin(step func()) {
 	}
 }
 
-func handle(reply http.ResponseWriter, request *http.Request) {
-	reply.Write(make([]byte, 100<<10))
-}
-
-func fetch(address string) {
-	for i := 0; i < 40; i++ {
-		reply, err := http.Get(address)
-		if err != nil {
-			panic(err)
-		}
-		io.ReadAll(reply.Body)
-		reply.Body.Close()
-	}
-}
-
 func together(count int, work func()) {
 	var group sync.WaitGroup
 	for i := 0; i < count; i++ {
@@ -94,8 +76,5 @@ func main() {
 		spin(func() { time.Now() })
 	case "callers":
 		spin(func() { runtime.Callers(0, callers[:]) })
-	case "http":
-		server := httptest.NewServer(http.HandlerFunc(handle))
-		together(16, func() { fetch(server.URL) })
 	}
 }
