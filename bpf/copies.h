@@ -9,7 +9,8 @@
 #define LEAF_REACH_BYTES (8 * 1024)
 #define ASKED_LEAF_REACH_BYTES (32 * 1024)
 #define RED_ZONE_BYTES 128
-#define SIGNAL_FRAME_REACH_BYTES (16 * 1024) /* from the top of an alternate stack */
+#define ONE_COPY_BYTES (STACK_COPY_BYTES - 2 * PIECE_BYTES) /* above sp, wherever in a piece */
+#define SIGNAL_FRAME_REACH_BYTES (16 * 1024)		    /* from the top of an alternate stack */
 /* On one CPU, a program makes further copies of long stacks at this rate, and so many at once. */
 #define LONG_COPY_PERIOD_NS 8000000ULL
 #define LONG_COPY_BURST 64
@@ -40,7 +41,7 @@ INLINE __u64 bytes_to_top(const struct walk *walk, struct task_struct *task, __u
 		return size;
 	if (end)
 		size = end - from;
-	return size < STACK_COPY_BYTES / 2 ? size : STACK_COPY_BYTES - 2 * PIECE_BYTES;
+	return size < ONE_COPY_BYTES ? size : ONE_COPY_BYTES;
 }
 
 INLINE struct stack_copy *copy_in_record(struct scratch *s)

@@ -89,6 +89,12 @@ INLINE __u64 load(struct scratch *s, __u64 address)
 	return value;
 }
 
+/* The same for rare frames, verified only once. */
+GLOBAL __u64 load_rarely(struct scratch *s, __u64 address)
+{
+	return s ? load(s, address) : 0;
+}
+
 /* The saved register is mostly no frame pointer at all, so it counts only when it is used. */
 INLINE void load_fp(struct scratch *s, __u64 address)
 {
@@ -155,9 +161,9 @@ GLOBAL int cross_signal_frame(struct scratch *s)
 
 	load_fp(s, frame + SIGNAL_FP);
 	if (HAS_LINK_REGISTER)
-		walk->link = load(s, frame + SIGNAL_LINK);
-	walk->sp = load(s, frame + SIGNAL_SP);
-	walk->pc = load(s, frame + SIGNAL_PC);
+		walk->link = load_rarely(s, frame + SIGNAL_LINK);
+	walk->sp = load_rarely(s, frame + SIGNAL_SP);
+	walk->pc = load_rarely(s, frame + SIGNAL_PC);
 	walk->is_exact = walk->has_link = true;
 	return GO_ON;
 }
@@ -209,7 +215,7 @@ GLOBAL int cross_to_other_stack(struct scratch *s, __u64 rule_bits)
 		return STOP;
 	}
 	if (kind == WALK_SWITCH_TO_SLOT) {
-		sp = load(s, walk->sp + slot_offset);
+		sp = load_rarely(s, walk->sp + slot_offset);
 	} else if (kind == WALK_SWITCH_TO_FP) {
 		sp = use_fp(walk);
 	} else {
@@ -220,7 +226,7 @@ GLOBAL int cross_to_other_stack(struct scratch *s, __u64 rule_bits)
 	if (kind == WALK_SWITCH_TO_SYSTEM) {
 		go->sp = walk->sp + rule.cfa_offset;
 		sp = go->system_sp;
-		go->system_sp = stack_word(s, sp + slot_offset);
+		go->system_sp = load_rarely(s, sp + slot_offset);
 	}
 	if (!sp) {
 		walk->result = WALKED_PART;

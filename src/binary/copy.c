@@ -12,8 +12,8 @@
 #include "binary/sections.h"
 #include "binary/worker.h"
 
-/* A larger file is not copied if it is local, and otherwise without its DWARF. */
-#define MAX_WHOLE_BYTES (64 * MIB)
+#define MAX_LOCAL_BYTES (64 * MIB)
+#define MAX_WHOLE_BYTES (256 * MIB) /* a larger file that is not local loses its DWARF */
 /* For all copies together. A file that is not local has no other way to be read. */
 #define LOCAL_BUDGET_BYTES (256 * MIB)
 #define REMOTE_BUDGET_BYTES GIB
@@ -52,6 +52,8 @@ static int adopt_copy(int fd, const char *path, const struct file_status *origin
 {
 	struct cb_error ignored;
 
+	/* Workers are handed this descriptor, which was opened for writing. */
+	fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK);
 	TRY(binary_from_fd(fd, path, out, &ignored));
 	binary_mark_copy(*out, original, copied_bytes);
 	return 0;
@@ -62,10 +64,10 @@ struct binary *copy_local_binary(const struct binary *binary)
 	uint64_t size = binary_size(binary);
 	struct binary *copy = NULL;
 
-	if (size > MAX_WHOLE_BYTES || binary_copied_bytes() + size > LOCAL_BUDGET_BYTES)
+	if (size > MAX_LOCAL_BYTES || binary_copied_bytes() + size > LOCAL_BUDGET_BYTES)
 		return NULL;
 
-	scoped(fd) int fd = memfd_create("binary", MFD_CLOEXEC);
+	scoped(fd) int fd = memfd_create("binary", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd >= 0 && copy_range(fd, binary_fd(binary), 0, size) && binary_is_unchanged(binary))
 		adopt_copy(move_fd(fd), binary_path(binary), binary_origin(binary), size, &copy);
@@ -165,7 +167,7 @@ static void serve(int socket, const void *unused)
 
 int copy_remote_binary(int handle, const char *path, uint32_t tid, struct binary **out)
 {
-	scoped(fd) int fd = memfd_create("binary", MFD_CLOEXEC);
+	scoped(fd) int fd = memfd_create("binary", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	uint64_t deadline_ns = monotonic_ns() + COPY_TIMEOUT_NS;
 	struct progress progress = { .result = 1 };
 	struct worker worker = {};

@@ -148,7 +148,7 @@ static bool prefers_copy(const struct search *search, const struct found_file *f
 
 	if (!search->file->pid)
 		return false;
-	if (wall_clock_ns() - status->changed_ns < FRESH_NS)
+	if (wall_clock_ns() - status->written_ns < FRESH_NS)
 		return true;
 	if (!root->path && root->fd >= 0 && file_status_of(root->fd, &container) &&
 	    container.mount_id == status->mount_id)

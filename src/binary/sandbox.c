@@ -146,6 +146,7 @@ static bool is_open_in_worker(const struct parsed_file *file)
 static void send_request(struct parsed_file *file, int kind, uint64_t value, struct binary *first,
 			 struct binary *second)
 {
+	struct worker *worker = &file->sandbox->worker;
 	struct message_fds fds = {};
 	struct request request;
 
@@ -158,8 +159,8 @@ static void send_request(struct parsed_file *file, int kind, uint64_t value, str
 		fds.items[fds.count++] = binary_fd(first);
 	if (second)
 		fds.items[fds.count++] = binary_fd(second);
-	/* A failure shows as the lack of an answer. */
-	message_send(file->sandbox->worker.socket, &request, sizeof(request), &fds);
+	if (worker->is_running && !message_send(worker->socket, &request, sizeof(request), &fds))
+		worker_stop(worker);
 }
 
 size_t parsed_file_ask(struct parsed_file *file, uint64_t question, struct binary *attached,
@@ -170,7 +171,8 @@ size_t parsed_file_ask(struct parsed_file *file, uint64_t question, struct binar
 	if (!sandbox)
 		return answer_here(file, question, attached, answer);
 	sandbox->starts += !sandbox->worker.is_running;
-	if (file->has_failed || !worker_start(&sandbox->worker, serve, sandbox))
+	file->has_failed = file->has_failed || !worker_start(&sandbox->worker, serve, sandbox);
+	if (file->has_failed)
 		return 0;
 	if (!is_open_in_worker(file)) {
 		file->id = ++sandbox->last_id;

@@ -40,7 +40,7 @@ struct parsed_file {
 	void *state;
 	uint64_t id;	 /* 0 while it is not open */
 	uint64_t start;	 /* of the worker that has it open */
-	bool has_failed; /* it has cost a worker its life, and is not tried again */
+	bool has_failed; /* its worker died or did not start, and it is not tried again */
 };
 
 /* Gives the size of the answer, or 0. An answer from the worker is untrusted. */

@@ -60,6 +60,12 @@ size_t message_receive(int socket, void *bytes, size_t capacity, struct message_
 	return size > 0 ? size : 0;
 }
 
+/* libdw calls exit() when it has no memory. The program's handlers and buffers are not ours. */
+static void leave_at_once(void)
+{
+	_exit(1);
+}
+
 /* Lets go of all that the child has inherited. Only SIGKILL and its own alarm can end it. */
 static void detach(int socket)
 {
@@ -69,6 +75,7 @@ static void detach(int socket)
 	sigdelset(&signals, SIGALRM);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	signal(SIGALRM, SIG_DFL);
+	atexit(leave_at_once);
 	setsid();
 	if (socket)
 		syscall(SYS_close_range, 0, socket - 1, 0);
@@ -89,6 +96,8 @@ bool worker_start(struct worker *worker, void (*serve)(int socket, const void *c
 	scoped(fd) int ours = sockets[0];
 	scoped(fd) int theirs = sockets[1];
 
+	/* Another user of its uid could stop it. */
+	setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ 1 }, sizeof(struct timeval));
 	/* It must have its name from its first instruction on. */
 	prctl(PR_GET_NAME, our_name);
 	prctl(PR_SET_NAME, WORKER_NAME);

@@ -24,7 +24,7 @@ enum role {
 	CGO_CALLER,	 /* the same for a C function, and also from the system stack itself */
 	CGO_CALLBACK,	 /* calls a function on the goroutine's stack, from the system stack */
 	STACK_GROWER,	 /* as SYSTEM_CALLER, but from a prologue */
-	SCHEDULER,	 /* looks for another goroutine to run */
+	SCHEDULER,	 /* puts the goroutine aside or looks for another, and never returns */
 };
 
 static const struct {
@@ -52,6 +52,8 @@ static const struct {
 	{ "runtime.cgocallback", CGO_CALLBACK },
 	{ "runtime.morestack", STACK_GROWER },
 	{ "runtime.schedule", SCHEDULER },
+	{ "runtime.goschedImpl", SCHEDULER },
+	{ "runtime.preemptPark", SCHEDULER },
 };
 
 struct site {

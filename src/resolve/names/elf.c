@@ -32,6 +32,7 @@ struct named_file {
 	uint64_t no_lines_until_ns;
 	bool had_frames;
 	bool is_saved;
+	bool is_overwritten;
 };
 
 struct file_names {
@@ -226,7 +227,11 @@ int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 		return error_no_memory(err);
 	if (!file->cached.binary)
 		return files->options.is_live && files->binaries.missed != missed;
-	return look_up(files, file, instruction_offset(frame->offset, frame->is_exact), err);
+	TRY(look_up(files, file, instruction_offset(frame->offset, frame->is_exact), err));
+	if (files->locations.count || file->is_overwritten)
+		return 0;
+	file->is_overwritten = !binary_is_unchanged(file->cached.binary);
+	return files->options.is_live && file->is_overwritten;
 }
 
 int file_names_variable(struct file_names *files, uint32_t pid, const struct mapping *mapping,

@@ -28,8 +28,8 @@ int file_names_add(struct file_names *files, struct module *module, struct binar
 		   struct cb_error *err);
 
 /*
- * Sets `out` to a frame's functions, which are valid until the next call. Returns 1 if the file,
- * which we had let go of, turned out to be lost.
+ * Sets `out` to a frame's functions, which are valid until the next call. Returns 1 if the file
+ * has turned out to be lost: it is gone since we let go of it, or has been overwritten.
  */
 int file_names_find(struct file_names *files, const struct wanted_frame *frame,
 		    const struct code_locations **out, struct cb_error *err);

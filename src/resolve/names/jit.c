@@ -33,13 +33,13 @@ struct jit {
 	bool is_behind;		/* a line that is still unread may overrule those that we have */
 	uint64_t lines_applied; /* to all of `frames` */
 	VEC(struct jit_frame) frames;
-	struct map known; /* a set of the same */
+	struct map frame_set; /* the same frames, by hash */
 };
 
 static void forget_frames(struct jit *jit)
 {
 	vec_deinit(&jit->frames);
-	map_deinit(&jit->known, NULL);
+	map_deinit(&jit->frame_set, NULL);
 }
 
 static void jit_destroy(void *value)
@@ -181,10 +181,10 @@ int jit_names_frame(struct jit_names *jits, const struct wanted_frame *wanted, s
 
 	struct jit *jit = map_get(&jits->by_pid, event->pid);
 
-	if (!jit || map_get(&jit->known, key))
+	if (!jit || map_get(&jit->frame_set, key))
 		return 0;
 	limit_frames(jits);
-	if (!vec_push(&jit->frames, frame) || !map_put(&jit->known, key, jit))
+	if (!vec_push(&jit->frames, frame) || !map_put(&jit->frame_set, key, jit))
 		return error_no_memory(err);
 	jits->frame_count++;
 	if (!jit->read_ns || event->time_ns - jit->read_ns >= REREAD_NS) {
