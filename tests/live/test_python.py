@@ -122,6 +122,12 @@ def test_samples_and_waits(python, data):
     assert sum(computing.values()) > 0.25e9
 
 
+def test_sampled_recordings(data):
+    record(data, DEBIAN, WITNESS, "nap", "compute", "nap", flags=["--sampled"])
+    assert sum(ns for stack, ns in folded(data, "blocked") if "<module>;nap" in stack) > 0.38e9
+    assert sum(ns for stack, ns in folded(data, "cpu") if "<module>;compute" in stack) > 0.1e9
+
+
 def is_asleep(pid):
     return all("\nState:\tS" in (task / "status").read_text()
                for task in Path(f"/proc/{pid}/task").iterdir())
