@@ -386,11 +386,12 @@ const char *cause_on(const struct group *cause)
 static const struct profile_row *heaviest_row(struct report *report, const struct group *cause,
 					      part_classifier *classify)
 {
-	scoped(groups) struct groups groups = group_parts(report, &cause->parts, classify);
+	/* All that have no object are one group, so the answer is among the first two. */
+	scoped(vec) struct parts heaviest = heaviest_parts(report, &cause->parts, classify, 2);
 
-	vec_for_each(group, &groups.sorted)
-		if ((*group)->key.object)
-			return (*group)->heaviest.row;
+	vec_for_each(part, &heaviest)
+		if (classify(report, part).object)
+			return part->row;
 	return NULL;
 }
 

@@ -31,32 +31,88 @@ static int compare_groups(const void *left, const void *right)
 	return compare_u64(intern_index(a), intern_index(b));
 }
 
-static bool add_part(struct groups *groups, struct group_key key, const struct part *part)
+/* It only counts the part, in the capacity of the group's list. NULL when out of memory. */
+static struct group *add_part(struct groups *groups, struct group_key key, const struct part *part)
 {
 	bool is_new;
 	struct group *group = intern(&groups->by_key, &key, sizeof(key), &is_new);
 
-	if (!group)
-		return false;
+	if (!group || (is_new && !vec_push(&groups->sorted, group)) ||
+	    !tally_merge(&group->tally, &part->row->tally))
+		return NULL;
 	if (is_new || part->weight > group->heaviest.weight)
 		group->heaviest = *part;
 	group->key = key;
 	group->weight += part->weight;
 	group->waiting_ns += row_weight(part->row, WEIGHT_IDLE);
-	return (!is_new || vec_push(&groups->sorted, group)) && vec_push(&group->parts, *part) &&
-	       tally_merge(&group->tally, &part->row->tally);
+	group->parts.capacity++;
+	return group;
 }
 
 struct groups group_parts(struct report *report, const struct parts *parts,
 			  part_classifier *classify)
 {
-	struct groups groups = { .by_key.value_size = sizeof(struct group) };
+	struct groups groups = { .by_key.value_size = sizeof(struct group),
+				 .parts = calloc(parts->count + 1, sizeof(struct part)) };
+	scoped(free) struct group **homes = calloc(parts->count + 1, sizeof(struct group *));
+	struct part *next = groups.parts;
+	bool ok = groups.parts && homes;
 
-	vec_for_each(part, parts)
-		if (!add_part(&groups, classify(report, part), part))
-			report->ran_out_of_memory = true;
+	for (size_t i = 0; ok && i < parts->count; i++)
+		ok = (homes[i] = add_part(&groups, classify(report, &parts->items[i]),
+					  &parts->items[i]));
+	if (!ok) {
+		report->ran_out_of_memory = true;
+		groups.sorted.count = 0;
+		return groups;
+	}
+	vec_for_each(group, &groups.sorted) {
+		(*group)->parts.items = next;
+		next += (*group)->parts.capacity;
+	}
+	for (size_t i = 0; i < parts->count; i++)
+		homes[i]->parts.items[homes[i]->parts.count++] = parts->items[i];
 	vec_sort(&groups.sorted, compare_groups);
 	return groups;
+}
+
+struct light_group {
+	uint64_t weight;
+	const struct part *heaviest;
+};
+
+static int compare_light_groups(const void *left, const void *right)
+{
+	const struct light_group *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare_u64(b->weight, a->weight) ?: compare_u64(intern_index(a), intern_index(b));
+}
+
+struct parts heaviest_parts(struct report *report, const struct parts *parts,
+			    part_classifier *classify, size_t most)
+{
+	scoped(intern) struct intern groups = { .value_size = sizeof(struct light_group) };
+	struct parts heaviest = {};
+
+	vec_for_each(part, parts) {
+		struct group_key key = classify(report, part);
+		struct light_group *group = intern(&groups, &key, sizeof(key), NULL);
+
+		report->ran_out_of_memory |= !group;
+		if (!group)
+			return heaviest;
+		group->weight += part->weight;
+		if (!group->heaviest || part->weight > group->heaviest->weight)
+			group->heaviest = part;
+	}
+	vec_sort(&groups.values, compare_light_groups);
+	intern_for_each(struct light_group, group, &groups) {
+		struct part part = *group->heaviest;
+
+		part.weight = group->weight;
+		report->ran_out_of_memory |= heaviest.count < most && !vec_push(&heaviest, part);
+	}
+	return heaviest;
 }
 
 struct groups group_rows(struct report *report, row_selector *select, part_classifier *classify)
@@ -69,10 +125,9 @@ struct groups group_rows(struct report *report, row_selector *select, part_class
 
 void cleanup_groups(struct groups *groups)
 {
-	intern_for_each(struct group, group, &groups->by_key) {
+	intern_for_each(struct group, group, &groups->by_key)
 		latency_deinit(&group->tally.latency);
-		vec_deinit(&group->parts);
-	}
+	free(groups->parts);
 	intern_deinit(&groups->by_key);
 	vec_deinit(&groups->sorted);
 }

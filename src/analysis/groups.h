@@ -42,6 +42,7 @@ struct group {
 struct groups {
 	VEC(struct group *) sorted; /* the heaviest first */
 	struct intern by_key;
+	struct part *parts; /* those of all groups, one group after another */
 };
 
 /* Sets a row's weight, and says whether to take it. */
@@ -55,6 +56,12 @@ void select_rows(struct report *report, const struct intern *rows, row_selector 
 		 const char *activity, struct parts *parts);
 struct groups group_parts(struct report *report, const struct parts *parts,
 			  part_classifier *classify);
+/*
+ * A lighter way to the `most` heaviest groups, in order: each is its heaviest part, with the weight
+ * of them all. Free it as a vec.
+ */
+struct parts heaviest_parts(struct report *report, const struct parts *parts,
+			    part_classifier *classify, size_t most);
 /* Both steps, on the report's own profile. */
 struct groups group_rows(struct report *report, row_selector *select, part_classifier *classify);
 void cleanup_groups(struct groups *groups);

@@ -86,6 +86,7 @@ struct report {
 	bool has_matched[MAX_OVERRULINGS];
 	bool command_failed; /* the first process did */
 	struct intern labels;
+	size_t heading_lines;
 	bool ran_out_of_memory; /* while printing */
 };
 

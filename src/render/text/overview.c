@@ -133,10 +133,32 @@ static bool counted_call(const struct profile_row *row, uint64_t *weight)
 	return (*weight = row->tally.calls) && row->key.is_in_call && row->key.stack->count;
 }
 
+/* Whole groups for only a few of what may be very many stacks. */
+static struct groups frequent_stacks(struct report *report, size_t most)
+{
+	scoped(vec) struct parts parts = {};
+	scoped(intern) struct intern wanted = {};
+	size_t kept = 0;
+
+	select_parts(report, &report->profile, counted_call, NULL, &parts);
+
+	scoped(vec) struct parts heaviest = heaviest_parts(report, &parts, by_stack, most);
+
+	vec_for_each(part, &heaviest)
+		report->ran_out_of_memory |=
+			!intern(&wanted, &part->row->key.stack, sizeof(void *), NULL);
+	vec_for_each(part, &parts)
+		if (intern_find(&wanted, &part->row->key.stack, sizeof(void *)))
+			parts.items[kept++] = *part;
+	parts.count = kept;
+	return group_parts(report, &parts, by_stack);
+}
+
 void print_frequent_stacks(struct report *report, FILE *out)
 {
 	static const struct column columns[] = { { "calls", 9 }, { "time", 7 }, { "syscall" }, {} };
-	scoped(groups) struct groups stacks = group_rows(report, counted_call, by_stack);
+	scoped(groups) struct groups stacks =
+		frequent_stacks(report, rows_shown(report, SIZE_MAX, 5));
 	size_t most = rows_shown(report, stacks.sorted.count, 5);
 
 	while (!report->top && most > 1 &&

@@ -68,13 +68,9 @@ static struct group_key by_stack_and_name(struct report *report, const struct pa
 /* Many rows share a stack, and a path is costly to make: so it is made once for each. */
 static struct groups group_by_path(struct report *report, const struct parts *parts)
 {
-	scoped(groups) struct groups stacks = group_parts(report, parts, by_stack_and_name);
-	scoped(vec) struct parts merged = {};
+	scoped(vec) struct parts merged =
+		heaviest_parts(report, parts, by_stack_and_name, max_u64(report->top, MAX_PATHS));
 
-	vec_for_each(stack, &stacks.sorted)
-		if ((merged.count < MAX_PATHS || report->top > MAX_PATHS) &&
-		    !vec_push(&merged, (struct part){ (*stack)->heaviest.row, (*stack)->weight }))
-			report->ran_out_of_memory = true;
 	return group_parts(report, &merged, by_path);
 }
 

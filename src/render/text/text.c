@@ -208,14 +208,13 @@ static char *draft(struct report *report, void (*print)(struct report *, FILE *)
 /* The causes get the lines of the first screen that the heading and the failures leave. */
 static void print_answer(struct report *report, FILE *out, bool shows_failures)
 {
-	size_t lines = 2;
+	size_t lines = report->heading_lines + 2;
 	scoped(causes) struct causes causes = rank_causes(report);
 	scoped(free) char *failures =
 		shows_failures ? draft(report, print_real_failures, &lines) : NULL;
 	scoped(free) char *deadlocks = draft(report, print_deadlocks, &lines);
 	scoped(free) char *steps = draft(report, print_path_summary, &lines);
 
-	free(draft(report, print_heading, &lines));
 	fputs(deadlocks ?: "", out);
 	if (failures && report->command_failed)
 		fputs(failures, out);
@@ -260,7 +259,9 @@ int report_print_text(struct report *report, FILE *out, struct cb_error *err)
 		[VIEW_LOCK] = print_locks,	     [VIEW_PATH] = print_path,
 	};
 
-	print_heading(report, out);
+	scoped(free) char *heading = draft(report, print_heading, &report->heading_lines);
+
+	fputs(heading ?: "", out);
 	if (report->profile.rows.values.count || report->profile.operations.values.count)
 		views[report->view](report, out);
 	else
