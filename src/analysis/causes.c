@@ -80,8 +80,6 @@ const char *cause_subject(const struct profile_row *row, enum cause_kind kind)
 {
 	if (kind == CAUSE_FILE || kind == CAUSE_CALL || kind == CAUSE_PIPE || kind == CAUSE_INPUT)
 		return row->key.target;
-	if (kind == CAUSE_THREAD && row->key.reason.by_name)
-		return row->key.reason.by_name;
 	return kind == row->key.reason.kind && row->key.reason.on ? row->key.reason.on : "";
 }
 
@@ -194,7 +192,8 @@ static bool requests_matter(const struct report *report, uint64_t duration_ns)
 	intern_for_each(struct profile_row, row, &report->profile.rows)
 		if (row->purpose == PURPOSE_CAUSE && !row->key.reason.is_for_requests)
 			other_ns += row_weight(row, WEIGHT_WALL);
-	return served_ns >= duration_ns / 50 || served_ns >= other_ns / 20;
+	return served_ns >= duration_ns / 50 || served_ns >= other_ns / 20 ||
+	       other_ns < duration_ns / IDLE_DIVISOR;
 }
 
 /* Whether the command was a server, or only waited while one ran. */

@@ -52,6 +52,7 @@ static bool add_to_bucket(struct latency *latency, unsigned bucket, uint64_t cou
 
 bool latency_add(struct latency *latency, uint64_t ns)
 {
+	latency->min_ns = latency->count ? min_u64(latency->min_ns, ns) : ns;
 	latency->total_ns += ns;
 	latency->max_ns = max_u64(latency->max_ns, ns);
 	return add_to_bucket(latency, bucket_of(ns), 1);
@@ -61,6 +62,7 @@ bool latency_add_sum(struct latency *latency, const struct sum_event *sum)
 {
 	latency->total_ns += sum->total_ns;
 	latency->max_ns = max_u64(latency->max_ns, sum->max_ns);
+	latency->min_ns = 0;
 	latency->is_coarse = true;
 	for (unsigned i = 0; i < SUM_BUCKETS; i++) {
 		uint64_t middle_ns = min_u64((3ULL << i) / 2, sum->max_ns);
@@ -74,6 +76,8 @@ bool latency_add_sum(struct latency *latency, const struct sum_event *sum)
 
 bool latency_merge(struct latency *into, const struct latency *from)
 {
+	if (from->count)
+		into->min_ns = into->count ? min_u64(into->min_ns, from->min_ns) : from->min_ns;
 	into->total_ns += from->total_ns;
 	into->max_ns = max_u64(into->max_ns, from->max_ns);
 	into->is_coarse |= from->is_coarse;
@@ -95,8 +99,10 @@ uint64_t latency_percentile(const struct latency *latency, unsigned percent)
 
 		seen += latency->buckets[i];
 		if (seen >= rank)
-			return min_u64(low_ns + (latency_bucket_ns(bucket + 1) - low_ns) / 2,
-				       latency->max_ns);
+			return min_u64(
+				max_u64(low_ns + (latency_bucket_ns(bucket + 1) - low_ns) / 2,
+					latency->min_ns),
+				latency->max_ns);
 	}
 	return latency->max_ns;
 }

@@ -9,6 +9,7 @@
 struct latency {
 	uint64_t count;
 	uint64_t total_ns;
+	uint64_t min_ns; /* or less */
 	uint64_t max_ns;
 	uint64_t *buckets; /* buckets[i] counts bucket number first_bucket + i */
 	uint16_t first_bucket;

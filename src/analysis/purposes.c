@@ -262,6 +262,9 @@ static struct row_reason judge_parking(struct purposes *purposes, struct thread_
 			reason.kind = kind == CAUSE_INPUT ? CAUSE_THREAD : kind;
 			reason.by_name = thread->by.name;
 			reason.by_stack = thread->waker.stack;
+			if (reason.kind == CAUSE_THREAD &&
+			    thread->by.pid != stay->thread->process->pid)
+				reason.on = thread->by.name;
 		}
 		reason.is_for_requests = true;
 		return reason;

@@ -1,5 +1,6 @@
 #include "render/cause_text.h"
 
+#include "analysis/runtime_waits.h"
 #include "base/units.h"
 
 /* In the formats, %s is the file, peer, lock or process, and "#" the syscall. */
@@ -21,7 +22,8 @@ static const struct wording {
 	[CAUSE_DEADLOCK] = { "deadlock on %s", "deadlock", "locks" },
 	[CAUSE_SLEEP] = { "sleeping in %s", "sleeping", "processes", "call" },
 	[CAUSE_TIMER] = { "waiting for a timer in %s", "waiting for a timer", "processes", "wait" },
-	[CAUSE_THREAD] = { "waiting for %s", "waiting for another thread", "threads", "wait" },
+	[CAUSE_THREAD] = { "waiting for the process %s", "waiting for another thread", "programs",
+			   "wait" },
 	[CAUSE_CHILD] = { "waiting for %s to end", "waiting for a child or a thread to end",
 			  "children", "wait" },
 	[CAUSE_PIPE] = { "waiting for the other end of %s", "waiting for a pipe", "pipes", "call" },
@@ -145,6 +147,8 @@ const char *cause_details(struct report *report, const struct causes *causes,
 	    row->key.is_in_call)
 		text = report_label(report, "%s%sin %s", text, *text ? " " : "",
 				    syscall_of(report, row));
+	if (kind == CAUSE_THREAD && *wait_place_of(row->key.stack).what)
+		text = report_label(report, "%s (%s)", text, wait_place_of(row->key.stack).what);
 	if (causes->basis == BASIS_REQUESTS && row->key.reason.is_for_requests)
 		intern_for_each(struct profile_row, served,
 				&report->profile.purposes.connections.requests)
@@ -189,9 +193,11 @@ static const char *describe_requests(struct report *report)
 const char *causes_heading(struct report *report, const struct causes *causes)
 {
 	if (causes->is_quiet)
-		return report_label(report, "%s: no request came, and the work took %s",
-				    causes->is_idle ? "Idle" : "No cause is known",
-				    format_duration(causes->work_ns).text);
+		return report_label(
+			report, "%s: %sall the work took %s",
+			causes->is_idle ? "Idle" : "No cause is known",
+			report->profile.purposes.sees_every_call ? "no request came, and " : "",
+			format_duration(causes->work_ns).text);
 	if (causes->basis == BASIS_REQUESTS)
 		return report_label(report, "What requests waited for: %s",
 				    describe_requests(report));

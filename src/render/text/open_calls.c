@@ -14,6 +14,9 @@ static bool seems_stuck(const struct report *report, const struct open_call *cal
 
 	if (call->row->purpose == PURPOSE_IDLE || (call->thread_ended && !call->was_killed))
 		return false;
+	/* A sleep ends in its own time. */
+	if (call->row->key.reason.kind == CAUSE_SLEEP)
+		return false;
 	return call->began_before ||
 	       call->duration_ns >= max_u64(STUCK_NS, (totals->end_ns - totals->start_ns) / 10);
 }
