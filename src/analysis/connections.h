@@ -5,47 +5,7 @@
  */
 #pragma once
 
-#include "analysis/call_traits.h"
-#include "analysis/work.h"
-
-#define SLOWEST_REQUESTS 20
-#define FIRST_LINE_BYTES 80
-#define REQUEST_PARTS 3
-
-struct slow_request {
-	const char *on;			   /* the server's address */
-	const char *client;		   /* or "" */
-	const char *comm;		   /* of the thread that received it */
-	char first_line[FIRST_LINE_BYTES]; /* with -s; or "" */
-	uint32_t pid;
-	uint32_t tid;
-	uint64_t start_ns;
-	uint64_t ns;
-	bool is_answered;
-	/* What most of the time went to. Unused ones have no row. */
-	struct request_step parts[REQUEST_PARTS];
-};
-
-/* Set the first three fields and zero the rest. */
-struct connections {
-	struct work *work;
-	bool lacks_calls;  /* it has samples of them */
-	bool has_contents; /* the recording has the start of what was sent */
-	/*
-	 * Rows by peer (the target), kind and sending stack. `calls` counts exchanges, `unfinished`
-	 * those without a reply, and `errors` failed connects; the latency is theirs. The blocked
-	 * time is the part of it for which the program had nothing else to do.
-	 */
-	struct intern exchanges;
-	struct intern requests;		  /* rows by the server's address, likewise */
-	VEC(struct slow_request) slowest; /* the slowest first */
-
-	struct map first_lines; /* of each exchange row's slowest, by the row's index */
-	struct intern addresses;
-	struct intern listeners;
-	uint64_t step_budget; /* how many steps may still be read to explain slow requests */
-	bool is_out_of_memory;
-};
+#include "analysis/conversation.h"
 
 /*
  * Takes each finished call in order. If it was on a connection, fills in what its wait was for and
@@ -73,13 +33,6 @@ const struct profile_row *connections_last(const struct thread_work *thread);
 /* The thread could not run because the peer that it had just woken took its CPU. */
 const struct profile_row *connections_yield(struct thread_work *thread, uint64_t start_ns,
 					    uint64_t ns);
-
-/* With -s, how the slowest exchange of a row began. Otherwise "". */
-const char *connections_first_line(const struct connections *table, const struct profile_row *row);
-
-/* Notes what a thread did, to explain the slowest requests. */
-void connections_note_step(struct connections *table, struct thread_work *thread,
-			   const struct profile_row *row, const struct charge *charge);
 
 /* Closes all that a process has open. */
 void connections_end_process(struct connections *table, struct process_work *process,

@@ -1,6 +1,7 @@
 #include "analysis/profile.h"
 
 #include "analysis/call_traits.h"
+#include "analysis/requests.h"
 #include "base/numbers.h"
 
 static const char NO_TARGET[] = "";

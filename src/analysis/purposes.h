@@ -45,5 +45,5 @@ struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work
 struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_work *thread,
 				     const struct charge *charge, const char *target);
 
-/* Decides the waits of unknown purpose that the whole recording explains. */
+/* In hindsight.c: decides the waits of unknown purpose that the whole recording explains. */
 void purposes_settle(struct purposes *purposes, struct intern *rows);

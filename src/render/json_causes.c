@@ -1,6 +1,7 @@
 /* The keys `causes`, `peers` and `requests` of `report --json`. */
 #include "render/json_causes.h"
 
+#include "analysis/exchanges.h"
 #include "render/cause_text.h"
 
 static json_t *text_or_null(const char *text)

@@ -1,4 +1,5 @@
 /* `--by peer` and `--by request`. */
+#include "analysis/exchanges.h"
 #include "base/text.h"
 #include "render/cause_text.h"
 #include "render/text/row_details.h"
