@@ -132,9 +132,8 @@ struct settings {
 	struct plan plans[2][PLAN_NUMBERS + 1];
 	__u32 fetches_structures; /* also those that only people read */
 	__u32 content_bytes;
-	__u8 filters_paths;	 /* relative paths need their directory */
-	__u8 keeps_fatal_stacks; /* even with WALK_NEVER */
-	__u8 padding_2[6];
+	__u32 keeps_fatal_stacks; /* even with WALK_NEVER */
+	__u32 padding_2;
 	struct fetch_table fetches;
 	struct wrapped_calls wrapped;
 };

@@ -14,12 +14,7 @@ INLINE bool add_string(struct scratch *s, __u8 slot, __u64 from)
 
 	if (bytes <= 0)
 		return false;
-
-	bool is_relative = *(char *)(next_item(s) + 1) != '/';
-
 	close_item(s, slot, ITEM_STRING, bytes, bytes > TEXT_BYTES);
-	if (settings.filters_paths && is_relative)
-		list_file(s, slot, AT_FDCWD);
 	return true;
 }
 
@@ -295,6 +290,13 @@ INLINE bool is_due(const struct current_call *call, struct fetch fetch, enum mom
 	return fetch.passing & PASS_OUT && ret >= !!(call->plan.flags & PLAN_WRITES_IF_POSITIVE);
 }
 
+INLINE bool follows_directory(const struct current_call *call, __u64 slot)
+{
+	__u64 before = opaque(slot - 1);
+
+	return before < PLAN_ARGS && call->plan.args[before] == FETCH_DIRFD;
+}
+
 GLOBAL int add_own_argument(struct scratch *s, const struct current_call *call, __u32 slot,
 			    __u32 moment, __s64 ret)
 {
@@ -309,8 +311,15 @@ GLOBAL int add_own_argument(struct scratch *s, const struct current_call *call, 
 	__u8 row = choose_fetch(call, slot);
 	struct fetch fetch = fetch_at(row);
 
-	if (row == FETCH_STRING)
-		return add_string(s, slot, from);
+	if (row == FETCH_STRING || row == FETCH_PATH) {
+		__u64 start = s->used_bytes;
+
+		if (!add_string(s, slot, from))
+			return false;
+		if (row == FETCH_PATH && item_number(s, start, 0, char) != '/' && !follows_directory(call, slot))
+			list_file(s, slot, AT_FDCWD);
+		return true;
+	}
 	if (row == FETCH_ARGV)
 		return add_argv(s, slot, from, call->flags & RECORD_COMPAT);
 	return !is_due(call, fetch, moment, ret) ||
@@ -328,7 +337,7 @@ INLINE bool add_others_argument(struct scratch *s, const struct current_call *ca
 	__u8 row = choose_fetch(call, slot);
 	struct fetch fetch = fetch_at(row);
 
-	if (row == FETCH_STRING)
+	if (row == FETCH_STRING || row == FETCH_PATH)
 		return add_others_string(s, slot, from, other);
 	return row != FETCH_ARGV &&
 	       (!(fetch.passing & PASS_IN) || add_others_memory(s, call, slot, fetch, other));

@@ -196,7 +196,6 @@ void plans_fill(struct settings *settings, const struct record_options *options)
 {
 	struct planner planner = { settings, options, FETCH_MEMORY };
 
-	settings->filters_paths = options->filter.paths.bytes != 0;
 	settings->keeps_fatal_stacks = options->keeps_fatal_stacks;
 	settings->content_bytes = options->content_bytes;
 	settings->fetches_structures = !options->no_structures || options->content_bytes;

@@ -63,6 +63,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_CLOSE_RANGE] = { "CLOSE_RANGE_", BITS([1] = "UNSHARE", "CLOEXEC") },
 	[ARG_CONTROL_TYPE] = { "SCM_", VALUES([1] = "RIGHTS", "CREDENTIALS", "SECURITY", "PIDFD") },
 	[ARG_EPOLL_EVENTS] = { "EPOLL", POLL_BITS([28] = "EXCLUSIVE", "WAKEUP", "ONESHOT", "ET") },
+	[ARG_EPOLL_FLAGS] = { "EPOLL_", BITS([19] = "CLOEXEC") },
 	[ARG_EPOLL_OP] = { "EPOLL_CTL_", VALUES([1] = "ADD", "DEL", "MOD") },
 	[ARG_EVENTFD] = { "EFD_", BITS("SEMAPHORE", [11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_FADVISE] = { "POSIX_FADV_", VALUES("NORMAL", "RANDOM", "SEQUENTIAL", "WILLNEED",
@@ -87,6 +88,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 		"OPEN", "MOVED_FROM", "MOVED_TO", "CREATE", "DELETE", "DELETE_SELF", "MOVE_SELF",
 		[24] = "ONLYDIR", "DONT_FOLLOW", "EXCL_UNLINK", [28] = "MASK_CREATE", "MASK_ADD",
 		"ISDIR", "ONESHOT") },
+	[ARG_INOTIFY_FLAGS] = { "IN_", BITS([11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_IP_OPTION] = { "IP_", VALUES([1] = "TOS", "TTL", "HDRINCL", "OPTIONS", [8] = "PKTINFO",
 		[10] = "MTU_DISCOVER", "RECVERR", "RECVTTL", "RECVTOS", "MTU", "FREEBIND",
 		[19] = "TRANSPARENT", [24] = "BIND_ADDRESS_NO_PORT", [32] = "MULTICAST_IF",
@@ -129,8 +131,8 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_NETLINK] = { "NETLINK_", VALUES("ROUTE", [2] = "USERSOCK", "FIREWALL", "SOCK_DIAG",
 		"NFLOG", "XFRM", "SELINUX", "ISCSI", "AUDIT", "FIB_LOOKUP", "CONNECTOR", "NETFILTER",
 		[15] = "KOBJECT_UEVENT", "GENERIC", [20] = "RDMA", "CRYPTO") },
-	[ARG_NODE_MODE] = { "S_IF", VALUES([1] = "IFO", "CHR", [4] = "DIR", [6] = "BLK",
-		[8] = "REG", [10] = "LNK", [12] = "SOCK") },
+	[ARG_NODE_MODE] = { "S_I", FIELD(0170000, [1] = "FIFO", "FCHR", [4] = "FDIR", [6] = "FBLK",
+		[8] = "FREG", [10] = "FLNK", [12] = "FSOCK"), BITS([9] = "SVTX", "SGID", "SUID") },
 	[ARG_OPEN] = OPEN_FLAGS("DIRECT", "LARGEFILE", "DIRECTORY", "NOFOLLOW"),
 	[ARG_OPTION] = { "SO_", VALUES([1] = "DEBUG", "REUSEADDR", "TYPE", "ERROR", "DONTROUTE",
 		"BROADCAST", "SNDBUF", "RCVBUF", "KEEPALIVE", "OOBINLINE", "NO_CHECK", "PRIORITY",
@@ -169,6 +171,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 		"GET_ACTION_AVAIL", "GET_NOTIF_SIZES") },
 	[ARG_SHUTDOWN] = { "SHUT_", VALUES("RD", "WR", "RDWR") },
 	[ARG_SIGMASK] = { "SIG_", VALUES("BLOCK", "UNBLOCK", "SETMASK") },
+	[ARG_SIGNALFD_FLAGS] = { "SFD_", BITS([11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_SOCKET_CALL] = { "SYS_", VALUES([1] = "SOCKET", "BIND", "CONNECT", "LISTEN", "ACCEPT",
 		"GETSOCKNAME", "GETPEERNAME", "SOCKETPAIR", "SEND", "RECV", "SENDTO", "RECVFROM",
 		"SHUTDOWN", "SETSOCKOPT", "GETSOCKOPT", "SENDMSG", "RECVMSG", "ACCEPT4", "RECVMMSG",
@@ -195,6 +198,7 @@ static const struct constants by_kind[ARG_KINDS] = {
 	[ARG_TERMINAL_OUTPUT] = { "", BITS("OPOST", "OLCUC", "ONLCR", "OCRNL", "ONOCR", "ONLRET") },
 	[ARG_TIMER] = { "TIMER_", BITS("ABSTIME") },
 	[ARG_TIMERFD] = { "TFD_TIMER_", BITS("ABSTIME", "CANCEL_ON_SET") },
+	[ARG_TIMERFD_FLAGS] = { "TFD_", BITS([11] = "NONBLOCK", [19] = "CLOEXEC") },
 	[ARG_UMOUNT] = { "", BITS("MNT_FORCE", "MNT_DETACH", "MNT_EXPIRE", "UMOUNT_NOFOLLOW") },
 	[ARG_UNLINK_AT] = { "AT_", AT_BITS("REMOVEDIR") },
 	[ARG_URING] = { "IORING_ENTER_", BITS("GETEVENTS", "SQ_WAKEUP", "SQ_WAIT", "EXT_ARG",
@@ -255,7 +259,8 @@ static void print_name(FILE *out, const struct constants *set, const char *name,
 
 static void print_set(FILE *out, const struct constants *set, uint64_t value)
 {
-	const char *name = name_at(set->values, value & set->mask);
+	uint64_t field = set->mask ? (value & set->mask) >> __builtin_ctzll(set->mask) : 0;
+	const char *name = name_at(set->values, field);
 	bool has_printed = false;
 
 	if (!value && set->zero)
@@ -291,6 +296,8 @@ static void print_open_flags(FILE *out, enum abi abi, uint32_t flags)
 
 void constant_print(FILE *out, enum arg_kind kind, enum abi abi, uint64_t value)
 {
+	bool is_wide = kind == ARG_ACTION_FLAGS || kind == ARG_CLONE3 || kind == ARG_HANDLER;
+
 	for (const struct sparse_name *at = sparse_by_kind[kind]; at && at->name; at++)
 		if (at->value == (uint32_t)value) {
 			print_word(out, at->name);
@@ -299,8 +306,7 @@ void constant_print(FILE *out, enum arg_kind kind, enum abi abi, uint64_t value)
 	if (kind == ARG_OPEN)
 		print_open_flags(out, abi, value);
 	else
-		print_set(out, &by_kind[kind],
-			  kind == ARG_CLONE3 || kind == ARG_HANDLER ? value : (uint32_t)value);
+		print_set(out, &by_kind[kind], is_wide ? value : (uint32_t)value);
 }
 
 const char *netlink_protocol_name(uint32_t protocol)

@@ -61,6 +61,7 @@ enum fetch_method {
 	FETCH_FD,
 	FETCH_DIRFD,
 	FETCH_STRING,
+	FETCH_PATH, /* and the working directory, if that is what it starts from */
 	FETCH_ARGV,
 	/* The rest need the other fields of struct fetch. */
 	FETCH_MEMORY,

@@ -94,8 +94,10 @@ static uint32_t earlier_arg(const struct call_text *call, int index, int distanc
 static struct argument resolve(const struct call_text *call, const struct syscall_layout *layout,
 			       int index)
 {
-	/* How many arguments each futex command takes; the others take all. */
-	static const uint8_t futex_args[FUTEX_COMMAND_MASK + 1] = { 4, 3, [6] = 4, 2, 2 };
+	/* A bit for each argument that a futex command ignores. */
+	static const uint8_t futex_unused[FUTEX_COMMAND_MASK + 1] = {
+		0x30, 0x38, [6] = 0x30, 0x3c, 0x3c, 0x10, 0x18, [13] = 0x30
+	};
 	static const uint8_t options_by_level[] = {
 		ARG_IP_OPTION, ARG_OPTION, [6] = ARG_TCP_OPTION, [41] = ARG_IPV6_OPTION
 	};
@@ -103,9 +105,8 @@ static struct argument resolve(const struct call_text *call, const struct syscal
 	uint32_t previous = earlier_arg(call, index, 1);
 	uint32_t family = earlier_arg(call, index, 2);
 
-	if (layout->registers[1] == ARG_FUTEX && index &&
-	    index == futex_args[call->args[1] & FUTEX_COMMAND_MASK])
-		return (struct argument){ ARG_NONE };
+	if (layout->registers[1] == ARG_FUTEX && futex_unused[call->args[1] & FUTEX_COMMAND_MASK] >> index & 1)
+		return (struct argument){ ARG_SKIP };
 	switch (argument.kind) {
 	case ARG_OPEN_MODE:
 		return (struct argument){ previous & OPEN_CREATES ? ARG_MODE : ARG_NONE };

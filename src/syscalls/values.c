@@ -150,7 +150,7 @@ void value_print(FILE *out, enum arg_kind kind, enum abi abi, uint64_t value)
 		print_clone_flags(out, abi, value);
 		break;
 	case ARG_NODE_MODE:
-		print_with_mode(out, kind, (uint16_t)value >> 12, value & 07777);
+		print_with_mode(out, kind, (uint16_t)value & ~0777, value & 0777);
 		break;
 	case ARG_IPC_FLAGS:
 		print_with_mode(out, kind, value & ~0777, value & 0777);
