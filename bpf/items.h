@@ -316,7 +316,8 @@ GLOBAL int add_own_argument(struct scratch *s, const struct current_call *call, 
 
 		if (!add_string(s, slot, from))
 			return false;
-		if (row == FETCH_PATH && item_number(s, start, 0, char) != '/' && !follows_directory(call, slot))
+		if (row == FETCH_PATH && item_number(s, start, 0, char) != '/' &&
+		    !follows_directory(call, slot))
 			list_file(s, slot, AT_FDCWD);
 		return true;
 	}

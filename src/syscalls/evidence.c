@@ -1,5 +1,6 @@
 #include "syscalls/evidence.h"
 
+#include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -227,6 +228,8 @@ int call_lock_type(const struct call_text *call)
 	return type;
 }
 
+/* ---- First lines ---- */
+
 static size_t printable_length(const char *bytes, size_t size)
 {
 	size_t length = 0;
@@ -236,30 +239,59 @@ static size_t printable_length(const char *bytes, size_t size)
 	return length;
 }
 
-bool call_first_line(const struct call_text *call, char *out, size_t size)
+/* Redis sends each word of a command on a line of its own, after a line with its length. */
+static bool join_redis_words(const char *bytes, size_t count, char *out, size_t size)
 {
-	struct details rest = call->details;
-	struct detail detail;
-	char bytes[1024];
+	size_t used = 0;
 
-	do {
-		if (!details_next(&rest, &detail))
-			return false;
-	} while ((detail.slot != DETAIL_AT_ENTRY(1) && detail.slot != DETAIL_AT_EXIT(1)) ||
-		 *detail.text != DETAIL_CONTENTS);
+	for (size_t at = 0, line = 0, length; at < count && used < size; at += length + 2, line++) {
+		length = printable_length(bytes + at, count - at);
+		if (line % 2 && bytes[at] != '$')
+			break;
+		if (line && line % 2 == 0)
+			used += snprintf(out + used, size - used, "%s%.*s", used ? " " : "",
+					 (int)length, bytes + at);
+		if (at + length < count && bytes[at + length] != '\r')
+			break;
+	}
+	return used;
+}
 
-	size_t count = detail_unpack(&detail, bytes, sizeof(bytes));
+/* PostgreSQL's messages start with a letter and 4 bytes of length, the last of which may be one. */
+static size_t header_length(const char *bytes, size_t count)
+{
+	return count > 5 && isupper((unsigned char)bytes[0]) && !bytes[1] ? 5 : 0;
+}
 
-	for (size_t start = 0; start < min_u64(count, MAX_HEADER_BYTES); start++) {
+static bool find_line(const char *bytes, size_t count, char *out, size_t size)
+{
+	if (count > 1 && bytes[0] == '*' && isdigit((unsigned char)bytes[1]) &&
+	    join_redis_words(bytes, count, out, size))
+		return true;
+	for (size_t start = header_length(bytes, count); start < min_u64(count, MAX_HEADER_BYTES);
+	     start++) {
 		size_t length = printable_length(bytes + start, count - start);
 		size_t end = start + length;
-		bool is_text = end == count || !bytes[end] || strchr("\r\n\t", bytes[end]);
+		bool ends_as_text = end == count || !bytes[end] || strchr("\r\n\t", bytes[end]);
 
-		if (length >= MIN_LINE_BYTES && is_text) {
+		if (length >= MIN_LINE_BYTES && ends_as_text) {
 			snprintf(out, size, "%.*s", (int)length, bytes + start);
 			return true;
 		}
 		start = end;
 	}
+	return false;
+}
+
+bool call_first_line(const struct call_text *call, char *out, size_t size)
+{
+	struct details rest = call->details;
+	char bytes[1024];
+
+	for (struct detail detail; details_next(&rest, &detail);)
+		if ((detail.slot == DETAIL_AT_ENTRY(1) || detail.slot == DETAIL_AT_EXIT(1)) &&
+		    *detail.text == DETAIL_CONTENTS)
+			return find_line(bytes, detail_unpack(&detail, bytes, sizeof(bytes)), out,
+					 size);
 	return false;
 }

@@ -95,9 +95,9 @@ static struct argument resolve(const struct call_text *call, const struct syscal
 			       int index)
 {
 	/* A bit for each argument that a futex command ignores. */
-	static const uint8_t futex_unused[FUTEX_COMMAND_MASK + 1] = {
-		0x30, 0x38, [6] = 0x30, 0x3c, 0x3c, 0x10, 0x18, [13] = 0x30
-	};
+	static const uint8_t futex_unused[FUTEX_COMMAND_MASK + 1] = { 0x30, 0x38,	[6] = 0x30,
+								      0x3c, 0x3c,	0x10,
+								      0x18, [13] = 0x30 };
 	static const uint8_t options_by_level[] = {
 		ARG_IP_OPTION, ARG_OPTION, [6] = ARG_TCP_OPTION, [41] = ARG_IPV6_OPTION
 	};
@@ -105,7 +105,8 @@ static struct argument resolve(const struct call_text *call, const struct syscal
 	uint32_t previous = earlier_arg(call, index, 1);
 	uint32_t family = earlier_arg(call, index, 2);
 
-	if (layout->registers[1] == ARG_FUTEX && futex_unused[call->args[1] & FUTEX_COMMAND_MASK] >> index & 1)
+	if (layout->registers[1] == ARG_FUTEX &&
+	    futex_unused[call->args[1] & FUTEX_COMMAND_MASK] >> index & 1)
 		return (struct argument){ ARG_SKIP };
 	switch (argument.kind) {
 	case ARG_OPEN_MODE:

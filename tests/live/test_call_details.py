@@ -130,11 +130,18 @@ def test_a_socket_from_before_we_attached_knows_who_connected(tmp_path, data, fa
         client = socket.socket(listener.family)
         client.connect(listener.getsockname())
         ends = [client, listener.accept()[0]]
-    with ends[0], ends[1], background(["cat"], stdin=ends[side], stdout=ends[side]) as cat:
-        with recording(data, "-p", cat.pid):
+    # Each side starts with what the other would do, so only the socket can tell them apart.
+    echo = ("import os\nos.read(1, 1)\nwhile True: os.write(0, b'x'); os.read(0, 1)" if side else
+            "import os\nos.read(1, 1)\nwhile True: os.read(0, 1); os.write(0, b'x')")
+    reader, writer = os.pipe()
+    with ends[0], ends[1], background([*PYTHON, echo], stdin=ends[side], stdout=reader) as process:
+        with recording(data, "-p", process.pid):
+            os.write(writer, b"x")
             for _ in range(3):
                 ends[1 - side].send(b"x")
                 ends[1 - side].recv(1)
+    os.close(reader)
+    os.close(writer)
     result = report(data)
     assert {name for name in ("peers", "requests") if result[name]} == {key}
 

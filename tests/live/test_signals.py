@@ -163,7 +163,7 @@ def test_signals_read_as_straces_do(tmp_path):
 def test_a_refused_connection_is_on_the_first_screen(data):
     address = f"127.0.0.1:{free_port()}"
     record(data, "curl", "-s", address, status=7, env={"PATH": os.environ["PATH"]})
-    assert re.search(rf"ECONNREFUSED[^\n]*\n?[^\n]*{address}", first_screen(data))
+    assert re.search(f"connect on {address}: ECONNREFUSED", first_screen(data))
     [call] = [call for call in read_calls(data) if "socket_error" in call]
     assert call["socket_error"] == "ECONNREFUSED" and call["fd_name"].endswith(f"->{address}")
     assert "SO_ERROR, [ECONNREFUSED]" in json.dumps(call)

@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/units.h"
+#include "record/plans.h"
+#include "syscalls/evidence.h"
 #include "syscalls/filter.h"
 #include "syscalls/format.h"
 #include "syscalls/syscalls.h"
@@ -122,6 +124,99 @@ static void test_every_call_prints_any_registers(void **state)
 	assert_false(ferror(out));
 }
 
+/* Details that hold one typed item. They last until the next use. */
+static struct details typed(char slot, enum detail_type type, const void *bytes, size_t size)
+{
+	static char items[DETAIL_PACKED_BYTES(1024)];
+
+	return (struct details){ items,
+				 detail_pack(items, slot, false, type, bytes, size) - items };
+}
+
+static void test_any_bytes_survive_packing(void **state)
+{
+	uint8_t bytes[1024], unpacked[1024];
+	uint64_t seed = 0;
+
+	for (size_t size = 0; size != sizeof(bytes); size++)
+		for (uint64_t zeroes_in_512 = 0; zeroes_in_512 <= 512;
+		     zeroes_in_512 += zeroes_in_512 * 7 + 1) {
+			for (size_t i = 0; i != size; i++)
+				bytes[i] = next_random(&seed) % 512 < zeroes_in_512
+						   ? 0
+						   : next_random(&seed) % 255 + 1;
+
+			struct details details = typed('A', DETAIL_MEMORY, bytes, size);
+
+			assert_true(details.bytes <= DETAIL_PACKED_BYTES(size));
+			assert_int_equal(strlen(details.items) + 1, details.bytes);
+			assert_int_equal(details_unpack(details, 'A', DETAIL_MEMORY, unpacked,
+							sizeof(unpacked)),
+					 size);
+			assert_memory_equal(bytes, unpacked, size);
+		}
+}
+
+/* The live tests compare x86's with strace. These offsets are from the kernel's arm headers. */
+static void test_arms_structures(void **state)
+{
+	const uint32_t stat[14] = { [4] = 0100644, [12] = 4711 };
+	const uint32_t event[4] = { 1, 0, 7 };
+	const uint32_t lock[6] = { 1, 0, 5, 0, 6 };
+
+	assert_text(ABI_ARM64, "fstat", ARGS(3, 8), typed('b', DETAIL_MEMORY, stat, sizeof(stat)),
+		    0, "3, {st_mode=S_IFREG|0644, st_size=4711, ...} = 0");
+	assert_text(ABI_ARM, "fstat64", ARGS(3, 8), typed('b', DETAIL_MEMORY, stat, sizeof(stat)),
+		    0, "3, {st_mode=S_IFREG|0644, st_size=4711, ...} = 0");
+	assert_text(ABI_ARM64, "epoll_ctl", ARGS(3, 1, 4, 8),
+		    typed('D', DETAIL_MEMORY, event, sizeof(event)), 0,
+		    "3, EPOLL_CTL_ADD, 4, {events=EPOLLIN, data={u32=7, u64=7}} = 0");
+	assert_text(ABI_ARM, "fcntl64", ARGS(3, 13, 8),
+		    typed('C', DETAIL_MEMORY, lock, sizeof(lock)), 0,
+		    "3, F_SETLK64, {l_type=F_WRLCK, l_whence=SEEK_SET, l_start=5, l_len=6} = 0");
+}
+
+static void test_the_first_releases_details_are_text(void **state)
+{
+	assert_text(ABI_X86_64, "nanosleep", ARGS(8), DETAILS("0=1.500000000"), 0,
+		    "{1.500000000}, NULL = 0");
+	assert_text(ABI_X86_64, "pipe", ARGS(8), DETAILS("0=3<pipe:[7]>\0000=4<pipe:[7]>"), 0,
+		    "[3<pipe:[7]>, 4<pipe:[7]>] = 0");
+}
+
+static const char *first_line(const char *bytes, size_t size)
+{
+	static char line[32];
+	struct call_text call = { id(ABI_X86_64, "write"), ARGS(3),
+				  typed('B', DETAIL_CONTENTS, bytes, size) };
+
+	return call_first_line(&call, line, sizeof(line)) ? line : "none";
+}
+
+static void test_first_lines(void **state)
+{
+#define FIRST_LINE(bytes) first_line(bytes, sizeof(bytes) - 1)
+	assert_string_equal(FIRST_LINE("GET /orders HTTP/1.1\r\nHost: a"), "GET /orders HTTP/1.1");
+	assert_string_equal(FIRST_LINE("Q\0\0\0\rSELECT 1\0"), "SELECT 1");
+	assert_string_equal(FIRST_LINE("Q\0\0\0(SELECT count(*) FROM orders WHERE x\0"),
+			    "SELECT count(*) FROM orders WHE");
+	assert_string_equal(FIRST_LINE("\t\0\0\0\3SELECT 1"), "SELECT 1");
+	assert_string_equal(FIRST_LINE("*2\r\n$3\r\nGET\r\n$5\r\norder\r\n"), "GET order");
+	assert_string_equal(FIRST_LINE("\x17\3\3\0\x20k9Zq\x8f\xe2"), "none");
+	assert_string_equal(FIRST_LINE(""), "none");
+}
+
+/* The recorder aborts if they do not. */
+static void test_the_plans_fit_their_tables(void **state)
+{
+	static struct settings settings;
+	static const struct record_options options = { .content_bytes = 1 };
+
+	plans_fill(&settings, &options);
+	assert_int_equal(settings.fetches.rows[FETCH_ROWS - 1].method, FETCH_NOTHING);
+	assert_int_equal(settings.fetches.variants[FETCH_VARIANTS - 1].command, 0);
+}
+
 static const char *subject(const char *name, const uint64_t *args, struct details details)
 {
 	static struct subject_buffer buffer;
@@ -173,6 +268,7 @@ static void test_filters(void **state)
 	assert_keeps("!openat", "%file", "s");
 	assert_keeps("READ", "/^fut,?missing", "rf");
 	assert_keeps("all,!kill", NULL, "rosf?");
+	assert_keeps("open*,?x*,[fk]*", NULL, "ofk");
 	assert_keeps("none", NULL, "");
 	assert_true(syscall_filter_add(&filter, "read,wirte", &err) < 0);
 	assert_non_null(strstr(err.message, "did you mean write?"));
@@ -211,6 +307,11 @@ int main(void)
 		cmocka_unit_test(test_abis_differ),
 		cmocka_unit_test(test_text),
 		cmocka_unit_test(test_every_call_prints_any_registers),
+		cmocka_unit_test(test_any_bytes_survive_packing),
+		cmocka_unit_test(test_arms_structures),
+		cmocka_unit_test(test_the_first_releases_details_are_text),
+		cmocka_unit_test(test_first_lines),
+		cmocka_unit_test(test_the_plans_fit_their_tables),
 		cmocka_unit_test(test_subjects),
 		cmocka_unit_test(test_filters),
 		cmocka_unit_test(test_units),
