@@ -187,8 +187,7 @@ def test_the_largest_s_fits_any_call(tmp_path):
     assert "--summary" in callboard("record", "-s", "9", "--summary", "true", status=2).stderr
 
 
-@pytest.mark.parametrize("spelling", ["in", "./in/", "{0}/in", "{0}/out/../in//", "link"])
-def test_p_keeps_the_calls_beneath_a_path(tmp_path, data, spelling):
+def test_p_keeps_the_calls_beneath_a_path(tmp_path, data):
     for name in "in", "out", "inner":
         (tmp_path / name).mkdir()
     (tmp_path / "link").symlink_to("in")
@@ -197,7 +196,7 @@ def test_p_keeps_the_calls_beneath_a_path(tmp_path, data, spelling):
               "os.access('./out/../in/absent', 0); os.access('inner', 0); os.access('out', 0)\n"
               "os.fsync(os.open('out/alias', 0)); os.rename('in/file', 'out/file')\n"
               "os.fsync(fd); os.unlink('out/file')")
-    flags = ["-P", spelling.format(tmp_path)]
+    flags = ["-P", "in"]
 
     def names(calls):
         return [re.sub(r"^f(?=access)|at2?$", "", call["syscall"]) for call in calls]
@@ -211,7 +210,8 @@ def test_p_keeps_the_calls_beneath_a_path(tmp_path, data, spelling):
     record(data, *PYTHON, script, flags=flags, cwd=tmp_path)
     assert read() == expected
     record(data, *PYTHON, script, cwd=tmp_path)
-    assert read(*flags) == expected
+    for spelling in "in", "./in/", tmp_path / "in", f"{tmp_path}/out/../in//", "link":
+        assert read("-P", spelling) == expected
     counts = json.loads(callboard("report", "--json", "-i", data, *flags, cwd=tmp_path).stdout)
     assert sum(call_counts(counts).values()) == len(expected)
 

@@ -19,7 +19,7 @@ from tracing import read_calls
 FAULTING_LINE = next(number for number, line in
                      enumerate((WORKLOADS / "signals.c").read_text().splitlines(), 1)
                      if "the faulting line" in line)
-MODES = [[], ["-e", "none"], ["--summary"], ["--last", "10s"]]
+MODES = [[], ["-e", "none"], ["--summary"], ["--last", "10s"], ["--sampled"]]
 
 
 def program():
@@ -34,8 +34,8 @@ def deaths(data):
     return [row for row in report(data)["signals"] if row["action"] == "fatal"]
 
 
-@pytest.mark.core
-@pytest.mark.parametrize("flags", MODES, ids="".join)
+@pytest.mark.parametrize("flags", [pytest.param([], marks=pytest.mark.core), *MODES[1:]],
+                         ids="".join)
 def test_a_crash_has_its_address_stack_and_line(data, flags):
     done = record(data, program(), "crash", flags=flags, status=128 + signal.SIGSEGV)
     cause = "SIGSEGV (SEGV_MAPERR) at address 0x48"

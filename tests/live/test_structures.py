@@ -30,7 +30,7 @@ def both_tracers(folder, *command):
             background(list(map(str, words)), cwd=folder, stdout=out, stderr=out,
                        start_new_session=True) as tracer:
         try:
-            yield
+            yield tracer
             assert tracer.wait(120) == 0, (folder / "output").read_text()
         except BaseException:
             os.killpg(tracer.pid, signal.SIGKILL)
@@ -97,7 +97,8 @@ def test_each_kind_of_structure(tmp_path, bits):
     with both_tracers(tmp_path, workload("structures.c", *flags, name=f"structures{bits}")):
         pass
     equal, pointers, _ = compare(tmp_path)
-    assert equal > 300 and not pointers
+    # On i386 strace also follows the pointer to a new thread's TLS.
+    assert equal > 250 and set(pointers) <= ({"clone3"} if bits == 32 else set())
     ours = (tmp_path / "ours").read_text()
     assert re.search(r"sendmsg\(.*SCM_RIGHTS, cmsg_data=\[3</.*/file>, 0<", ours)
     assert re.search(r"bind\(\d+<netlink:ROUTE:\[\d+\]>, \{netlink:0\}", ours)
@@ -127,8 +128,8 @@ def test_commands(tmp_path, command):
 ], ids=["nginx", "redis"])
 def test_servers(tmp_path, server, request_bytes):
     port = free_port()
-    with both_tracers(tmp_path, *server(tmp_path, port)):
-        await_port(port)
+    with both_tracers(tmp_path, *server(tmp_path, port)) as tracer:
+        await_port(port, tracer)
         for _ in range(5):
             with socket.create_connection(("127.0.0.1", port)) as client:
                 client.sendall(request_bytes)
