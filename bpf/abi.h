@@ -643,7 +643,7 @@ struct socket_ends {
 	__u8 local[16];
 	__u8 peer[16];
 	struct socket_facts facts;
-	__u32 local_port; /* or a netlink socket's id */
+	__u32 local_port; /* or a netlink socket's id, or the length of a Unix socket's address */
 	__u32 peer_port;
 	__u32 interface; /* that it is bound to, or 0 */
 	__u32 padding;

@@ -86,6 +86,16 @@ INLINE void describe_inet_socket(struct socket_ends *ends, struct sock *sock)
 	}
 }
 
+INLINE void append_unix_address(struct file_record *record, struct unix_address *address)
+{
+	__u64 bytes = bounded(BPF_CORE_READ(address, len) - sizeof(__u16), 0xffff);
+	void *path = (void *)address + bpf_core_field_offset(address->name) + sizeof(__u16);
+
+	if (bytes <= UNIX_PATH_BYTES + 1 &&
+	    !bpf_probe_read_kernel(record->name + bounded(record->name_bytes, 0x7f), bytes, path))
+		record->name_bytes += bytes;
+}
+
 /* An accepted socket shares its address with the listener. A client seldom has one. */
 INLINE void describe_unix_socket(struct file_record *record, struct unix_sock *own)
 {
@@ -95,22 +105,17 @@ INLINE void describe_unix_socket(struct file_record *record, struct unix_sock *o
 	struct unix_address *peers = BPF_CORE_READ((struct unix_sock *)peer, addr);
 
 	facts->peer_inode = BPF_CORE_READ(peer, sk_socket, file, f_inode, i_ino);
+	append_unix_address(record, address);
+	record->socket.local_port = record->name_bytes;
 	if (peer && address && facts->type != SOCK_DGRAM &&
-	    (!peers || BPF_CORE_READ(address, refcnt.refs.counter) > 1)) {
+	    (!peers || BPF_CORE_READ(address, refcnt.refs.counter) > 1))
 		facts->role = SOCKET_ROLE_ACCEPTED;
-	} else if (peers) {
+	else if (peers)
 		facts->role = SOCKET_ROLE_CONNECTED;
-		address = peers;
-	}
-
-	__u64 bytes = bounded(BPF_CORE_READ(address, len) - sizeof(__u16), 0xffff);
-	void *path = (void *)address + bpf_core_field_offset(address->name) + sizeof(__u16);
-
-	if (bytes <= UNIX_PATH_BYTES + 1 && !bpf_probe_read_kernel(record->name, bytes, path))
-		record->name_bytes = bytes;
+	append_unix_address(record, peers);
 }
 
-/* The name is a Unix socket's address. For another it is the protocol's, such as "TCPv6". */
+/* A Unix socket's name is its address and then its peer's. Another's is such as "TCPv6". */
 INLINE void describe_socket(struct file_record *record, struct sock *sock, struct dentry *dentry)
 {
 	struct socket_ends *ends = &record->socket;

@@ -42,7 +42,14 @@ static void name_socket(char *out, const struct file_record *file)
 	int family = ends->facts.family;
 
 	if (family == AF_UNIX && file->name_bytes) {
-		stpcpy(out, address_of_unix(file->name, file->name_bytes).text);
+		size_t own_bytes = min_u64(ends->local_port, file->name_bytes);
+		size_t peer_bytes = file->name_bytes - own_bytes;
+
+		if (own_bytes)
+			out = stpcpy(stpcpy(out, address_of_unix(file->name, own_bytes).text),
+				     peer_bytes ? "->" : "");
+		if (peer_bytes)
+			stpcpy(out, address_of_unix(file->name + own_bytes, peer_bytes).text);
 		return;
 	}
 	out = family == AF_UNIX ? stpcpy(out, "unix:") : name_protocol(out, file);

@@ -17,7 +17,7 @@ static void copy_address(char *out, const char *text, size_t length)
 	*(char *)mempcpy(out, text, min_u64(length, sizeof(struct address_text) - 1)) = '\0';
 }
 
-/* A name is "KIND:LOCAL->REMOTE", "KIND:LOCAL" or "KIND:[INODE]". */
+/* A name is "KIND:LOCAL->REMOTE", "KIND:LOCAL" or "KIND:[INODE]"; or a Unix peer's. */
 static void split_name(struct socket_info *socket)
 {
 	const char *name = socket->name;
@@ -26,14 +26,15 @@ static void split_name(struct socket_info *socket)
 	socket->local[0] = socket->remote[0] = '\0';
 	if (!local || (local[1] == '[' && !strchr(local + 1, ':')))
 		return;
-	if (socket->family == AF_UNIX) {
-		copy_address(socket->role == SOCKET_ROLE_CONNECTED ? socket->remote : socket->local,
-			     name, strlen(name));
+
+	bool is_unix = socket->family == AF_UNIX;
+	const char *arrow = strstr(local, is_unix ? "->unix:" : "->");
+
+	if (is_unix && !arrow && socket->role == SOCKET_ROLE_CONNECTED) {
+		copy_address(socket->remote, name, strlen(name));
 		return;
 	}
-
-	const char *arrow = strstr(++local, "->");
-
+	local = is_unix ? name : local + 1;
 	copy_address(socket->local, local, arrow ? (size_t)(arrow - local) : strlen(local));
 	if (arrow)
 		copy_address(socket->remote, arrow + 2, strlen(arrow + 2));

@@ -88,9 +88,16 @@ static bool has_path(const struct path_set *set, const char *directory, const ch
 /* The name of a descriptor, or the text of an address. */
 static bool has_name(const struct path_set *set, const char *name)
 {
-	if (!strncmp(name, UNIX_PREFIX, strlen(UNIX_PREFIX)))
-		name += strlen(UNIX_PREFIX);
-	return has_path(set, NULL, name);
+	if (strncmp(name, UNIX_PREFIX, strlen(UNIX_PREFIX)) != 0)
+		return has_path(set, NULL, name);
+
+	const char *arrow = strstr(name, "->" UNIX_PREFIX);
+	struct address_text own = address_of_unix(name + strlen(UNIX_PREFIX),
+						  (arrow ? (size_t)(arrow - name) : strlen(name)) -
+							  strlen(UNIX_PREFIX));
+
+	return has_path(set, NULL, own.text + strlen(UNIX_PREFIX)) ||
+	       (arrow && has_path(set, NULL, arrow + strlen("->" UNIX_PREFIX)));
 }
 
 static const char *directory_of(const struct call_text *call, const struct syscall_layout *layout,

@@ -109,14 +109,17 @@ listener = create_server(('127.0.0.1', 80)); show(listener)
 client = create_connection(('127.0.0.1', 80), source_address=('127.0.0.1', 81))
 server = listener.accept()[0]; show(client); show(server)
 client.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack('ii', 1, 0)); client.close(); show(server)
+door, guest = socket(AF_UNIX, SOCK_DGRAM), socket(AF_UNIX, SOCK_DGRAM); show(door)
+door.bind('\\0door'); guest.bind('guest'); show(guest); guest.connect('\\0door'); show(guest)
 """
     calls = trace(tmp_path, "unshare", "-n", *PYTHON, script)
     names = [re.sub(r"\[\d+\]", "[N]", call["fd_name"]) for call in calls
-             if "fstat" in call["syscall"] and not call.get("fd_name", "/").startswith(("/", "pipe"))]
+             if "fstat" in call["syscall"] and re.match(r"(?!/|pipe)", call.get("fd_name", "/"))]
     assert names == [
         "netlink:ROUTE:[N]", "netlink:ROUTE:77", "udp:[fe80::1%1]:9", "udp:[::1]:8->[::1]:7",
         "udp:[::1]:8->[::ffff:127.0.0.2]:7", "raw:0.0.0.0:6", "packet:[N]", "tcp:127.0.0.1:80",
-        "tcp:127.0.0.1:81->127.0.0.1:80", *["tcp:127.0.0.1:80->127.0.0.1:81"] * 2]
+        "tcp:127.0.0.1:81->127.0.0.1:80", *["tcp:127.0.0.1:80->127.0.0.1:81"] * 2,
+        "unix:[N]", "unix:guest", "unix:guest->unix:@door"]
     assert "{[fe80::1%1]:9}" in named(calls, "bind")[1]["args_text"]
 
 
@@ -250,5 +253,6 @@ def test_c_counts_as_strace_does(tmp_path, data):
 
 
 def test_e_takes_a_glob(tmp_path):
-    assert {call["syscall"] for call in trace(tmp_path, "true", flags=["-e", "OPEN*"])} == {"openat"}
+    calls = trace(tmp_path, "true", flags=["-e", "OPEN*"])
+    assert {call["syscall"] for call in calls} == {"openat"}
     assert "no syscall matches" in callboard("trace", "-e", "opne*", "true", status=2).stderr

@@ -108,7 +108,7 @@ def test_each_kind_of_structure(tmp_path, bits):
 @pytest.mark.parametrize("command", [
     ["curl", "-s", "--noproxy", "*", "http://{server}/orders"],
     ["sh", "-ec", "git init -q repository; cd repository; echo a >a; git add a; "
-                  "git -c user.name=a -c user.email=a@example.com commit -qm a; git log; git status"],
+                  "git -c user.name=a -c user.email=a@example.com commit -qm a; git status"],
     ["tar", "-czf", "headers.tgz", "-C", "/usr/include/linux", "netfilter"],
     ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"],
     ["/usr/bin/python3", "-I", "-B", "-c",

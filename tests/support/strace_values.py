@@ -133,8 +133,8 @@ class Comparison:
         first, second = meaning(ours), meaning(theirs)
         if isinstance(first, str) and isinstance(second, str):
             # strace cuts more kinds of strings at its limit.
-            return first == second or (second.endswith('"...') and first[:-1].startswith(second[:-4])
-                                       and not first.endswith("..."))
+            return first == second or (second.endswith('"...') and not first.endswith("...")
+                                       and first.startswith(second[:-4]))
         if ours.startswith('"') and theirs.startswith("0x"):
             return True
         # A number that one side has no name for is not decoded, and not wrong either.
