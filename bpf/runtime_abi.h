@@ -55,6 +55,13 @@ struct code_record {
 };
 ASSERT_SIZE(code_record, CODE_RECORD_BYTES);
 
+/* For a stack that is known, a reader may give just the hash, and leave the frames out. */
+enum recall_state {
+	RECALL_UNWANTED,
+	RECALL_WANTED,
+	RECALL_DONE
+};
+
 /* A reader's input and output for one stack. */
 struct runtime_walk {
 	__u64 space_seed; /* differs between processes, and between the programs of one */
@@ -64,7 +71,8 @@ struct runtime_walk {
 	__u64 hash;   /* of the frames; it becomes part of the stack's id */
 	__u32 frame_count;
 	__u32 wanted_frame; /* for READ_CODE */
-	__u64 sees_frames;  /* as in the layout */
+	__u32 sees_frames;  /* as in the layout */
+	__u32 recall;	    /* enum recall_state */
 	__u64 state[16];    /* the reader's own, kept from one request to the next */
 	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
 };

@@ -44,7 +44,7 @@ INLINE int ask_reader(struct scratch *s, struct runtime_layout *layout,
 	return 0;
 }
 
-GLOBAL int ask_for_stack(struct scratch *s)
+GLOBAL int ask_for_stack(struct scratch *s, __u32 recall)
 {
 	if (!s)
 		return 0;
@@ -55,6 +55,7 @@ GLOBAL int ask_for_stack(struct scratch *s)
 	walk->hash = 0;
 	walk->frame_count = 0;
 	walk->sees_frames = false;
+	walk->recall = recall;
 	if (!layout || s->walk.is_32_bit)
 		return 0;
 	walk->serial++;
@@ -102,7 +103,21 @@ GLOBAL int ask_about_frame(struct scratch *s)
 INLINE void read_runtime_stack(struct scratch *s)
 {
 	if (has_runtimes())
-		ask_for_stack(s);
+		ask_for_stack(s, RECALL_UNWANTED);
+}
+
+/* The same, where the hash may be all that is needed. */
+INLINE void recall_runtime_stack(struct scratch *s)
+{
+	if (has_runtimes())
+		ask_for_stack(s, RECALL_WANTED);
+}
+
+/* After that, before a walk. */
+INLINE void need_runtime_frames(struct scratch *s)
+{
+	if (reads(RUNTIME_HOTSPOT) && s->runtime.recall == RECALL_DONE)
+		ask_for_stack(s, RECALL_UNWANTED);
 }
 
 /* Two callers in a runtime often share one native stack. */

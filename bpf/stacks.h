@@ -96,13 +96,15 @@ INLINE __u64 stack_for_call(struct scratch *s, struct task_struct *task, struct 
 	walk_begin(&s->walk, task, regs);
 	/* The tracepoint's registers are a call's, even where sigreturn has said otherwise. */
 	s->walk.is_exact = s->walk.leaf_is_exact = false;
-	read_runtime_stack(s);
+	recall_runtime_stack(s);
 
 	__u64 id = memo && settings.walk == WALK_WITH_RULES ? memo_find(s, memo) : 0;
 
 	count_work(id ? WORK_MEMO_HITS : WORK_WALKS);
-	if (!id)
+	if (!id) {
+		need_runtime_frames(s);
 		return walk_for_call(s, memo);
+	}
 	if (s->go_g0 != GO_NOT_FOUND && !settings.summary)
 		find_goroutine(s, regs_g(regs));
 	return id;

@@ -5,11 +5,10 @@
  */
 #pragma once
 
-#include "bpf/state.h"
-
-#include "bpf/readers/hotspot_frames.h"
+#include "bpf/readers/hotspot_memo.h"
 
 #define BLOCK_HINTS 8192
+#define THREAD_HINTS 4096
 #define THREAD_KEYS 32
 #define GLIBC_KEYS_OFFSET 784 /* from the thread pointer: a sequence number and a value each */
 #define MUSL_KEYS_OFFSET 128  /* from the thread pointer: the address of the values */
@@ -21,6 +20,7 @@ struct hotspot_memory {
 	struct hotspot_cursor cursor;
 	__u64 chunk_address;
 	__u64 chunk[CHUNK_BYTES / 8];
+	struct java_trail trail;
 };
 
 /* The reader's state. */
@@ -32,7 +32,7 @@ struct runs {
 };
 _Static_assert(sizeof(struct runs) <= sizeof(((struct runtime_walk *)0)->state), "runs");
 
-static __u64 block_hints[BLOCK_HINTS];
+static __u64 block_hints[BLOCK_HINTS], thread_hints[THREAD_HINTS];
 
 INLINE struct runtime_process *process_of(struct hotspot_memory *memory)
 {
@@ -49,7 +49,11 @@ GLOBAL __u64 java_stack_word(struct hotspot_memory *memory, __u64 address)
 		memory->chunk_address = chunk;
 		process_read(NULL, chunk, memory->chunk, CHUNK_BYTES);
 	}
-	return memory->chunk[bounded(address / 8, CHUNK_BYTES / 8 - 1)];
+
+	__u64 value = memory->chunk[bounded(address / 8, CHUNK_BYTES / 8 - 1)];
+
+	note_word(&memory->trail, address, value);
+	return value;
 }
 
 INLINE __u64 peek_stack(struct hotspot_memory *memory, __u64 address)
@@ -77,17 +81,29 @@ INLINE struct hotspot_memory *memory_in(struct scratch *s)
 	return (void *)s->window;
 }
 
-/* Moves the cursor to the frame of an anchor. False if the thread has none there. */
-INLINE bool start_at_anchor(struct hotspot_cursor *at, __u64 address, __u64 lowest_sp)
+/* Moves the cursor to the frame of an anchor. Its pc may have been left on the stack. */
+INLINE void start_at_anchor(struct hotspot_memory *memory, struct anchor anchor)
 {
-	struct anchor *anchor = (void *)at->head;
+	struct hotspot_cursor *at = &memory->cursor;
 
-	if (!process_read(NULL, address, anchor, sizeof(*anchor)) || anchor->sp < lowest_sp)
-		return false;
-	at->run_sp = at->sp = anchor->sp;
-	at->fp = anchor->fp;
-	at->pc = anchor->pc ? anchor->pc : peek_word(NULL, anchor->sp - 8);
-	return true;
+	at->run_sp = at->sp = anchor.sp;
+	at->fp = anchor.fp;
+	at->pc = anchor.pc ? anchor.pc : peek_stack(memory, anchor.sp - 8);
+}
+
+/* Reads a Thread from its stack's base to its anchor. False unless that stack is ours. */
+INLINE bool read_thread(struct scratch *s, const struct hotspot_layout *vm, __u64 thread)
+{
+	__u64 *stack = (void *)memory_in(s)->cursor.head; /* its base and its size */
+	__u64 bytes = bounded(vm->anchor - vm->stack_base, 0xff) + sizeof(struct anchor);
+
+	return thread >= PAGE_BYTES && process_read(NULL, thread + vm->stack_base, stack, bytes) &&
+	       stack[0] - s->walk.sp < stack[1] && !(stack[1] >> 32);
+}
+
+INLINE __u64 *thread_hint(const struct scratch *s)
+{
+	return &thread_hints[s->tid % THREAD_HINTS];
 }
 
 struct hotspot_search {
@@ -95,26 +111,22 @@ struct hotspot_search {
 	const struct hotspot_layout *vm;
 };
 
-/* The JVM keeps its Thread under a pthread key. It is the value that describes this stack. */
 static long try_key(__u32 index, struct hotspot_search *search)
 {
 	struct hotspot_memory *memory = memory_in(search->s);
-	struct hotspot_cursor *at = &memory->cursor;
 	__u64 thread = memory->chunk[bounded(index, CHUNK_BYTES / 8 - 1)];
-	__u64 *stack = (void *)at->head; /* its base and its size */
 
-	if (thread < PAGE_BYTES ||
-	    !process_read(NULL, thread + search->vm->stack_base, stack, 16) ||
-	    stack[0] - search->s->walk.sp >= stack[1] || stack[1] >> 32)
+	if (!read_thread(search->s, search->vm, thread))
 		return 0;
-	at->blob = thread;
+	*thread_hint(search->s) = memory->cursor.blob = thread;
 	return 1;
 }
 
-GLOBAL __u64 find_java_thread(struct scratch *s, const struct hotspot_layout *vm, __u64 keys)
+/* The JVM keeps its Thread under a pthread key. It is the value that describes this stack. */
+GLOBAL int find_java_thread(struct scratch *s, const struct hotspot_layout *vm, __u64 keys)
 {
 	if (!s || !vm)
-		return 0;
+		return false;
 
 	struct hotspot_memory *memory = memory_in(s);
 	struct hotspot_search search = { s, vm };
@@ -122,7 +134,7 @@ GLOBAL __u64 find_java_thread(struct scratch *s, const struct hotspot_layout *vm
 	memory->cursor.blob = 0;
 	if (process_read(NULL, keys, memory->chunk, THREAD_KEYS * 16))
 		bpf_loop(THREAD_KEYS * 2, try_key, &search, 0);
-	return memory->cursor.blob;
+	return memory->cursor.blob != 0;
 }
 
 /* Returns whether more frames may follow. */
@@ -153,14 +165,34 @@ GLOBAL int take_java_frame(struct scratch *s, const struct hotspot_layout *vm)
 	runs->count = run + 1;
 	if (!frame->code || run + 1 == MAX_RUNS || found->frame_count >= MAX_RUNTIME_FRAMES)
 		return false;
+
 	/* The call stub's caller has put the thread's earlier anchor aside. */
-	return start_at_anchor(
-		at, peek_word(NULL, frame->code + CALL_WRAPPER_SLOT) + vm->wrapper_anchor, at->sp);
+	__u64 saved = peek_stack(memory, frame->code + CALL_WRAPPER_SLOT) + vm->wrapper_anchor;
+	__u64 sp = peek_stack(memory, saved);
+
+	if (sp <= at->sp)
+		return false;
+	start_at_anchor(memory, (struct anchor){ sp, peek_stack(memory, saved + 8),
+						 peek_stack(memory, saved + 16) });
+	return true;
 }
 
 static long next_java_frame(__u32 index, struct hotspot_search *search)
 {
 	return stop_if(!take_java_frame(search->s, search->vm));
+}
+
+/* With a key of 0, no shape is kept. */
+INLINE void begin_reading(struct scratch *s, __u64 key, __u64 base, __u64 digest)
+{
+	struct hotspot_memory *memory = memory_in(s);
+
+	memory->space_seed = s->runtime.space_seed;
+	memory->chunk_address = 1;
+	memory->trail.base = base;
+	memory->trail.digest = digest;
+	memory->trail.shape.key = key;
+	memory->trail.shape.count = memory->trail.shape.last_word = 0;
 }
 
 /* Most interrupted code is in the body of a compiled method. The recorder sees to the rest. */
@@ -173,7 +205,7 @@ GLOBAL int start_in_java(struct scratch *s, const struct hotspot_layout *vm)
 	struct hotspot_cursor *at = &memory->cursor;
 	struct runtime_frame *frame = s->runtime.frames;
 
-	memory->chunk_address = 1;
+	begin_reading(s, 0, 0, 0);
 	at->pc = s->walk.pc;
 	at->run_sp = at->sp = s->walk.sp;
 	if (!find_blob(memory, vm, at) || !is_in_body(memory, vm, at) ||
@@ -185,18 +217,38 @@ GLOBAL int start_in_java(struct scratch *s, const struct hotspot_layout *vm)
 	return true;
 }
 
-INLINE bool start_in_native(struct scratch *s, const struct hotspot_layout *vm)
+/* False also if the frames' hash could be recalled. */
+GLOBAL int start_in_native(struct scratch *s, const struct hotspot_layout *vm)
 {
+	if (!s || !vm)
+		return false;
+
 	struct hotspot_memory *memory = memory_in(s);
 	__u64 pointer = s->runtime.thread_pointer;
-	__u64 thread = find_java_thread(s, vm, pointer + GLIBC_KEYS_OFFSET);
 
-	if (!thread)
-		thread = find_java_thread(s, vm, peek_word(NULL, pointer + MUSL_KEYS_OFFSET));
-	memory->chunk_address = 1;
+	if (!read_thread(s, vm, *thread_hint(s)) &&
+	    !find_java_thread(s, vm, pointer + GLIBC_KEYS_OFFSET) &&
+	    !find_java_thread(s, vm, peek_word(NULL, pointer + MUSL_KEYS_OFFSET)))
+		return false;
+
+	struct anchor anchor = *(struct anchor *)(memory->cursor.head +
+						  bounded(vm->anchor - vm->stack_base, 0xf8));
+	__u64 key = 0, digest = 0, base = anchor.sp - 16;
+
+	if (anchor.sp < s->walk.sp)
+		return false;
+	if (vm->collections && s->runtime.recall == RECALL_WANTED) {
+		key = mix(mix(mix(s->runtime.space_seed, anchor.sp), anchor.pc), anchor.fp);
+		digest = mix(key, code_epoch(vm));
+		if (recall_java_stack(s, key, base, digest)) {
+			s->runtime.recall = RECALL_DONE;
+			return false;
+		}
+	}
+	begin_reading(s, key, base, digest);
+	start_at_anchor(memory, anchor);
 	/* A thread that runs no Java has other fields there. */
-	return thread && start_at_anchor(&memory->cursor, thread + vm->anchor, s->walk.sp) &&
-	       heap_of(vm, memory->cursor.pc);
+	return heap_of(vm, memory->cursor.pc) != NULL;
 }
 
 INLINE int read_hotspot(struct scratch *s, const struct hotspot_layout *vm)
@@ -205,11 +257,11 @@ INLINE int read_hotspot(struct scratch *s, const struct hotspot_layout *vm)
 	struct hotspot_search search = { s, vm };
 
 	runs->count = runs->next = 0;
-	memory_in(s)->space_seed = s->runtime.space_seed;
-	if (vm->call_stub_return &&
-	    (heap_of(vm, s->walk.pc) ? start_in_java(s, vm) : start_in_native(s, vm)))
-		bpf_loop(MAX_RUNTIME_FRAMES, next_java_frame, &search, 0);
-	return 0;
+	if (!vm->call_stub_return ||
+	    !(heap_of(vm, s->walk.pc) ? start_in_java(s, vm) : start_in_native(s, vm)))
+		return 0;
+	bpf_loop(MAX_RUNTIME_FRAMES, next_java_frame, &search, 0);
+	return keep_java_shape(&memory_in(s)->trail, s->runtime.hash, s->runtime.serial);
 }
 
 /* At the first frame of a run, gives the native walk the frame pointer of the call stub. */

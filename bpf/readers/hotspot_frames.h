@@ -34,13 +34,16 @@ struct hotspot_layout {
 	} heaps[CODE_HEAPS];
 	__u64 interpreter_start, interpreter_size;
 	__u64 call_stub_return;
+	/* Counters, of which one rises before any code is replaced. The first is 0 if none is
+	 * known. */
+	__u64 collections, compilations;
 	__u16 segment_shift;
 	__u16 block_bytes, block_used; /* the header that the code heap puts before each blob */
 	__u16 head_bytes;	       /* from that header to the last field that is needed */
 	__u16 blob_size, blob_header_size, blob_frame_size, blob_frame_complete, blob_code;
 	__u16 nmethod_bytes, compile_id, deopt_handler, deopt_mh_handler, original_pc;
 	__u16 has_offsets; /* a blob points into itself by offsets, not by addresses */
-	__u16 stack_base, anchor, wrapper_anchor;
+	__u16 stack_base, anchor, wrapper_anchor; /* the stack's size follows its base */
 	__u16 const_method, const_method_bytes, constant_pool, pool_holder, class_name;
 };
 _Static_assert(sizeof(struct hotspot_layout) <= sizeof(((struct runtime_layout *)0)->words),
@@ -192,6 +195,15 @@ INLINE __u32 class_check(struct hotspot_memory *memory, const struct hotspot_lay
 	       16;
 }
 
+/* The caller's rbp is saved below the return address. Compiled code keeps any value in it. */
+INLINE void return_to(struct hotspot_memory *memory, const struct hotspot_layout *vm,
+		      struct hotspot_cursor *at, __u64 return_slot)
+{
+	at->pc = peek_stack(memory, return_slot);
+	if (is_in_interpreter(vm, at->pc) || at->pc == vm->call_stub_return)
+		at->fp = peek_stack(memory, return_slot - 8);
+}
+
 /* `bytecode` is the address of the one that the frame is at. */
 INLINE int cross_interpreted(struct hotspot_memory *memory, const struct hotspot_layout *vm,
 			     struct hotspot_cursor *at, __u64 bytecode, struct runtime_frame *frame)
@@ -210,8 +222,7 @@ INLINE int cross_interpreted(struct hotspot_memory *memory, const struct hotspot
 	/* The address of its Class object also tells apart two classes of one name. */
 	frame->extra |= peek_stack(memory, fp + MIRROR_SLOT) >> 3 << 32;
 	at->sp = peek_stack(memory, fp + SENDER_SP_SLOT);
-	at->fp = peek_stack(memory, fp);
-	at->pc = peek_stack(memory, fp + 8);
+	return_to(memory, vm, at, fp + 8);
 	return 1;
 }
 
@@ -249,8 +260,7 @@ GLOBAL int cross_blob(struct hotspot_memory *memory, const struct hotspot_layout
 	if (words < 2)
 		return 0;
 	at->sp += 8ULL * words;
-	at->fp = peek_stack(memory, at->sp - 16);
-	at->pc = peek_stack(memory, at->sp - 8);
+	return_to(memory, vm, at, at->sp - 8);
 	return 1;
 }
 

@@ -7,6 +7,18 @@
 
 #include "bpf/readers/v8_frames.h"
 
+/* They mostly lie in the part of the stack that the walk has just read. */
+INLINE void read_slots(struct scratch *s, struct v8_slots *slots)
+{
+	__u64 address = s->walk.fp - sizeof(*slots);
+	__u64 offset = address - s->walk.window_address;
+
+	if (offset <= CHUNK_BYTES - sizeof(*slots))
+		*slots = *(struct v8_slots *)(s->window + bounded(offset, CHUNK_BYTES - 8));
+	else
+		process_read(NULL, address, slots, sizeof(*slots));
+}
+
 INLINE enum frame_answer read_v8_frame(struct scratch *s, const struct v8_layout *v8)
 {
 	struct runtime_walk *found = &s->runtime;
@@ -15,6 +27,7 @@ INLINE enum frame_answer read_v8_frame(struct scratch *s, const struct v8_layout
 	struct runtime_frame *frame =
 		&found->frames[bounded(found->frame_count, MAX_RUNTIME_FRAMES - 1)];
 	struct v8_slots slots;
+	struct v8_function *function = (void *)found->state;
 
 	if (range->file_key && !is_v8_builtin(v8, walk->pc, range->file_offset, range->size))
 		return ANSWER_NATIVE;
@@ -22,8 +35,10 @@ INLINE enum frame_answer read_v8_frame(struct scratch *s, const struct v8_layout
 	walk->fits_shape = false;
 	if (found->frame_count >= MAX_RUNTIME_FRAMES)
 		return ANSWER_STOP;
-	process_read(NULL, walk->fp - sizeof(slots), &slots, sizeof(slots));
-	if (v8_describe(NULL, v8, &slots, walk->pc, walk->fp - walk->sp, frame)) {
+	read_slots(s, &slots);
+	if (runs_function(&slots, walk->fp - walk->sp)) {
+		v8_describe(NULL, v8, &slots, range->file_key ? 0 : walk->pc, walk->fp - walk->sp,
+			    function, frame);
 		frame->flags = walk->frame_count;
 		keep_runtime_frame(found, frame);
 	}

@@ -11,14 +11,15 @@
 #define V8_TAG 1
 #define V8_MAP_TYPE 12
 #define V8_SCRIPT_ID 64
-#define V8_FUNCTION_TYPES 17 /* functions, then the kinds of constructor */
+#define V8_SHARED_WORDS 9
 #define V8_MAX_PADDING_BYTES 16384
 
 struct v8_layout {
 	/* The builtins, V8's interpreter among them, lie in the file. V8 may map them again. */
 	__u64 builtins_start, builtins_size, builtins_file_offset;
-	__u16 function_type, bytecode_type;
-	__u16 function_shared, shared_script, shared_literal_id;
+	__u16 bytecode_type;
+	__u16 function_shared, shared_data, shared_script, shared_literal_id;
+	__u16 shared_unique_id; /* 0 in versions without one */
 };
 
 /* What lies below a frame pointer. */
@@ -53,42 +54,55 @@ INLINE __u16 v8_type(struct runtime_process *process, __u64 object)
 	return (map & 3) == V8_TAG ? v8_field(process, map, V8_MAP_TYPE) : 0xffff;
 }
 
-/* The collector gives addresses to other objects. This depends on the script and the function. */
-INLINE __u32 function_check(struct runtime_process *process, const struct v8_layout *v8,
-			    __u64 function)
-{
-	__u64 script = v8_field(process, function, v8->shared_script);
+/* The start of a SharedFunctionInfo. */
+struct v8_function {
+	union {
+		__u64 words[16];
+		__u32 halves[32];
+	};
+};
 
-	return mix(v8_field(process, script, V8_SCRIPT_ID) >> 32 << 32,
-		   (__u32)v8_field(process, function, v8->shared_literal_id));
+/* The collector gives addresses to other objects. This tells one function from another. */
+INLINE __u32 function_check(struct runtime_process *process, const struct v8_layout *v8,
+			    __u64 address, struct v8_function *function)
+{
+	if (!process_read(process, address - V8_TAG, function, 8 * V8_SHARED_WORDS))
+		return 0;
+
+	__u64 id = function->halves[v8->shared_unique_id / 4 % 32];
+
+	if (!v8->shared_unique_id)
+		id = v8_field(process, function->words[v8->shared_script / 8 % 16], V8_SCRIPT_ID) >>
+		     32;
+	return mix(id << 32, function->halves[v8->shared_literal_id / 4 % 32]) | 1;
 }
 
-/* The same for machine code: it depends on the instruction before `pc`, and the one at it. */
+/* The same for code in the heap: it depends on the instruction before `pc`, and the one at it. */
 INLINE __u32 code_check(struct runtime_process *process, __u64 pc)
 {
 	return mix(peek_word(process, pc - 5), 0);
 }
 
-/* False for a frame that runs no JavaScript function. Does not set `flags`. */
-INLINE int v8_describe(struct runtime_process *process, const struct v8_layout *v8,
-		       const struct v8_slots *slots, __u64 pc, __u64 frame_bytes,
-		       struct runtime_frame *frame)
+/* Any other frame has its type, untagged, in place of a context. */
+INLINE int runs_function(const struct v8_slots *slots, __u64 frame_bytes)
 {
-	/* Any other frame has its type, untagged, in place of a context. */
-	if (frame_bytes < 16 || !(slots->context & slots->function & V8_TAG))
-		return 0;
+	return frame_bytes >= 16 && slots->context & slots->function & V8_TAG;
+}
 
-	__u16 type = v8_type(process, slots->function);
-
-	if (type != 0xffff && (__u16)(type - v8->function_type) >= V8_FUNCTION_TYPES)
-		return 0;
+/* For a frame that runs a function; `heap_pc` is 0 in a builtin. Does not set `flags`. */
+INLINE void v8_describe(struct runtime_process *process, const struct v8_layout *v8,
+			const struct v8_slots *slots, __u64 heap_pc, __u64 frame_bytes,
+			struct v8_function *function, struct runtime_frame *frame)
+{
 	frame->code_id = 0;
 	frame->code = v8_field(process, slots->function, v8->function_shared);
-	frame->extra = function_check(process, v8, frame->code) | (__u64)code_check(process, pc)
-									  << 32;
+	frame->extra = function_check(process, v8, frame->code, function);
 	frame->position = 0;
-	if (frame_bytes >= sizeof(*slots) && !(__u32)slots->bytecode_offset &&
-	    v8_type(process, slots->bytecode) == v8->bytecode_type)
+	if (frame->extra && frame_bytes >= sizeof(*slots) && !(__u32)slots->bytecode_offset &&
+	    (slots->bytecode == function->words[v8->shared_data / 8 % 16] ||
+	     v8_type(process, slots->bytecode) == v8->bytecode_type) &&
+	    slots->bytecode & V8_TAG)
 		frame->position = slots->bytecode_offset >> 32;
-	return 1;
+	if (heap_pc)
+		frame->extra |= (__u64)code_check(process, heap_pc) << 32;
 }

@@ -26,6 +26,8 @@ struct runtime_process {
 	struct map codes;
 	uint64_t code_bytes;
 	int memory_fd;
+	struct memory_line *lines;
+	uint64_t shares_since_ns;
 	bool has_module; /* the stream knows that it maps its language's module */
 };
 
@@ -120,7 +122,14 @@ void process_publish_layout(const struct runtime_process *process);
 /* Copies the process's memory without stopping it. False unless all the bytes are there. */
 bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size);
 
-/* The same for as many of them as are mapped. */
+/*
+ * Until it is called with 0, lets process_read() answer with what it has read since that time. When
+ * copied stacks wait in a queue, they then share their reads, and none gets older data than its
+ * own.
+ */
+void process_share_reads(struct runtime_process *process, uint64_t since_ns);
+
+/* Copies as many of the bytes as are mapped. */
 size_t process_read_some(struct runtime_process *process, uint64_t address, void *bytes,
 			 size_t size);
 

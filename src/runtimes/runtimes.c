@@ -59,6 +59,7 @@ static void process_destroy(void *value)
 		process->runtime->detach(process);
 	forget_codes(process);
 	cleanup_fd(&process->memory_fd);
+	free(process->lines);
 	free(process);
 }
 
@@ -277,37 +278,6 @@ int runtimes_take_event(struct runtimes *runtimes, const struct event *event, st
 	return event->kind == EVENT_MMAP ? take_mapping(runtimes, event, err) : 0;
 }
 
-/* The descriptor goes on naming the address space that it was opened for, whoever gets the pid. */
-size_t process_read_some(struct runtime_process *process, uint64_t address, void *bytes,
-			 size_t size)
-{
-	char path[32];
-
-	if (process->memory_fd < 0) {
-		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/mem", process->pid);
-		process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
-	}
-
-	ssize_t got = address && address <= INT64_MAX
-			      ? pread(process->memory_fd, bytes, size, address)
-			      : 0;
-
-	return got > 0 ? got : 0;
-}
-
-bool process_read(struct runtime_process *process, uint64_t address, void *bytes, size_t size)
-{
-	return process_read_some(process, address, bytes, size) == size;
-}
-
-bool process_string(struct runtime_process *process, uint64_t address, char *text, size_t size)
-{
-	size_t got = process_read_some(process, address, text, size - 1);
-
-	text[got] = '\0';
-	return got;
-}
-
 const char *runtimes_thread_name(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
 				 const char *comm)
 {
@@ -434,6 +404,7 @@ struct walk_guide runtimes_guide(struct runtimes *runtimes, const struct stack_r
 	runtimes->guide = process && process->runtime->cross ? owner_of_code(process) : NULL;
 	if (!runtimes->guide)
 		return (struct walk_guide){ process ? process->runtime->find_rule : NULL, process };
+	process_share_reads(runtimes->guide, stack->header.time_ns);
 	crossing->frame_count =
 		stack->is_of_sleeper ? 0 : min_u64(stack->runtime_frame_count, MAX_RUNTIME_FRAMES);
 	memcpy(crossing->frames, frames, crossing->frame_count * sizeof(*frames));
@@ -512,7 +483,8 @@ int runtimes_merge(struct runtimes *runtimes, const struct process *mappings,
 	};
 
 	complete_layout(process);
-	if (move(runtimes->guide)) {
+	if (runtimes->guide) {
+		process_share_reads(move(runtimes->guide), 0);
 		in.frames = runtimes->crossing.frames;
 		in.frame_count = runtimes->crossing.frame_count;
 	} else if (native->is_of_sleeper) {

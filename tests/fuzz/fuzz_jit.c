@@ -76,6 +76,7 @@ static void read_as_jvm(int fd, const uint64_t words[WORDS], uint32_t version)
 	process.layout.sees_frames = true;
 	memcpy(frame.registers, words + 1, sizeof(frame.registers));
 	crossing = (struct crossing){ &frame, &mapping, .is_exact = words[1] & 8 };
+	jvm_find_counters(&process);
 	jvm_cross(&process, &crossing);
 	assert(crossing.frame_count <= MAX_RUNTIME_FRAMES);
 	for (uint32_t i = 0; i < TRIES; i++) {
@@ -97,8 +98,8 @@ static void read_as_jvm(int fd, const uint64_t words[WORDS], uint32_t version)
 
 static void read_as_node(int fd, const uint64_t words[WORDS], int32_t major)
 {
-	struct v8_version version = { major, 6, 8, 16, 24, 32, 24, 8, 16, 1 };
-	struct engine engine = { { 8, 130, 8, 131, 132, 133, 134, 135, 136, 137, 32, 0, 1, 2, 3 },
+	struct v8_version version = { major, 6, 8, 16, 24, 32, 0, 24, 8, 16, 1 };
+	struct engine engine = { { 8, 8, 131, 132, 133, 134, 135, 136, 137, 32, 0, 1, 2, 3 },
 				 &version,
 				 .has_sought_sizes = true,
 				 .bytecode_count = 200 };

@@ -84,6 +84,10 @@ static void merge(struct runtime_process *process, const struct unmerged_stack *
 	uint32_t next = jvm_read_layout(process) ? 0 : in->frame_count;
 	bool goes_on = true;
 
+	if (jvm && jvm->awaits_counters && jvm_find_counters(process)) {
+		jvm->awaits_counters = false;
+		process_publish_layout(process);
+	}
 	if (jvm && jvm->cached_bytes > MAX_CACHED_BYTES)
 		jvm_forget_sites(jvm);
 	for (uint32_t i = 0; i < in->native_count && goes_on; i++) {

@@ -8,6 +8,7 @@
 #include "unwind/machine.h"
 
 #define TABLE_EXPORTS 11
+#define MISSING UINT64_MAX /* a fact that the tables lack */
 
 /*
  * What the JVM's tables say: a field's offset, a static field's address or a type's size.
@@ -32,6 +33,7 @@ struct jvm_facts {
 	/* Only some versions have those from here on. */
 	uint64_t method_flags, metadata, dependencies;
 	uint64_t immutable_data, immutable_bytes, mutable_data, mutable_bytes, relocation_bytes;
+	uint64_t heap, collections, shenandoah_region, counters_start, counters_end;
 };
 
 /* What one frame on the stack stands for: some inlined methods, then the one that holds them. */
@@ -53,6 +55,7 @@ struct jvm {
 					  */
 	struct jvm_facts facts;
 	bool has_facts;
+	bool awaits_counters;
 	bool is_final; /* reading the tables again would tell no more */
 	uint64_t tables_seen_ns;
 	uint32_t version;
@@ -105,6 +108,9 @@ bool jvm_find_tables(struct jvm *jvm, const struct exports *exports, uint64_t bi
  * interpreter. For an unknown version, the kernel is told to treat the JVM as any other program.
  */
 bool jvm_read_layout(struct runtime_process *process);
+
+/* counters.c. Completes the layout, and returns true, once the JVM has finished starting. */
+bool jvm_find_counters(struct runtime_process *process);
 
 /* methods.c. Sets `is_hidden` for a method that Java's own stack traces leave out. */
 bool jvm_read_method(struct runtime_process *process, uint64_t method, uint32_t bytecode,

@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "runtimes/hotspot/jvm.h"
 
-#define MISSING UINT64_MAX
 #define MAX_ENTRIES 4096
 #define MAX_ENTRY_BYTES 128
 #define MAX_WORD_BYTES 64
@@ -121,6 +120,11 @@ static const struct fact {
 	FACT(thread_os, "Thread", "_osthread"),
 	FACT(thread_object, "JavaThread", "_threadObj"),
 	FACT(os_thread_id, "OSThread", "_thread_id"),
+	FACT(heap, "Universe", "_collectedHeap"),
+	FACT(collections, "CollectedHeap", "_total_collections"),
+	FACT(shenandoah_region, "ShenandoahHeapRegion", "RegionSizeBytes"),
+	FACT(counters_start, "PerfMemory", "_start"),
+	FACT(counters_end, "PerfMemory", "_top"),
 	FACT(oop_base, "CompressedOops", "_narrow_oop._base"),
 	FACT(oop_base, "CompressedOops", "_base"),
 	FACT(oop_shift, "CompressedOops", "_narrow_oop._shift"),
@@ -227,7 +231,7 @@ static bool is_known_version(const struct jvm *jvm)
 {
 	const struct jvm_facts *facts = &jvm->facts;
 
-	if (facts->stack_size != facts->stack_base + 8)
+	if (facts->stack_size != facts->stack_base + 8 || facts->anchor - facts->stack_base > 0xf8)
 		return false;
 	if (jvm->version == 17 || jvm->version == 21)
 		return facts->metadata != MISSING && facts->dependencies != MISSING;
@@ -318,14 +322,14 @@ static bool read_layout(struct runtime_process *process)
 
 bool jvm_read_layout(struct runtime_process *process)
 {
-	const struct jvm *jvm = process->state;
+	struct jvm *jvm = process->state;
 
 	if (!jvm || !process->layout.sees_frames)
 		return false;
 	if (jvm_layout(process)->call_stub_return)
 		return true;
 
-	bool is_read = read_layout(process);
+	bool is_read = jvm->awaits_counters = read_layout(process);
 
 	process->layout.sees_frames = is_read || !jvm->is_final;
 	if (is_read || !process->layout.sees_frames)

@@ -4,9 +4,9 @@
 #include "runtimes/v8/engine.h"
 
 #define MAX_TABLE_BYTES (4 * MIB)
-#define MAX_CODE_BYTES (1 * MIB)
+#define MAX_CODE_BYTES (512 * KIB)
 #define MAX_TRIED_OBJECTS 256
-#define PAGE_BYTES 4096
+#define STEP_BYTES 256
 
 #define INSTRUCTIONS_CODE 8
 #define CODE_INSTRUCTIONS 32
@@ -258,13 +258,13 @@ static struct v8_code try_instructions(struct runtime_process *process, uint64_t
 struct v8_code v8_find_code(struct runtime_process *process, uint64_t pc)
 {
 	struct engine *engine = process->state;
-	uint64_t words[PAGE_BYTES / 8];
+	uint64_t words[STEP_BYTES / 8];
 	size_t tries = 0;
 
-	for (uint64_t page = pc & -PAGE_BYTES;
-	     pc - page < MAX_CODE_BYTES && process_read(process, page, words, sizeof(words));
-	     page -= PAGE_BYTES) {
-		for (size_t i = min_u64((pc - page) / 8, ARRAY_SIZE(words)); i-- > 0;) {
+	for (uint64_t chunk = pc & -STEP_BYTES;
+	     pc - chunk < MAX_CODE_BYTES && process_read(process, chunk, words, sizeof(words));
+	     chunk -= STEP_BYTES) {
+		for (size_t i = min_u64((pc - chunk) / 8, ARRAY_SIZE(words)); i-- > 0;) {
 			uint64_t map = words[i];
 
 			if (engine->instructions_map
@@ -272,7 +272,7 @@ struct v8_code v8_find_code(struct runtime_process *process, uint64_t pc)
 				    : (map & 7) != V8_TAG || map >> 47 || !(map >> 32))
 				continue;
 
-			struct v8_code code = try_instructions(process, page + 8 * i);
+			struct v8_code code = try_instructions(process, chunk + 8 * i);
 
 			if (code.object)
 				engine->instructions_map = map;

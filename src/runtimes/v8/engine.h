@@ -16,7 +16,7 @@
 
 /* What V8 tells debuggers. layout.c has its name for each. */
 struct v8_constants {
-	int32_t tagged_bytes, function_type, function_shared;
+	int32_t tagged_bytes, function_shared;
 	int32_t shared_type, scope_type, script_type, debug_info_type, bytecode_type;
 	int32_t code_type, instructions_type;
 	int32_t bytecode_start, scope_local_count, scope_names;
@@ -26,7 +26,7 @@ struct v8_constants {
 /* Offsets that it does not tell. */
 struct v8_version {
 	int32_t major, minor;
-	uint16_t shared_data, shared_name, shared_script, shared_literal_id;
+	uint16_t shared_data, shared_name, shared_script, shared_literal_id, shared_unique_id;
 	uint16_t bytecode_positions, code_data, code_positions, deopt_shared;
 };
 

@@ -12,10 +12,12 @@
 static const struct v8_version versions[] = {
 	{ 11, 3, .shared_data = 8, .shared_name = 16, .shared_script = 32, .shared_literal_id = 52,
 	  .bytecode_positions = 32, .code_data = 16, .code_positions = 24, .deopt_shared = 6 },
-	{ 12, 4, .shared_data = 8, .shared_name = 16, .shared_script = 32, .shared_literal_id = 52,
-	  .bytecode_positions = 24, .code_data = 8, .code_positions = 16, .deopt_shared = 6 },
-	{ 13, 6, .shared_data = 8, .shared_name = 24, .shared_script = 40, .shared_literal_id = 60,
-	  .bytecode_positions = 24, .code_data = 8, .code_positions = 16, .deopt_shared = 7 },
+	{ 12, 4, .shared_unique_id = 56, .shared_data = 8, .shared_name = 16, .shared_script = 32,
+	  .shared_literal_id = 52, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
+	  .deopt_shared = 6 },
+	{ 13, 6, .shared_unique_id = 64, .shared_data = 8, .shared_name = 24, .shared_script = 40,
+	  .shared_literal_id = 60, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
+	  .deopt_shared = 7 },
 };
 
 #define CONSTANT(member, name)                                       \
@@ -28,7 +30,6 @@ static const struct {
 	size_t offset;
 } constants[] = {
 	CONSTANT(tagged_bytes, "TaggedSize"),
-	CONSTANT(function_type, "type_JSFunction__JS_FUNCTION_TYPE"),
 	CONSTANT(function_shared, "class_JSFunction__shared__SharedFunctionInfo"),
 	CONSTANT(shared_type, "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"),
 	CONSTANT(scope_type, "type_ScopeInfo__SCOPE_INFO_TYPE"),
@@ -115,9 +116,10 @@ bool engine_read_layout(struct runtime_process *process, const struct exports *e
 				  sizeof(int32_t)))
 			return false;
 	*engine_layout(process) = (struct v8_layout){
-		.function_type = known->function_type,
 		.bytecode_type = known->bytecode_type,
 		.function_shared = known->function_shared,
+		.shared_data = engine->version->shared_data,
+		.shared_unique_id = engine->version->shared_unique_id,
 		.shared_script = engine->version->shared_script,
 		.shared_literal_id = engine->version->shared_literal_id,
 	};

@@ -54,23 +54,22 @@ static void describe_late(struct runtime_process *process, struct crossing *cros
 	struct runtime_frame *frame = &crossing->frames[crossing->frame_count++];
 	uint64_t pc = crossing->frame->pc;
 	bool is_in_heap = crossing->mapping->module->is_anonymous;
-	uint64_t code = is_in_heap ? v8_find_code(process, pc).object : 0;
-	uint64_t optimised = code ? v8_optimised_function(process, code) : 0;
+	struct v8_function function = {};
 
-	if (optimised) {
-		*frame = (struct runtime_frame){ .code = optimised,
-						 .extra = function_check(process, layout,
-									 optimised) |
-							  (uint64_t)code_check(process, pc) << 32 };
-	} else if (v8_describe(process, layout, slots, pc, frame_bytes, frame)) {
-		uint64_t bytecode = v8_bytecode_of(process, frame->code);
-
-		if (bytecode ? bytecode != slots->bytecode : is_in_heap || frame->position)
-			frame->code = 0;
-	} else {
-		frame->code = 0;
-	}
+	v8_describe(process, layout, slots, is_in_heap ? pc : 0, frame_bytes, &function, frame);
 	frame->flags = crossing->native_count;
+
+	uint64_t bytecode = v8_bytecode_of(process, frame->code);
+
+	if (bytecode ? bytecode == slots->bytecode : !is_in_heap && !frame->position)
+		return;
+
+	uint64_t code = is_in_heap ? v8_find_code(process, pc).object : 0;
+
+	frame->code = code ? v8_optimised_function(process, code) : 0;
+	frame->extra =
+		frame->extra >> 32 << 32 | function_check(process, layout, frame->code, &function);
+	frame->position = 0;
 }
 
 static enum frame_answer cross(struct runtime_process *process, struct crossing *crossing)
@@ -90,7 +89,7 @@ static enum frame_answer cross(struct runtime_process *process, struct crossing 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		frame_load(crossing->frame, fp - sizeof(words) + 8 * i, &words[i]);
 	memcpy(&slots, words, sizeof(slots));
-	if (fp - sp >= 16 && slots.context & slots.function & V8_TAG)
+	if (runs_function(&slots, fp - sp))
 		describe_late(process, crossing, &slots, fp - sp);
 	return ANSWER_FRAME_POINTER;
 }
@@ -151,7 +150,7 @@ static const struct js_site *find_site(struct runtime_process *process,
 
 	size_t bytes = places.count * sizeof(*locations);
 
-	if (function_check(process, engine_layout(process), frame->code) !=
+	if (function_check(process, engine_layout(process), frame->code, &(struct v8_function){}) !=
 		    (uint32_t)frame->extra ||
 	    !(site = map_add_zeroed(&engine->sites, key, sizeof(*site) + bytes)))
 		return NULL;
