@@ -13,6 +13,7 @@ static const struct {
 	{ LANGUAGE_PYTHON, "<frozen *", "*" },
 	{ LANGUAGE_JAVA, "*", "@(java|javax|jakarta|jdk|sun|com.sun|kotlin|scala).*" },
 	{ LANGUAGE_JAVASCRIPT, "@(node:|*/node_modules/)*", "*" },
+	{ LANGUAGE_JAVASCRIPT, "", "*" }, /* a builtin */
 };
 
 bool frame_is_in_library(const struct frame *frame)

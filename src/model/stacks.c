@@ -1,5 +1,6 @@
 #include "model/stacks.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -115,6 +116,8 @@ struct frame *stacks_name(struct stacks *table, struct process *process, struct 
 	return frame;
 }
 
+#define V8_CALL_GLUE "@(Builtins_*|v8::*@(HandleApiCall|FunctionCallbackArguments::Call)*)"
+
 /* These say what an interpreter is waiting for or busy with, which no source line does. */
 static bool is_telling(const struct frame *frame, enum language language)
 {
@@ -125,7 +128,7 @@ static bool is_telling(const struct frame *frame, enum language language)
 	 */
 	if (language != LANGUAGE_PYTHON)
 		return frame->kind == CODE_NATIVE && frame->location_count &&
-		       strncmp(frame->name, "Builtins_", 9) != 0;
+		       fnmatch(V8_CALL_GLUE, frame->name, FNM_EXTMATCH) != 0;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;

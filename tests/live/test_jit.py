@@ -11,7 +11,7 @@ import pytest
 
 from attaching import background, recording
 from containers import wait_until
-from frames import calls_through, line_of, perf_stacks
+from frames import calls_through, holds, line_of, perf_stacks
 from harness import callboard, record, report, run, stacks_of
 from jit import (CLASSES, JDKS, JIT, NODES, UNKNOWN, assert_exact, assert_nothing_wrong, java, node,
                  probes)
@@ -134,6 +134,19 @@ def test_summary(runtime, data):
     record(data, *traces(runtime, "outer"), flags=["--summary"])
     for side in "left", "right":
         assert calls_through(report(data), "access", names(runtime, "inner", side, "outer")) == 1
+
+
+@both_languages
+def test_sampled(runtime, data):
+    with background(traces(runtime, "attached"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                    text=True) as process:
+        assert process.stdout.readline() == "ready\n"
+        wait_until(lambda: is_reading(process.pid), "the workload to wait for its line")
+        with recording(data, "--sampled", "-F", "5000", "-p", process.pid, ends_itself=True):
+            process.communicate("\n")
+    for weight, inner in ("blocked", "awaitLine"), ("cpu", ".*"):
+        assert any(holds(stack, names(runtime, "main", "attached", inner))
+                   for stack, _ in folded(data, weight))
 
 
 @both_languages
