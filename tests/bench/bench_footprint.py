@@ -15,7 +15,7 @@ def start_delay_ms(tracer, is_last):
 
 def peak(title, command):
     with Measurement(Callboard("-z"), command) as measurement:
-        done = measurement.finish()
+        done = measurement.finish(may_lose=True)
     return [title, f"{done.peak_bytes / 2**20:.0f}", re.search(r"(\S+) lost", done.output)[1]]
 
 
@@ -28,6 +28,7 @@ def main():
     print_table("The recorder's peak resident memory, with -z.", ["work", "MB", "lost"], [
         peak("1M calls", [loop, 1_000_000, 64]),
         peak("10M calls", [loop, 10_000_000, 64]),
+        peak("16 busy threads, 2M calls", [loop, 125_000, 1, 16]),
         peak("10,000 short processes", ["sh", "-c", processes.format(10_000)]),
         peak("100,000 short processes", ["sh", "-c", processes.format(100_000)]),
     ])

@@ -22,28 +22,30 @@ def measure(tracer, stacks, is_last):
     with Measurement(tracer, [loop_for(tracer), calls, stacks]) as measurement:
         done = measurement.finish()
         kept, whole = tracer.quality(measurement.data, done.output) if is_last else (None, None)
-    own_cpu_s = float(re.search(r"cpu_s (\S+)", done.output)[1])
     return {"ns": float(re.search(r"ns_per_call (\S+)", done.output)[1]),
-            "tracer_ns": (done.cpu_s - own_cpu_s) * 1e9 / calls,
+            "all_ns": done.cpu_s * 1e9 / calls,
             "bytes": done.file_bytes / calls,
             "lost": None if kept is None else max(0, 1 - kept / calls), "whole": whole}
 
 
 def compare(title, stacks, tracers):
     results = interleave([Bare(), *tracers], lambda tracer, last: measure(tracer, stacks, last))
-    bare_ns = median(run["ns"] for run in results.pop(Bare.name))
+    bare = results.pop(Bare.name)
+    bare_ns, bare_all_ns = (median(run[key] for run in bare) for key in ("ns", "all_ns"))
+    in_all = {name: median(run["all_ns"] for run in runs) - bare_all_ns
+              for name, runs in results.items()}
     added = {name: [run["ns"] - bare_ns for run in runs] for name, runs in results.items()}
     print_table(
         f"{title}; a call takes {bare_ns:.0f} ns untraced.",
-        ["tracer", "ns added to a call", "of perf fp", "tracer's CPU ns a call", "bytes a call",
-         "lost", "whole stacks"],
+        ["tracer", "ns added to the thread", "of perf fp", "with the tracer's CPU", "of perf fp",
+         "bytes a call", "lost", "whole stacks"],
         [[name, spread(added[name]), f"{median(added[name]) / median(added['perf fp']):.2f}",
-          f"{median(run['tracer_ns'] for run in runs):,.0f}", f"{runs[-1]['bytes']:,.1f}",
-          percent(runs[-1]["lost"]), percent(runs[-1]["whole"])]
+          f"{in_all[name]:,.0f}", f"{in_all[name] / in_all['perf fp']:.2f}",
+          f"{runs[-1]['bytes']:,.1f}", percent(runs[-1]["lost"]), percent(runs[-1]["whole"])]
          for name, runs in results.items()])
 
 
 def main():
-    compare("One stack", 1, [Callboard(), Callboard("-z"), Callboard("--summary"), Perf("fp"),
-                             Perf("dwarf"), Bpftrace(), Strace()])
+    compare("One stack", 1, [Callboard(), Callboard("-z"), Callboard("--last", "1s"),
+                             Callboard("--summary"), Perf("fp"), Perf("dwarf"), Bpftrace(), Strace()])
     compare("64 stacks in turn", 64, [Callboard(), Perf("fp")])

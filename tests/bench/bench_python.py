@@ -12,7 +12,7 @@ from statistics import median
 from attaching import recording
 from conda import conda_program
 from harness import WORKLOADS, run, workload
-from peers import ROUNDS, Bare, Callboard, Measurement, interleave, print_table, spread
+from peers import ROUNDS, Bare, Callboard, Measurement, cpu_ns, interleave, print_table, spread
 from python_servers import DEBIAN, serving
 
 CALLS = 300_000
@@ -42,11 +42,6 @@ def compare_calls():
                      f"{median(python) / median(native):.2f}"])
     print_table("CPU ns added to a getppid beneath 20 frames, the recorder's included.",
                 ["tracer", "C", "Python 3.11", "ratio"], rows)
-
-
-def cpu_ns(pids):
-    return sum(int((thread / "schedstat").read_text().split()[0])
-               for pid in pids for thread in Path(f"/proc/{pid}/task").iterdir())
 
 
 @contextmanager

@@ -3,13 +3,13 @@
 import os
 import re
 import signal
-import socket
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
-from harness import BUILD, run
+import servers
+from harness import run
 from peers import Bare, Callboard, Measurement, Perf, interleave, percent, print_table, spread
 
 REQUESTS = 200_000
@@ -25,35 +25,17 @@ http {{
 """
 
 
-def unpacked(package, path):
-    """A file of a Debian package that is not installed, since that would start a service."""
-    folder = BUILD / "bench" / package
-    if not (folder / path).exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        run("apt-get", "download", package, cwd=folder)
-        run("dpkg-deb", "-x", next(folder.glob("*.deb")), folder)
-    return folder / path
-
-
 def redis(folder, port):
-    server = folder / "redis-server"
-    if not server.exists():
-        server.symlink_to("/usr/bin/redis-check-rdb")  # one binary, which goes by its name
-    return ([server, "--bind", "127.0.0.1", "--port", port, "--save", "",
-             "--pidfile", "server.pid"],
+    return ([*servers.redis(folder, port), "--pidfile", folder / "server.pid"],
             ["redis-benchmark", "-h", "127.0.0.1", "-p", port, "-n", REQUESTS, "-t", "set", "-q"])
 
 
 def nginx(folder, port):
     (folder / "nginx.conf").write_text(NGINX_CONFIG.format(port=port))
     (folder / "index.html").write_text("x" * 1000)
-    return ([unpacked("nginx", "usr/sbin/nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"],
+    return ([servers.packaged("nginx", "usr/sbin/nginx"), "-p", folder, "-c", "nginx.conf", "-e",
+             "stderr"],
             ["ab", "-q", "-k", "-c", 50, "-n", REQUESTS, f"http://127.0.0.1:{port}/index.html"])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_for_pid(path):
@@ -67,7 +49,7 @@ def wait_for_pid(path):
 def measure(recipe, tracer, is_last):
     with tempfile.TemporaryDirectory(prefix="callboard-bench-") as name:
         folder = Path(name)
-        server, load = recipe(folder, free_port())
+        server, load = recipe(folder, servers.free_port())
         with Measurement(tracer, server, cwd=folder) as measurement:
             pid = wait_for_pid(folder / "server.pid")
             run(*load)
@@ -78,16 +60,18 @@ def measure(recipe, tracer, is_last):
 
 
 def compare(recipe):
-    results = interleave([Bare(), Callboard(), Callboard("--summary"), Perf("fp"), Perf("dwarf")],
-                         lambda tracer, is_last: measure(recipe, tracer, is_last))
+    tracers = [Bare(), Callboard(), Callboard("--last", "1s"), Callboard("--summary"),
+               Callboard("--sampled"), Perf("fp"), Perf("dwarf")]
+    results = interleave(tracers, lambda tracer, is_last: measure(recipe, tracer, is_last))
     bare_us = median(us for us, _ in results.pop(Bare.name))
     added = {name: [us - bare_us for us, _ in runs] for name, runs in results.items()}
     print_table(
         f"{recipe.__name__}, {REQUESTS:,} requests; {bare_us:.1f} µs of CPU each untraced.",
-        ["tracer", "CPU µs added to a request", "of perf fp", "of perf dwarf", "calls kept",
-         "whole stacks"],
-        [[name, spread(added[name], 1), f"{median(added[name]) / median(added['perf fp']):.2f}",
-          f"{median(added[name]) / median(added['perf dwarf']):.2f}", f"{runs[-1][1][0]:,}",
+        ["tracer", "CPU µs added to a request", "of untraced", "of perf fp", "of perf dwarf",
+         "calls kept", "whole stacks"],
+        [[name, spread(added[name], 1), f"{median(added[name]) / bare_us:.0%}",
+          f"{median(added[name]) / median(added['perf fp']):.2f}",
+          f"{median(added[name]) / median(added['perf dwarf']):.2f}", f"{runs[-1][1][0] or 0:,}",
           percent(runs[-1][1][1])] for name, runs in results.items()])
 
 

@@ -35,6 +35,9 @@ class Bare:
         """The calls that were kept and the share of whole stacks; None where it cannot tell."""
         return None, None
 
+    def check(self, output):
+        """Fails if the tracer says that it lost anything, since that would flatter its cost."""
+
 
 class Callboard(Bare):
     def __init__(self, *flags):
@@ -45,9 +48,16 @@ class Callboard(Bare):
         return [CALLBOARD, "record", "-o", data, *self.flags, "--", *command]
 
     def quality(self, data, output):
+        if "--sampled" in self.flags:
+            return None, None
         stacks = report(data)["stacks"]
-        calls = sum(row["calls"] for row in stacks)
-        return calls, sum(row["calls"] for row in stacks if row["complete"]) / calls
+        whole = sum(row["calls"] for row in stacks if row["complete"])
+        # A flight recorder's file has only the last of the calls that it took in.
+        return (int(re.search(r"([\d,]+) calls and", output)[1].replace(",", "")),
+                whole / sum(row["calls"] for row in stacks))
+
+    def check(self, output):
+        assert ", 0 lost" in output, f"{self.name}: {output[-500:]}"
 
 
 def share_at_entry_point(stacks):
@@ -116,6 +126,7 @@ class Measurement:
         self.folder = tempfile.TemporaryDirectory(prefix="callboard-bench-")
         self.data = Path(self.folder.name) / "data"
         self.log = Path(self.folder.name) / "log"
+        self.tracer = tracer
         self.started = time.monotonic()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -131,12 +142,14 @@ class Measurement:
             self.process.wait()
         self.folder.cleanup()
 
-    def finish(self):
+    def finish(self, may_lose=False):
         _, status, usage = os.wait4(self.process.pid, 0)
         wall_s = time.monotonic() - self.started
         self.process.returncode = os.waitstatus_to_exitcode(status)
         output = self.log.read_text(errors="replace")
         assert self.process.returncode == 0, f"{self.process.args}: {output[-2000:]}"
+        if not may_lose:
+            self.tracer.check(output)
         return Run(output, wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024,
                    self.data.stat().st_size if self.data.exists() else 0)
 
@@ -148,6 +161,18 @@ def cpu_and_memory(*command):
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, command
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def process_tree(pid):
+    children = (int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
+                for child in path.read_text().split())
+    return [pid, *(each for child in children for each in process_tree(child))]
+
+
+def cpu_ns(pids):
+    """Of the live threads of these processes."""
+    return sum(int((thread / "schedstat").read_text().split()[0])
+               for pid in pids for thread in Path(f"/proc/{pid}/task").iterdir())
 
 
 def interleave(tracers, measure):
