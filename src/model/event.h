@@ -279,6 +279,8 @@ struct process_event {
 	uint32_t argv_bytes;
 	const char *container; /* such as "web (docker f427acce)", or "" */
 	bool is_title; /* it has written `argv`, one string, over its arguments; no more is said */
+	/* Lines of KEY=VALUE, for the keys namespace, pod, container, runtime and id; or NULL. */
+	const char *labels;
 };
 
 /* How a process ended. It comes just before its last thread's EVENT_THREAD_END. */

@@ -64,9 +64,11 @@ static struct process *find_or_add(struct processes *table, uint32_t pid)
 		return NULL;
 	process->references = 1;
 	process->generation = ++table->generations;
-	process->public = (struct traced_process){
-		.pid = pid, .parent_index = NO_PARENT, .comm = unknown, .container = unknown
-	};
+	process->public = (struct traced_process){ .pid = pid,
+						   .parent_index = NO_PARENT,
+						   .comm = unknown,
+						   .container = unknown,
+						   .labels = unknown };
 	return set_argv(&process->public, "", 0) ? process : NULL;
 }
 
@@ -218,6 +220,7 @@ static int fork_process(struct processes *table, const struct event *event, cons
 		return 0;
 	child->public.parent_index = parent->public.index;
 	child->public.container = parent->public.container;
+	child->public.labels = parent->public.labels;
 	child->is_described = parent->is_described;
 	child->inherits_argv = true;
 	if (!set_argv(&child->public, parent->public.argv, parent->public.argv_bytes))
@@ -329,10 +332,12 @@ static bool describe_process(struct processes *table, const struct event *event)
 {
 	struct process *process = find_or_count(table, event);
 	const char *container = intern_string(&table->names, event->process.container);
+	const char *labels = intern_string(&table->names, event->process.labels ?: "");
 
-	if (!process || !container)
+	if (!process || !container || !labels)
 		return false;
 	process->public.container = container;
+	process->public.labels = labels;
 	process->is_described = true;
 	process->inherits_argv = false;
 	return set_argv(&process->public, event->process.argv, event->process.argv_bytes);
@@ -419,7 +424,8 @@ static bool move_process(struct processes *table, struct process *process)
 		((struct mapping *)mapping)->module = module;
 	}
 	return move_name(table, &process->public.comm) &&
-	       move_name(table, &process->public.container);
+	       move_name(table, &process->public.container) &&
+	       move_name(table, &process->public.labels);
 }
 
 bool processes_forget(struct processes *table)

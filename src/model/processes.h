@@ -33,6 +33,7 @@ struct traced_process {
 	uint32_t argv_bytes;
 	const char *title;     /* the last that it was seen to write over those; NULL without one */
 	const char *container; /* or "" */
+	const char *labels;    /* see struct process_event; "" for none */
 	uint64_t start_ns;
 	uint64_t end_ns; /* once it or the stream has ended */
 	bool has_exited;

@@ -442,7 +442,8 @@ static int take_event(struct decoder *decoder, struct queued_event *queued, stru
 			map_remove(&decoder->threads, is_exec ? queued->former_tid : event->tid));
 	else if (event->kind == EVENT_PROCESS && !event->process.is_title &&
 		 !waiting_is_stranger(&decoder->waiting, event->pid))
-		event->process.container = labels_find(decoder->labels, queued->cgroup_id);
+		event->process.container =
+			labels_find(decoder->labels, queued->cgroup_id, &event->process.labels);
 	else if (event->kind == EVENT_TICK)
 		TRY(before_tick(decoder, false, err));
 	TRY(sink_write(&decoder->sink, event, err));

@@ -206,6 +206,20 @@ static json_t *describe_thread(const struct group *group)
 			group);
 }
 
+static json_t *describe_labels(const char *lines)
+{
+	scoped(free) char *copy = strdup(lines);
+	json_t *object = copy ? json_object() : NULL;
+
+	for (char *rest = copy, *value; (value = strsep(&rest, "\n"));) {
+		const char *key = strsep(&value, "=");
+
+		if (value)
+			json_object_set_new(object, key, json_text(value));
+	}
+	return object;
+}
+
 static json_t *describe_process(const struct group *group)
 {
 	const struct traced_process *process = group->key.object;
@@ -215,13 +229,14 @@ static json_t *describe_process(const struct group *group)
 	     at += strlen(at) + 1)
 		argv = json_with_item(argv, json_text(at));
 	return with_all(
-		json_pack("{sI so sI so so so sI sI so}", "pid", json_count(process->pid), "title",
-			  process->title ? json_text(process->title) : json_null(), "parent_pid",
-			  json_count(process->parent_pid), "comm", json_text(process->comm), "argv",
-			  argv, "container",
+		json_pack("{sI so sI so so so so sI sI so}", "pid", json_count(process->pid),
+			  "title", process->title ? json_text(process->title) : json_null(),
+			  "parent_pid", json_count(process->parent_pid), "comm",
+			  json_text(process->comm), "argv", argv, "container",
 			  *process->container ? json_text(process->container) : json_null(),
-			  "start_ns", json_count(process->start_ns), "end_ns",
-			  json_count(process->end_ns), "wait_status",
+			  "labels", describe_labels(process->labels), "start_ns",
+			  json_count(process->start_ns), "end_ns", json_count(process->end_ns),
+			  "wait_status",
 			  process->has_status ? json_integer(process->wait_status) : json_null()),
 		group);
 }

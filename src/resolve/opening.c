@@ -145,7 +145,8 @@ static int send_process(const struct processes *table, const struct process *pro
 		.pid = public->pid,
 		.tid = public->pid,
 		.time_ns = time_ns,
-		.process = { public->argv, public->argv_bytes, public->container },
+		.process = { public->argv, public->argv_bytes, public->container,
+			     .labels = public->labels },
 	};
 
 	/* A process takes its name from the first of its threads that a reader sees. */

@@ -1,9 +1,11 @@
+#include "base/numbers.h"
 #include "base/scoped.h"
 #include "scope/scope.h"
 #include "scope/search.h"
 
 /* Containers come and go for as long as a flight recorder runs. */
 #define MAX_REMEMBERED 4096
+#define PAIRS_BYTES (DESCRIPTION_BYTES + 128)
 
 struct labels {
 	const struct scope *scope;
@@ -11,6 +13,12 @@ struct labels {
 	struct cgroups cgroups;
 	struct runtimes runtimes;
 	struct map by_cgroup;
+};
+
+struct cgroup_labels {
+	uint64_t cgroup_id; /* of the container, which may be an ancestor; 0 for none */
+	char container[DESCRIPTION_BYTES];
+	char pairs[PAIRS_BYTES];
 };
 
 int labels_create(const struct scope *scope, struct labels **out, struct cb_error *err)
@@ -44,14 +52,39 @@ static const struct cgroup *find_cgroup(struct labels *labels, uint64_t id)
 	return cgroups_find(&labels->cgroups, id);
 }
 
-/* The innermost container counts. The search stops below `top_id`. */
-static void describe(struct labels *labels, uint64_t id, uint64_t top_id,
-		     char label[DESCRIPTION_BYTES])
+static void add_pair(char *pairs, const char *key, const char *value, size_t length)
+{
+	size_t used = strlen(pairs);
+
+	length = min_u64(length, strcspn(value, "\n"));
+	if (length)
+		snprintf(pairs + used, PAIRS_BYTES - used, "%s=%.*s\n", key, (int)length, value);
+}
+
+/* Under Kubernetes the name is NAMESPACE/POD/CONTAINER, or NAMESPACE/POD for a pod's sandbox. */
+static void list_pairs(const struct container *container, const struct cgroup *cgroup, char *pairs)
+{
+	const char *name = container->name;
+
+	for (int i = 0; i < 2 && strstr(cgroup->path, "kubepods") && strchr(container->name, '/');
+	     i++) {
+		size_t length = strcspn(name, "/");
+
+		add_pair(pairs, i ? "pod" : "namespace", name, length);
+		name += length + !!name[length];
+	}
+	add_pair(pairs, "container", name, SIZE_MAX);
+	add_pair(pairs, "runtime", runtime_name(container->runtime), SIZE_MAX);
+	add_pair(pairs, "id", container->id.text, SIZE_MAX);
+}
+
+/* The innermost container counts. */
+static void describe(struct labels *labels, uint64_t id, struct cgroup_labels *out)
 {
 	const struct cgroups *cgroups = &labels->cgroups;
 
-	for (const struct cgroup *cgroup = find_cgroup(labels, id), *parent;
-	     cgroup && cgroup->id != top_id; cgroup = parent) {
+	for (const struct cgroup *cgroup = find_cgroup(labels, id), *parent; cgroup;
+	     cgroup = parent) {
 		struct container container;
 		struct pod_uid uid;
 
@@ -62,45 +95,45 @@ static void describe(struct labels *labels, uint64_t id, uint64_t top_id,
 		if (!*container.name && parent)
 			runtimes_identify_pod(&labels->runtimes, cgroups, parent, container.name,
 					      &uid);
-		container_describe(&container, label, DESCRIPTION_BYTES);
+		container_describe(&container, out->container, sizeof(out->container));
+		list_pairs(&container, cgroup, out->pairs);
+		out->cgroup_id = cgroup->id;
 		return;
 	}
 }
 
-/* "" for a cgroup that is in no container below `top_id`, or is gone. */
-static const char *find_below(struct labels *labels, uint64_t id, uint64_t top_id)
+/* Empty for a cgroup that is in no container, or is gone. */
+static const struct cgroup_labels *find(struct labels *labels, uint64_t id)
 {
-	char *kept = map_get(&labels->by_cgroup, id);
-	char label[DESCRIPTION_BYTES] = "";
+	static const struct cgroup_labels none;
+	struct cgroup_labels *kept = map_get(&labels->by_cgroup, id);
+	struct cgroup_labels found = {};
 
-	if (kept || id == top_id || !labels->scope->mount_path)
-		return kept ?: "";
+	if (kept || !labels->scope->mount_path)
+		return kept ?: &none;
 
 	bool may_be_early = runtimes_is_starting(NULL);
 
-	describe(labels, id, top_id, label);
+	describe(labels, id, &found);
 	if (may_be_early)
 		cleanup_runtimes(&labels->runtimes);
-	if (may_be_early && !*label)
-		return "";
+	if (may_be_early && !found.cgroup_id)
+		return &none;
 	if (labels->by_cgroup.count >= MAX_REMEMBERED)
 		map_deinit(&labels->by_cgroup, free);
-	kept = strdup(label);
-	if (kept && map_put(&labels->by_cgroup, id, kept))
-		return kept;
-	free(kept);
-	return "";
+	kept = map_add_zeroed(&labels->by_cgroup, id, sizeof(*kept));
+	return kept ? memcpy(kept, &found, sizeof(found)) : &none;
 }
 
-const char *labels_find(struct labels *labels, uint64_t cgroup_id)
+const char *labels_find(struct labels *labels, uint64_t cgroup_id, const char **pairs)
 {
 	const struct scope *scope = labels->scope;
+	const struct cgroup_labels *found = find(labels, cgroup_id);
 
+	*pairs = found->pairs;
 	if (scope->kind != SCOPE_CONTAINER || __atomic_load_n(&scope->is_waiting, __ATOMIC_ACQUIRE))
-		return find_below(labels, cgroup_id, 0);
-
-	/* The scope's own name is known, even if the container is already gone. */
-	const char *nested = find_below(labels, cgroup_id, scope->cgroup_id);
-
-	return *nested ? nested : scope->description;
+		return found->container;
+	/* The scope's own name is known, even if the container is already gone. A nested one is
+	 * newer. */
+	return found->cgroup_id > scope->cgroup_id ? found->container : scope->description;
 }

@@ -49,5 +49,8 @@ struct labels;
 int labels_create(const struct scope *scope, struct labels **out, struct cb_error *err);
 void labels_destroy(struct labels *labels);
 
-/* Such as "web (docker f427acce)"; "" outside any container. Valid until the next call. */
-const char *labels_find(struct labels *labels, uint64_t cgroup_id);
+/*
+ * Such as "web (docker f427acce)"; "" outside any container. `pairs` is set as struct process_event
+ * describes its labels. Both are valid until the next call.
+ */
+const char *labels_find(struct labels *labels, uint64_t cgroup_id, const char **pairs);

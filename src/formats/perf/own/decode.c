@@ -269,15 +269,19 @@ static void take_name(struct raw *raw, struct source_location *locations, struct
 
 static void take_process(struct raw *raw, struct event *out)
 {
-	struct raw_process fields;
+	struct raw_process fields = {};
 
-	take_fixed(raw, &fields, sizeof(fields));
+	take_fixed(raw, &fields, offsetof(struct raw_process, labels));
+	/* The fixed fields end where the first string starts. */
+	if ((fields.argv.size ? fields.argv.offset : fields.container.offset) >= sizeof(fields))
+		take_fixed(raw, &fields, sizeof(fields));
 
 	struct details argv = take_strings(raw, fields.argv);
 
 	out->kind = EVENT_PROCESS;
 	out->process = (struct process_event){ argv.items, argv.bytes,
-					       take_strings(raw, fields.container).items };
+					       take_strings(raw, fields.container).items,
+					       .labels = take_strings(raw, fields.labels).items };
 }
 
 static void take_status(struct raw *raw, struct event *out)

@@ -438,7 +438,8 @@ static uint8_t *encode_process(uint8_t *out, const struct event *event)
 
 	start_raw(&draft, sizeof(raw));
 	raw.argv = put_strings(&draft, event->process.argv, event->process.argv_bytes);
-	raw.container = put_text(&draft, event->process.container, PATH_MAX);
+	raw.container = put_text(&draft, event->process.container, PATH_MAX / 2);
+	raw.labels = put_text(&draft, event->process.labels ?: "", PATH_MAX / 2);
 	return end_raw(&draft, &raw, sizeof(raw));
 }
 

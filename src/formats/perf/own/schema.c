@@ -133,6 +133,7 @@ static const struct field name_fields[] = {
 static const struct field process_fields[] = {
 	UNSIGNED(raw_process, argv, "__data_loc char[] argv"),
 	UNSIGNED(raw_process, container, "__data_loc char[] container"),
+	UNSIGNED(raw_process, labels, "__data_loc char[] labels"),
 	{},
 };
 

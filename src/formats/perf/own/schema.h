@@ -189,6 +189,7 @@ struct PACKED raw_process {
 	struct raw_common common;
 	struct data_loc argv;
 	struct data_loc container;
+	struct data_loc labels; /* early recordings end before it */
 };
 
 struct PACKED raw_status {
