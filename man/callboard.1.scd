@@ -70,7 +70,7 @@ if callboard fails, 126 if the command cannot be run and 127 if it is not found.
 	Turns off the colours of *trace*
 
 *CALLBOARD_DEBUG*
-	Prints libbpf's log
+	Prints libbpf's log, and the recorder's counts of walks and its threads' CPU time
 
 # FILES
 

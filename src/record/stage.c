@@ -1,11 +1,11 @@
 #include "record/stage.h"
 
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #define SLICE_NS (300 * NS_PER_US)
 
@@ -42,16 +42,9 @@ static void *run(void *context)
 
 int stage_start(struct stage *stage, struct cb_error *err)
 {
-	sigset_t all, previous;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-
-	int rc = -pthread_create(&stage->thread, NULL, run, stage);
-
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	stage->is_running = rc == 0;
-	return rc < 0 ? error_system(err, rc, "start a thread") : 0;
+	TRY(thread_start(&stage->thread, run, stage, err));
+	stage->is_running = true;
+	return 0;
 }
 
 int stage_join(struct stage *stage, int rc, struct cb_error *err)

@@ -47,5 +47,6 @@ def compare(title, stacks, tracers):
 
 def main():
     compare("One stack", 1, [Callboard(), Callboard("-z"), Callboard("--last", "1s"),
-                             Callboard("--summary"), Perf("fp"), Perf("dwarf"), Bpftrace(), Strace()])
+                             Callboard("--summary"), Perf("fp"), Perf("dwarf"), Bpftrace(),
+                             Strace()])
     compare("64 stacks in turn", 64, [Callboard(), Perf("fp")])

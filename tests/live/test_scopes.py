@@ -220,6 +220,8 @@ def test_pod_with_a_label_for_each_container(data, tmp_path, top, sandbox, layou
     assert {row["name"] for row in result["containers"]} == labels
     table = callboard("report", "-i", data, "--by", "container").stdout
     assert all(label in table for label in labels)
+    assert {"namespace": "shop", "pod": "web-0", "container": "app", "runtime": runtime,
+            "id": container_id("shop/web-0/app")} in processes(data, "labels")
 
 
 @pytest.mark.parametrize("typed", [
