@@ -176,8 +176,8 @@ void report_start(struct report *report, const struct stream_info *info)
 	report->profile.by_thread |= report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
 	if (info->has_switches) {
 		report->keeps_tasks = true;
-		report->waits.keeps_graph |=
-			info->has_wakers && (info->saw_start || report->view == VIEW_PATH);
+		report->waits.keeps_graph |= info->has_wakers && !info->is_sampled &&
+					     (info->saw_start || report->view == VIEW_PATH);
 		report->profile.purposes.explainer = wait_analysis_explainer(&report->waits);
 		report_add_consumer(report, wait_analysis_consumer(&report->waits));
 	}
