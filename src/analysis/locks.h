@@ -15,6 +15,7 @@ struct last_wait {
 	uint64_t woken_ns;
 	bool was_released; /* it ended as it was meant to */
 	bool has_timed_out;
+	bool is_tick;	    /* a runtime's idle thread slept for a set time */
 	bool was_cut_short; /* by a timer, unless it was a sleep, or from outside the scope */
 	bool is_futex;
 	/* Who it waits for by the lock's own account, or whom it joins; see struct wait. */

@@ -2,10 +2,12 @@
 
 #include "base/numbers.h"
 
-struct process_ending {
+/* The threads of a process into which the path may have to lead. */
+struct process_leads {
 	const struct traced_thread *caller; /* the first to call exit_group */
 	uint64_t call_ns;
 	const struct traced_thread *first_thread;
+	const struct traced_thread *last_worker; /* to end a call, of those that are no ticker */
 };
 
 /* The threads of a process die in any order, and the last is seldom the one that decided it. */
@@ -14,14 +16,14 @@ static const struct traced_thread *ender_of(const struct wait_analysis *analysis
 {
 	uint32_t index = last->process->index;
 
-	if (index >= analysis->endings.count)
+	if (index >= analysis->leads.count)
 		return last;
 
-	const struct process_ending *ending = &analysis->endings.items[index];
-	const struct traced_thread *first = ending->first_thread;
+	const struct process_leads *leads = &analysis->leads.items[index];
+	const struct traced_thread *first = leads->first_thread;
 
-	if (ending->caller)
-		return ending->caller;
+	if (leads->caller)
+		return leads->caller;
 	return first && first->end_ns + MAX_DYING_NS >= last->end_ns ? first : last;
 }
 
@@ -51,6 +53,27 @@ static const struct traced_thread *unfinished_join(const struct wait_analysis *a
 	return joined && joined->process == wait->thread->process && wait->waker.kind != WAKER_TIMER
 		       ? joined
 		       : NULL;
+}
+
+static bool is_ticker(const struct wait_analysis *analysis, const struct traced_thread *thread)
+{
+	return thread->index < analysis->locks.last_waits.count &&
+	       analysis->locks.last_waits.items[thread->index].is_tick;
+}
+
+/*
+ * A runtime's ticker, such as Go's sysmon, wakes threads to share out the work that it finds. That
+ * work comes from the thread that was last at work, and not from the ticker's sleep.
+ */
+static const struct traced_thread *source_of_work(const struct wait_analysis *analysis,
+						  const struct wait *wait)
+{
+	const struct traced_thread *waker = wait->waker.thread;
+	uint32_t index = waker->process->index;
+	const struct traced_thread *worker =
+		index < analysis->leads.count ? analysis->leads.items[index].last_worker : NULL;
+
+	return worker && worker != wait->thread && is_ticker(analysis, waker) ? worker : waker;
 }
 
 static int on_thread_start(void *context, const struct traced_thread *thread, struct cb_error *err)
@@ -84,6 +107,8 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 		waker = NULL;
 	else if (waker && wait->waker.has_ended && waker->process != wait->thread->process)
 		waker = ender_of(analysis, waker);
+	else if (waker)
+		waker = source_of_work(analysis, wait);
 	return wait_graph_add(&analysis->graph, wait, waker) ? 0 : error_no_memory(err);
 }
 
@@ -93,17 +118,20 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	uint32_t index = call->thread->process->index;
 
 	lock_finder_follow(&analysis->locks.finder, call);
-	if (call->ending == CALL_RETURNED ||
-	    lock_call_of(&analysis->locks.finder.calls, call->syscall) != LOCK_CALL_EXIT_GROUP)
+	if (!analysis->keeps_graph)
 		return 0;
-	if (!vec_cover(&analysis->endings, index))
+	if (!vec_cover(&analysis->leads, index))
 		return error_no_memory(err);
 
-	struct process_ending *ending = &analysis->endings.items[index];
+	struct process_leads *leads = &analysis->leads.items[index];
 
-	if (!ending->caller || call->start_ns < ending->call_ns) {
-		ending->caller = call->thread;
-		ending->call_ns = call->start_ns;
+	if (!is_ticker(analysis, call->thread))
+		leads->last_worker = call->thread;
+	if (call->ending != CALL_RETURNED &&
+	    lock_call_of(&analysis->locks.finder.calls, call->syscall) == LOCK_CALL_EXIT_GROUP &&
+	    (!leads->caller || call->start_ns < leads->call_ns)) {
+		leads->caller = call->thread;
+		leads->call_ns = call->start_ns;
 	}
 	return 0;
 }
@@ -114,9 +142,9 @@ static int on_thread_end(void *context, const struct traced_thread *thread, stru
 
 	if (thread->tid != thread->process->pid)
 		return 0;
-	if (!vec_cover(&analysis->endings, thread->process->index))
+	if (!vec_cover(&analysis->leads, thread->process->index))
 		return error_no_memory(err);
-	analysis->endings.items[thread->process->index].first_thread = thread;
+	analysis->leads.items[thread->process->index].first_thread = thread;
 	return 0;
 }
 
@@ -168,7 +196,7 @@ bool wait_analysis_finish(struct wait_analysis *analysis, const struct correlato
 void wait_analysis_deinit(struct wait_analysis *analysis)
 {
 	wait_graph_deinit(&analysis->graph);
-	vec_deinit(&analysis->endings);
+	vec_deinit(&analysis->leads);
 	map_deinit(&analysis->by_tid, NULL);
 	deadlocks_deinit(&analysis->deadlocks);
 	locks_deinit(&analysis->locks);

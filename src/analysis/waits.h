@@ -9,7 +9,7 @@
 struct wait_analysis {
 	bool keeps_graph; /* for the critical path */
 	struct wait_graph graph;
-	VEC(struct process_ending) endings;   /* by process index */
+	VEC(struct process_leads) leads;      /* by process index */
 	struct map by_tid;		      /* the last thread with each id */
 	const struct traced_thread *given_up; /* killed by the first process after a timeout */
 	struct locks locks;

@@ -120,6 +120,10 @@ static void make_chained(struct maker *maker, struct event *event)
 			(struct switch_out_event){ any(maker) % 2, any(maker), any_link(maker) };
 	} else if (event->kind == EVENT_SWITCH_IN) {
 		event->switch_in = (struct switch_in_event){ any(maker), any(maker) % 2 };
+	} else if (event->kind == EVENT_WAKE) {
+		event->wake = (struct wake_event){ any(maker), any(maker) % 2 };
+		if (event->wake.is_in_call)
+			event->wake.syscall = any_syscall(maker);
 	} else {
 		for (size_t i = 0; i < SUM_BUCKETS; i++)
 			maker->histogram[i] = any(maker) % 16 ? 0 : any(maker);
@@ -144,7 +148,12 @@ static void make_bookkeeping(struct maker *maker, struct event *event)
 	} else if (event->kind == EVENT_PROCESS) {
 		struct details argv = any_details(maker);
 
-		event->process = (struct process_event){ argv.items, argv.bytes, any_text(maker) };
+		event->process = (struct process_event){ argv.items, argv.bytes, any_text(maker),
+							 any(maker) % 2 };
+	} else if (event->kind == EVENT_WAIT_NOTE) {
+		event->note = (struct wait_note){ any(maker) % 8, any(maker) % WAKER_KINDS,
+						  any(maker),	  any(maker),
+						  { any(maker) }, any_text(maker) };
 	} else if (event->kind == EVENT_STATUS) {
 		event->status.wait_status = (int32_t)any(maker);
 	} else if (event->kind == EVENT_NAME) {
@@ -162,9 +171,10 @@ static void make_bookkeeping(struct maker *maker, struct event *event)
 static struct event make_event(struct maker *maker)
 {
 	static const enum event_kind kinds[] = {
-		EVENT_ENTER,  EVENT_EXIT,	EVENT_SAMPLE, EVENT_SWITCH_OUT, EVENT_SWITCH_IN,
-		EVENT_SUM,    EVENT_FORK,	EVENT_COMM,   EVENT_MMAP,	EVENT_PROCESS,
-		EVENT_STATUS, EVENT_THREAD_END, EVENT_NAME,   EVENT_LOST,	EVENT_TICK,
+		EVENT_ENTER, EVENT_EXIT,    EVENT_SAMPLE,    EVENT_SWITCH_OUT, EVENT_SWITCH_IN,
+		EVENT_SUM,   EVENT_WAKE,    EVENT_WAIT_NOTE, EVENT_FORK,       EVENT_COMM,
+		EVENT_MMAP,  EVENT_PROCESS, EVENT_STATUS,    EVENT_THREAD_END, EVENT_NAME,
+		EVENT_LOST,  EVENT_TICK,
 	};
 	size_t index = any(maker) % ARRAY_SIZE(kinds);
 	struct event event = { .kind = kinds[index] };
@@ -173,7 +183,7 @@ static struct event make_event(struct maker *maker)
 	event.pid = any(maker) % 9;
 	event.tid = any(maker) % 9;
 	event.time_ns = maker->time_ns += any(maker) % 3;
-	if (index <= 5)
+	if (index <= 6)
 		make_chained(maker, &event);
 	else
 		make_bookkeeping(maker, &event);
@@ -221,6 +231,14 @@ static int flatten(void *context, const struct event *event, struct cb_error *er
 	case EVENT_SWITCH_IN:
 		PUT(event->switch_in.blocked_ns), PUT(event->switch_in.blocked_is_known);
 		break;
+	case EVENT_WAKE:
+		PUT(event->wake.woken_tid), PUT(event->wake.is_in_call),
+			PUT_SYSCALL(event->wake.syscall);
+		break;
+	case EVENT_WAIT_NOTE:
+		PUT(event->note.kind), PUT(event->note.waker), PUT(event->note.tid);
+		PUT(event->note.own_id), PUT(event->note.ns), blob_string(out, event->note.text);
+		break;
 	case EVENT_SUM:
 		PUT_SYSCALL(event->sum.syscall), PUT(event->sum.calls), PUT(event->sum.errors);
 		PUT(event->sum.total_ns), PUT(event->sum.max_ns);
@@ -238,7 +256,7 @@ static int flatten(void *context, const struct event *event, struct cb_error *er
 		break;
 	case EVENT_PROCESS:
 		PUT_BYTES(event->process.argv, event->process.argv_bytes);
-		blob_string(out, event->process.container);
+		blob_string(out, event->process.container), PUT(event->process.is_title);
 		break;
 	case EVENT_STATUS:
 		PUT(event->status.wait_status);
