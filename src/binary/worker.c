@@ -76,7 +76,7 @@ static void detach(int socket)
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	signal(SIGALRM, SIG_DFL);
 	atexit(leave_at_once);
-	setsid();
+	setpgid(0, 0);
 	if (socket)
 		syscall(SYS_close_range, 0, socket - 1, 0);
 	syscall(SYS_close_range, socket + 1, ~0U, 0);

@@ -77,7 +77,7 @@ static void learn_file_key(struct unwinder *unwinder, const struct process *proc
 	uint64_t address = copy->pc - !copy->is_exact;
 	const struct mapping *mapping = copy->file_key ? process_mapping(process, address) : NULL;
 	struct unwind_file *file = unwinder_file(unwinder, process, mapping);
-	uint64_t bias = file ? copy->file_offset - mapping_offset(mapping, address) : 0;
+	uint64_t bias = mapping ? copy->file_offset - mapping_offset(mapping, address) : 0;
 
 	if (!file || (bias && copy->file_key >> 62 != KEY_OF_COPY >> 62))
 		return;

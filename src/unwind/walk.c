@@ -106,8 +106,10 @@ static struct return_site inspect_return(struct walk *walk, const struct positio
 	struct unwind_file *file = unwinder_file(walk->unwinder, walk->process, site.mapping);
 	uint8_t bytes[X86_CALL_BYTES];
 
+	if (!site.mapping)
+		return site;
 	if (!file || !file->cached.binary) {
-		if (site.mapping && (!file || file->cached.error == -ENOEXEC))
+		if (!file || file->cached.error == -ENOEXEC)
 			site.call = INDIRECT_CALL;
 		return site;
 	}

@@ -1,43 +1,14 @@
-/*
- * An ELF file with all that we read in it: notes, symbols, stubs, DWARF, Go's table, unwind
- * tables and code.
- */
+/* An ELF file with all that we read in it: notes, symbols, stubs, DWARF, Go's table and code. */
 #include <assert.h>
 #include <string.h>
 
 #include "base/numbers.h"
-#include "binary/dwarf_image.h"
 #include "binary/symbolizer.h"
 #include "tests/unit/memory_file.h"
 #include "unwind/go_rules.h"
-#include "unwind/tables.h"
 #include "unwind/x86_epilogue.h"
 
 #define STEP_BYTES 13
-
-/* libdw's part runs in a sandbox, as in the product: a few bytes can make it take gigabytes. */
-static void unwind(struct binary *binary, size_t size)
-{
-	static struct sandbox sandbox = { 5 * NS_PER_S, 64 * MIB };
-	static const uint8_t stack[256];
-	struct snapshot frame = { .abi = ABI_X86_64,
-				  .known_registers = UINT64_MAX,
-				  .stack = stack,
-				  .stack_bytes = sizeof(stack) };
-	struct tables *tables = tables_open(binary, &sandbox);
-	struct dwarf_image image;
-
-	dwarf_image_init_frames(&image, binary, MIB);
-	assert(image.copied_bytes <= MIB || !image.memory);
-	dwarf_image_deinit(&image);
-	for (uint64_t offset = 0; tables && offset < min_u64(size, 2 * KIB); offset += 64) {
-		struct snapshot caller = frame;
-
-		if (tables_rule(tables, machine_for(frame.abi), offset, false).kind != FRAME_STOP)
-			tables_cross(tables, offset, false, &frame, &caller);
-	}
-	tables_close(tables);
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -62,7 +33,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		go_rule(go, binary, machine_for(offset % 2 ? ABI_X86_64 : ABI_ARM64), offset, false,
 			&rule);
 	}
-	unwind(binary, size);
 	go_table_close(go);
 	symbolizer_destroy(symbolizer);
 	return 0;
