@@ -19,7 +19,7 @@
 /* A field's name, kind, size and offsets. */
 #define F(name, kind, bytes, ...) { #name, ARG_##kind, bytes, false, EACH(__VA_ARGS__) }
 #define OPTIONAL(name, kind, bytes, ...) { #name, ARG_##kind, bytes, true, EACH(__VA_ARGS__) }
-#define FIELDS(...) (const struct field[]){ __VA_ARGS__, {} }
+#define FIELDS(...) .fields = (const struct field[]){ __VA_ARGS__, {} }
 #define SOME_FIELDS(...) FIELDS(__VA_ARGS__), .has_more = true
 
 #define SIGINFO(...) { EACH(48), FIELDS(F(si_signo, SIGNAL, 4, 0), F(si_code, SIGNAL_CODE, 4, 8), \
@@ -129,7 +129,7 @@ static const struct structure structures[ARG_KINDS] = {
 		F(ws_xpixel, UINT, 2, 4), F(ws_ypixel, UINT, 2, 6)) },
 };
 
-#define VARIANT(of, command, argument) { ARG_##of, command, ARG_##argument }
+#define VARIANT(of, command, argument) { ARG_##of, ARG_##argument, command }
 #define IN ARG_PASSED(PASS_IN)
 #define OUT ARG_PASSED(PASS_OUT)
 #define ANALYSED ARG_PASSED(PASS_ANALYSED)

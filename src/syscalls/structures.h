@@ -17,8 +17,8 @@ struct field {
 struct structure {
 	/* Of one that has more fields than these, only as far as they reach. */
 	uint16_t bytes[ABI_COUNT];
-	const struct field *fields; /* NULL for a number, or a kind that has a form of its own */
 	bool has_more;
+	const struct field *fields; /* NULL for a number, or a kind that has a form of its own */
 };
 
 /* Any kind has one, since any number may lie in memory. */
@@ -51,8 +51,8 @@ struct argument {
 /* What an argument of the kind `of` is for one command: the third of ioctl, say. */
 struct variant {
 	uint8_t of;
-	uint32_t command;
 	uint16_t argument; /* as in struct syscall_row */
+	uint32_t command;
 };
 
 extern const struct variant variants[];

@@ -48,7 +48,8 @@ def our_threads(data):
 @pytest.mark.parametrize("command", [
     ["find", "/usr/include/linux", "-name", "*.h", "-size", "+20k"],
     ["tar", "-cf", "/dev/zero", "-C", "/usr/include", "linux"],
-    ["/usr/bin/python3", "-I", "-B", "-c", "import json, argparse, decimal"],
+    # When Python needs another arena depends on how the earlier ones happen to be aligned.
+    ["setarch", "-R", "/usr/bin/python3", "-I", "-B", "-c", "import json, argparse, decimal"],
     ["sqlite3", "", "create table t(x); insert into t values (1); select * from t"],
     ["sh", "-c", "cat /etc/passwd >/dev/null; ls /missing /usr 2>/dev/null; exit 0"],
 ], ids=lambda command: command[0])

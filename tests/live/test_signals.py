@@ -121,9 +121,10 @@ def test_each_handled_signal_has_the_stack_that_it_interrupted(data):
     rows = report(data)["signals"]
     assert {(row["signal"], row["code"], row["action"]) for row in rows} == {
         ("SIGALRM", "SI_KERNEL", "handled")}
-    assert sum(row["count"] for row in rows) >= count == 20
+    assert sum(row["count"] for row in rows) == count >= 20
     assert all("spin" in row["frames"] and "sender" not in row for row in rows)
-    assert re.search(r"2\d +SIGALRM +SI_KERNEL +handled", callboard("report", "-i", data).stdout)
+    assert re.search(f"{count} +SIGALRM +SI_KERNEL +handled",
+                     callboard("report", "-i", data).stdout)
     assert "SIGALRM {" not in callboard("trace", "-i", data, "-e", "signal=!alrm").stdout
     assert "no signal" in callboard("trace", "-i", data, "-e", "signal=ALARM", status=2).stderr
 

@@ -94,8 +94,7 @@ FUNCTION void supervise(void)
 
 static void tick(int signal)
 {
-	if (++ticks == 20)
-		setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
+	ticks++;
 }
 
 FUNCTION void spin(void)
@@ -104,6 +103,7 @@ FUNCTION void spin(void)
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL);
 	while (ticks < 20)
 		continue;
+	setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
 	printf("%d\n", ticks);
 }
 
