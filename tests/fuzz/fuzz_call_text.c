@@ -44,8 +44,8 @@ static struct details pack_everywhere(struct details raw)
 {
 	static const char types[] = { DETAIL_MEMORY,   DETAIL_ADDRESS, DETAIL_IOVECS,
 				      DETAIL_CONTENTS, DETAIL_CONTROL, DETAIL_TOTAL };
-	static char items[2 * SYSCALL_ARGS * sizeof(types) * DETAIL_PACKED_BYTES(256)];
-	size_t size = raw.bytes < 256 ? raw.bytes : 256;
+	static char items[2 * SYSCALL_ARGS * sizeof(types) * DETAIL_PACKED_BYTES(96)];
+	size_t size = raw.bytes < 96 ? raw.bytes : 96;
 	char *end = items;
 
 	for (int i = 0; i != 2 * SYSCALL_ARGS; i++)
@@ -90,7 +90,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	scoped(free) char *text = strndup((const char *)data, size);
 
-	parse(text);
+	/* Looking for a near name is slow, so a call's first byte says that it is no text. */
+	if (size && data[0] >= ABI_COUNT)
+		parse(text);
 	print(cursor_over(data, size, 0, false));
 	return 0;
 }

@@ -12,9 +12,9 @@ from tracing import read_calls, split_lines, strace
 
 CLASSES = ("%file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat "
            "%fstat %%stat %statfs %fstatfs %%statfs").split()
-# Their results are ids or addresses, which differ from run to run.
+# Their results are ids or addresses, which differ from run to run; or strace adds a name.
 VARYING = {"brk", "mmap", "mremap", "getpid", "getppid", "gettid", "set_tid_address", "clone",
-           "clone3", "vfork", "wait4"}
+           "clone3", "vfork", "wait4", "personality"}
 # strace also shows what is in their buffers and structures.
 WITH_CONTENTS = re.compile(r"p?(read|write)(v|64)?|readlink(at)?|getrandom|getcwd|uname|execve|"
                            r"connect|prctl|.*getxattr|poll")
