@@ -4,8 +4,29 @@
  */
 #include "../replay/script.h"
 #include "base/cursor.h"
+#include "bpf/operation_abi.h"
 #include "consume.h"
 #include "record/recorder.h"
+
+/* Few requests and values of user_data, so that they collide. */
+static void play_operation(struct script *script, struct cursor *in, uint32_t pid, uint32_t tid,
+			   uint64_t stack_id)
+{
+	uint8_t kind = cursor_u8(in), keys = cursor_u8(in);
+	bool has_thread = kind % 4 == STEP_SUBMITTED || kind & 4;
+	struct operation_record *record =
+		script_record(script, RECORD_OPERATION, has_thread ? pid : 0, has_thread ? tid : 0,
+			      sizeof(*record));
+
+	record->step = kind % 4;
+	record->flags = kind / 8;
+	record->request = keys % 4 + (record->step == STEP_SUBMITTED);
+	record->user_data = keys / 4 % 2;
+	record->ring = 1 + keys / 8 % 2;
+	record->interface = keys / 16 % 2;
+	record->opcode = cursor_u8(in);
+	record->stack_id = stack_id;
+}
 
 static void play_step(struct script *script, struct cursor *in, bool is_summary, uint64_t *stack_id)
 {
@@ -70,6 +91,10 @@ static void play_step(struct script *script, struct cursor *in, bool is_summary,
 	case 13:
 		script_event(script,
 			     (struct event){ EVENT_LOST, .lost = { value % 7, value / 7 } });
+		break;
+	case 15:
+		if (!is_summary)
+			play_operation(script, in, pid, tid, *stack_id);
 		break;
 	default:
 		script_pass_time(script, value * 10 * NS_PER_MS);

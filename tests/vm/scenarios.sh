@@ -168,4 +168,14 @@ until [ "$(cat /proc/$stuck/task/*/wchan | grep -o futex_ | wc -l)" -ge 3 ]; do 
 record deadlock -F 0 -p $stuck --duration 1s
 kill $stuck
 
+rm /tmp/attach /tmp/attach.ready
+first_work 1 /tmp/attach 2 &
+tenant=$!
+await /tmp/attach
+start sampled -F 99 -a --sampled
+sleep 1
+touch /tmp/attach
+wait $tenant
+stop
+
 dmesg -r | grep '^<[0-4]>' >kernel.log

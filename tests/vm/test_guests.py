@@ -275,3 +275,11 @@ def test_a_deadlock_from_before_we_attached(guest):
     deadlock, = guest.report("deadlock")["deadlocks"]
     assert deadlock["kind"] == "cycle"
     assert {row["lock"] for row in deadlock["threads"]} == {"accounts", "ledger"}
+
+
+def test_the_whole_host_sampled(guest):
+    result = guest.report("sampled")
+    waits = {row["syscall"] for row in result["stacks"] + result["other_stacks"]
+             if row["complete"] and row["blocked_in_call_ns"]
+             and {"run_thread", "pass_gate", "main"} & set(row["frames"])}
+    assert {"futex", "clock_nanosleep"} <= waits
