@@ -12,7 +12,8 @@
 
 #define JAVA_SHAPES 256
 #define JAVA_SHAPE_WAYS 2
-#define JAVA_SHAPE_SLOTS 496
+#define JAVA_SHAPE_SLOTS \
+	504 /* with the zeroes, 64 steps: a mask is then all the bound that it needs */
 #define SLOTS_PER_STEP 8
 #define WINDOW_WORDS (WINDOW_BYTES / 8)
 #define KNOWN_JAVA_STACKS 16384
@@ -101,8 +102,6 @@ static long digest_step(__u32 index, struct recall *recall)
 	const __u64 *window = (const void *)recall->s->window;
 	__u64 sum = 0;
 
-	if (first > JAVA_SHAPE_SLOTS)
-		return 1;
 #pragma unroll
 	for (int i = 0; i < SLOTS_PER_STEP; i++) {
 		__u64 word = recall->shape->words[first + i] % WINDOW_WORDS;
