@@ -227,7 +227,7 @@ static enum place find_place(const struct correlator *c, const struct thread_tra
 			       ? PLACE_CALL
 			       : PLACE_OUTSIDE;
 	return thread->has_call && link->start_ns == thread->call.start_ns ? PLACE_CALL
-									   : PLACE_GHOST;
+									   : PLACE_IMPLIED;
 }
 
 int calls_link(struct correlator *c, struct thread_track *thread, const struct call_link *link,
@@ -238,7 +238,7 @@ int calls_link(struct correlator *c, struct thread_track *thread, const struct c
 	*place = find_place(c, thread, link, seen);
 	seen->is_in_call = *place != PLACE_OUTSIDE;
 	thread->has_left_call = *place != PLACE_CALL;
-	if (*place == PLACE_GHOST) {
+	if (*place == PLACE_IMPLIED) {
 		seen->syscall = link->syscall;
 		seen->call_start_ns = link->start_ns;
 		is_kept = calls_keep_by_name(c, link->syscall);

@@ -8,14 +8,14 @@
 enum place {
 	PLACE_OUTSIDE,
 	PLACE_CALL,
-	PLACE_GHOST,
+	PLACE_IMPLIED,
 };
 
 /*
  * A call that is known only from the links of samples and switches. It was filtered out or
  * lost, or its entry is still to come and will then take over its time.
  */
-struct ghost {
+struct implied_call {
 	bool is_open;
 	struct syscall_id syscall;
 	uint64_t start_ns;
@@ -37,7 +37,8 @@ struct wait_track {
 	VEC(struct wait) held; /* over, but perhaps part of a fault that is not */
 };
 
-/* Every nanosecond before `accounted_ns` is charged, or held here, in the call or in the ghost. */
+/* Every nanosecond before `accounted_ns` is charged, or held here, in the call or in the implied
+ * call. */
 struct wall_clock {
 	bool is_running; /* the stream has the switches that it takes */
 	enum {
@@ -81,7 +82,7 @@ struct thread_track {
 	VEC(char) details;
 	VEC(struct occurrence) held; /* until the filter can decide on the call */
 
-	struct ghost ghost;
+	struct implied_call implied;
 	struct wall_clock clock;
 	struct wait_track waits;
 	struct awaited_track awaited;

@@ -161,8 +161,8 @@ int waits_end(struct correlator *c, struct thread_track *thread, bool is_finishe
 	wait->throttled_ns = min_u64(wait->throttled_ns, wait->end_ns - wait->woken_ns);
 	if (thread->clock.off_place == PLACE_CALL)
 		thread->call.throttled_ns += wait->throttled_ns;
-	if (thread->clock.off_place == PLACE_GHOST)
-		thread->ghost.throttled_ns += wait->throttled_ns;
+	if (thread->clock.off_place == PLACE_IMPLIED)
+		thread->implied.throttled_ns += wait->throttled_ns;
 	wait->waker = is_finished && !wait->preempted ? waits->waker : no_waker(c, WAKER_UNKNOWN);
 	waits->waker = no_waker(c, WAKER_UNKNOWN);
 

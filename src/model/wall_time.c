@@ -106,26 +106,26 @@ static int charge_outside(struct correlator *c, const struct thread_track *threa
 	return c->has_filter ? 0 : charge(c, &to, state, ns, err);
 }
 
-static int close_ghost(struct correlator *c, struct thread_track *thread, struct cb_error *err)
+static int close_implied(struct correlator *c, struct thread_track *thread, struct cb_error *err)
 {
-	struct ghost *ghost = &thread->ghost;
+	struct implied_call *implied = &thread->implied;
 
-	if (!ghost->is_open)
+	if (!implied->is_open)
 		return 0;
-	ghost->is_open = false;
-	if (thread->clock.off_place == PLACE_GHOST) {
+	implied->is_open = false;
+	if (thread->clock.off_place == PLACE_IMPLIED) {
 		TRY(waits_end(c, thread, false, err));
 		thread->clock.off_place = PLACE_OUTSIDE;
 	}
-	if (!calls_keep_by_name(c, ghost->syscall))
+	if (!calls_keep_by_name(c, implied->syscall))
 		return 0;
 
-	struct charge to = { &thread->public, ghost->stack, .time_ns = thread->clock.accounted_ns,
-			     .is_in_call = true, .syscall = ghost->syscall };
+	struct charge to = { &thread->public, implied->stack, .time_ns = thread->clock.accounted_ns,
+			     .is_in_call = true, .syscall = implied->syscall };
 
-	TRY(charge(c, &to, STATE_KERNEL, ghost->cpu_ns, err));
-	TRY(charge(c, &to, STATE_BLOCKED_IN_CALL, ghost->blocked_ns, err));
-	return charge_runnable(c, &to, ghost->runnable_ns, ghost->throttled_ns, err);
+	TRY(charge(c, &to, STATE_KERNEL, implied->cpu_ns, err));
+	TRY(charge(c, &to, STATE_BLOCKED_IN_CALL, implied->blocked_ns, err));
+	return charge_runnable(c, &to, implied->runnable_ns, implied->throttled_ns, err);
 }
 
 static int wait_until(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
@@ -146,8 +146,8 @@ static int wait_until(struct correlator *c, struct thread_track *thread, uint64_
 		return thread->waits.is_open
 			       ? 0
 			       : charge_outside(c, thread, clock->off_stack, state, ns, err);
-	if (clock->off_place == PLACE_GHOST) {
-		*(is_blocked ? &thread->ghost.blocked_ns : &thread->ghost.runnable_ns) += ns;
+	if (clock->off_place == PLACE_IMPLIED) {
+		*(is_blocked ? &thread->implied.blocked_ns : &thread->implied.runnable_ns) += ns;
 		return 0;
 	}
 	*(is_blocked ? &thread->call.blocked_ns : &thread->call.runnable_ns) += ns;
@@ -209,18 +209,18 @@ int wall_stay_until(struct correlator *c, struct thread_track *thread, uint64_t 
 	return wall_run_until(c, thread, time_ns, is_in_call ? PLACE_CALL : PLACE_OUTSIDE, err);
 }
 
-static void adopt_ghost(struct thread_track *thread)
+static void adopt_implied(struct thread_track *thread)
 {
-	struct ghost *ghost = &thread->ghost;
+	struct implied_call *implied = &thread->implied;
 
-	ghost->is_open = false;
-	thread->call.blocked_ns = ghost->blocked_ns;
-	thread->call.runnable_ns = ghost->runnable_ns;
-	thread->call.throttled_ns = ghost->throttled_ns;
-	thread->call.blocked_at = ghost->blocked_at;
-	thread->last_in_call_ns += ghost->blocked_ns + ghost->runnable_ns;
-	thread->clock.unclaimed_cpu_ns += ghost->cpu_ns;
-	if (thread->clock.off_place == PLACE_GHOST)
+	implied->is_open = false;
+	thread->call.blocked_ns = implied->blocked_ns;
+	thread->call.runnable_ns = implied->runnable_ns;
+	thread->call.throttled_ns = implied->throttled_ns;
+	thread->call.blocked_at = implied->blocked_at;
+	thread->last_in_call_ns += implied->blocked_ns + implied->runnable_ns;
+	thread->clock.unclaimed_cpu_ns += implied->cpu_ns;
+	if (thread->clock.off_place == PLACE_IMPLIED)
 		thread->clock.off_place = PLACE_CALL;
 }
 
@@ -231,8 +231,8 @@ int wall_call_starts(struct correlator *c, struct thread_track *thread, struct c
 
 	if (thread->waits.held.count)
 		TRY(waits_flush(c, thread, err));
-	if (thread->ghost.is_open && thread->ghost.start_ns == start_ns) {
-		adopt_ghost(thread);
+	if (thread->implied.is_open && thread->implied.start_ns == start_ns) {
+		adopt_implied(thread);
 		return 0;
 	}
 	if (!(thread->call.flags & ENTER_BEFORE_ATTACH)) {
@@ -243,7 +243,7 @@ int wall_call_starts(struct correlator *c, struct thread_track *thread, struct c
 	} else {
 		TRY(wall_stay_until(c, thread, start_ns, err));
 	}
-	return thread->ghost.start_ns < start_ns ? close_ghost(c, thread, err) : 0;
+	return thread->implied.start_ns < start_ns ? close_implied(c, thread, err) : 0;
 }
 
 static uint64_t call_cpu_ns(const struct call *call, uint64_t until_ns)
@@ -279,19 +279,19 @@ int wall_call_ends(struct correlator *c, struct thread_track *thread, bool is_ke
 static int reach(struct correlator *c, struct thread_track *thread, const struct occurrence *seen,
 		 enum place place, struct cb_error *err)
 {
-	struct ghost *ghost = &thread->ghost;
+	struct implied_call *implied = &thread->implied;
 
-	if (place != PLACE_GHOST || !thread->clock.is_running)
+	if (place != PLACE_IMPLIED || !thread->clock.is_running)
 		return wall_run_until(c, thread, seen->time_ns, place, err);
-	if (!ghost->is_open || ghost->start_ns != seen->call_start_ns) {
+	if (!implied->is_open || implied->start_ns != seen->call_start_ns) {
 		TRY(wall_run_until(c, thread, min_u64(seen->call_start_ns, seen->time_ns),
 				   PLACE_OUTSIDE, err));
-		TRY(close_ghost(c, thread, err));
-		*ghost = (struct ghost){ true, seen->syscall, seen->call_start_ns, c->stacks.empty,
-					 c->stacks.empty };
+		TRY(close_implied(c, thread, err));
+		*implied = (struct implied_call){ true, seen->syscall, seen->call_start_ns,
+						  c->stacks.empty, c->stacks.empty };
 	}
-	if (!ghost->stack->count)
-		ghost->stack = seen->stack->user;
+	if (!implied->stack->count)
+		implied->stack = seen->stack->user;
 	return wall_run_until(c, thread, seen->time_ns, place, err);
 }
 
@@ -318,8 +318,8 @@ int wall_sample(struct correlator *c, struct thread_track *thread, const struct 
 	uint64_t ns = claim_cpu(clock, min_u64(less_or_zero(clock->unclaimed_cpu_ns, owed_ns),
 					       MAX_PERIODS_PER_SAMPLE * sample->cpu_ns));
 
-	if (place == PLACE_GHOST) {
-		thread->ghost.cpu_ns += ns;
+	if (place == PLACE_IMPLIED) {
+		thread->implied.cpu_ns += ns;
 		return 0;
 	}
 	TRY(charge_outside(c, thread, sample->stack, STATE_USER, ns, err));
@@ -350,8 +350,8 @@ int wall_switch_out(struct correlator *c, struct thread_track *thread,
 	clock->off_stack = seen->stack;
 	if (!seen->preempted && place == PLACE_CALL)
 		thread->call.blocked_at = seen->stack;
-	if (!seen->preempted && place == PLACE_GHOST)
-		thread->ghost.blocked_at = seen->stack;
+	if (!seen->preempted && place == PLACE_IMPLIED)
+		thread->implied.blocked_at = seen->stack;
 	return 0;
 }
 
@@ -380,7 +380,7 @@ int wall_end_stretch(struct correlator *c, struct thread_track *thread, struct c
 {
 	TRY(waits_end(c, thread, false, err));
 	thread->clock.unclaimed_cpu_ns = 0;
-	return close_ghost(c, thread, err);
+	return close_implied(c, thread, err);
 }
 
 int wall_cross_gap(struct correlator *c, struct thread_track *thread, uint64_t time_ns,
@@ -398,7 +398,7 @@ int wall_flush(struct correlator *c, struct thread_track *thread, struct cb_erro
 {
 	TRY(waits_end(c, thread, false, err));
 	TRY(waits_flush(c, thread, err));
-	TRY(close_ghost(c, thread, err));
+	TRY(close_implied(c, thread, err));
 	TRY(charge_outside(c, thread, c->stacks.empty, STATE_USER,
 			   claim_cpu(&thread->clock, UINT64_MAX), err));
 	return flush_span(c, thread, err);

@@ -11,10 +11,10 @@
 #define ONCE_IDS (STACK_ID_ONCE_SWITCH - STACK_ID_ONCE_CALL + 1)
 
 struct decoded_thread {
-	struct known *call_stack;
-	struct known *once[ONCE_IDS];
+	struct definition *call_stack;
+	struct definition *once[ONCE_IDS];
 	/* Of its last switch out: */
-	struct known *away_stack;
+	struct definition *away_stack;
 	uint64_t away_ns;
 	bool is_blocked;
 	uint64_t exec_ns;
@@ -32,10 +32,10 @@ struct decoder {
 	uint64_t summed_ns;
 	uint64_t cut_stacks; /* not yet reported */
 	detail_text details;
-	struct known *no_stack, *gone_stack, *lost_stack;
+	struct definition *no_stack, *gone_stack, *lost_stack;
 	struct sums sums;
 	struct operations operations;
-	struct known_table known;
+	struct definitions definitions;
 };
 
 static void thread_destroy(void *value)
@@ -44,10 +44,10 @@ static void thread_destroy(void *value)
 
 	if (!thread)
 		return;
-	known_release(thread->call_stack);
-	known_release(thread->away_stack);
+	definition_release(thread->call_stack);
+	definition_release(thread->away_stack);
 	for (size_t i = 0; i < ONCE_IDS; i++)
-		known_release(thread->once[i]);
+		definition_release(thread->once[i]);
 	vec_deinit(&thread->exec_details);
 	free(thread);
 }
@@ -59,10 +59,10 @@ void decoder_destroy(struct decoder *decoder)
 	map_deinit(&decoder->threads, thread_destroy);
 	operations_deinit(&decoder->operations);
 	sums_deinit(&decoder->sums);
-	known_table_deinit(&decoder->known);
-	known_release(decoder->no_stack);
-	known_release(decoder->gone_stack);
-	known_release(decoder->lost_stack);
+	definitions_deinit(&decoder->definitions);
+	definition_release(decoder->no_stack);
+	definition_release(decoder->gone_stack);
+	definition_release(decoder->lost_stack);
 	vec_deinit(&decoder->details);
 	if (decoder->labels)
 		labels_destroy(decoder->labels);
@@ -77,15 +77,15 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 {
 	scoped(decoder) struct decoder *decoder = calloc(1, sizeof(*decoder));
 
-	if (!decoder || !(decoder->no_stack = known_create(STACK_ID_NONE, 0, "", 0)) ||
-	    !(decoder->gone_stack = known_create(STACK_ID_GONE, 0, "", 0)) ||
-	    !(decoder->lost_stack = known_create(STACK_ID_LOST, 0, "", 0)))
+	if (!decoder || !(decoder->no_stack = definition_create(STACK_ID_NONE, 0, "", 0)) ||
+	    !(decoder->gone_stack = definition_create(STACK_ID_GONE, 0, "", 0)) ||
+	    !(decoder->lost_stack = definition_create(STACK_ID_LOST, 0, "", 0)))
 		return error_no_memory(err);
 	decoder->gone_stack->state = decoder->lost_stack->state = STACK_INCOMPLETE;
 	decoder->lost_stack->is_cut = true;
 	decoder->sample_period_ns = programs->sample_hz ? NS_PER_S / programs->sample_hz : 0;
 	decoder->is_sampled = programs->options->sampled;
-	decoder->known.shared = decoder->sums.shared = programs->shared;
+	decoder->definitions.shared = decoder->sums.shared = programs->shared;
 	decoder->sums.slots = programs->sums;
 	decoder->operations = (struct operations){ &decoder->sink, &programs->options->filter };
 	waiting_init(&decoder->waiting, programs, scope);
@@ -99,8 +99,9 @@ int decoder_create(struct programs *programs, struct scope *scope, struct decode
 static int define_stack(struct decoder *decoder, struct decoded_thread *thread,
 			const struct stack_record *record, struct cb_error *err)
 {
-	struct known *stack = known_create(record->id, record->header.time_ns, record->frames,
-					   record->frame_count * sizeof(*record->frames));
+	struct definition *stack =
+		definition_create(record->id, record->header.time_ns, record->frames,
+				  record->frame_count * sizeof(*record->frames));
 
 	if (!stack)
 		return error_no_memory(err);
@@ -110,21 +111,21 @@ static int define_stack(struct decoder *decoder, struct decoded_thread *thread,
 	stack->leaf_is_exact = record->leaf_is_exact;
 	stack->is_cut = record->result == WALKED_NO_ROOM;
 	if (record->id & ID_IS_HASH) {
-		known_table_add(&decoder->known, stack);
+		definitions_add(&decoder->definitions, stack);
 	} else {
-		known_hold(&thread->once[record->id - STACK_ID_ONCE_CALL], stack);
-		known_release(stack);
+		definition_hold(&thread->once[record->id - STACK_ID_ONCE_CALL], stack);
+		definition_release(stack);
 	}
 	return 0;
 }
 
-static struct known *find_stack(struct decoder *decoder, const struct decoded_thread *thread,
-				uint64_t id)
+static struct definition *find_stack(struct decoder *decoder, const struct decoded_thread *thread,
+				     uint64_t id)
 {
-	struct known *stack = NULL;
+	struct definition *stack = NULL;
 
 	if (id & ID_IS_HASH)
-		stack = known_table_find(&decoder->known, id);
+		stack = definitions_find(&decoder->definitions, id);
 	else if (id == STACK_ID_OF_CALL)
 		return thread->call_stack ? thread->call_stack : decoder->no_stack;
 	else if (id == STACK_ID_NONE)
@@ -143,21 +144,21 @@ static struct known *find_stack(struct decoder *decoder, const struct decoded_th
 
 static bool describe(struct decoder *decoder, const void *items, size_t bytes, struct details *out)
 {
-	return describe_items(&decoder->details, &decoder->known, items, bytes, out);
+	return describe_items(&decoder->details, &decoder->definitions, items, bytes, out);
 }
 
 static bool decode_enter(struct decoder *decoder, struct decoded_thread *thread,
 			 const struct enter_record *record, size_t bytes, struct event *event)
 {
 	uint8_t flags = record->header.flags;
-	struct known *stack = find_stack(decoder, thread, record->stack_id);
+	struct definition *stack = find_stack(decoder, thread, record->stack_id);
 
 	/* Any entry but the late one of that exec itself means that its exit was not kept. */
 	if (record->start_ns > thread->exec_ns)
 		thread->exec_details.count = 0;
 	event->kind = EVENT_ENTER;
-	event->chain = known_chain(stack);
-	known_hold(&thread->call_stack, stack);
+	event->chain = definition_chain(stack);
+	definition_hold(&thread->call_stack, stack);
 	event->enter.syscall = record_syscall(&record->header);
 	event->enter.start_ns = record->start_ns;
 	event->enter.goroutine = record->goroutine;
@@ -191,13 +192,13 @@ static bool decode_exit(struct decoder *decoder, struct decoded_thread *thread,
 static void decode_sample(struct decoder *decoder, struct decoded_thread *thread,
 			  const struct sample_record *record, struct event *event)
 {
-	struct known *stack = find_stack(decoder, thread, record->stack_id);
+	struct definition *stack = find_stack(decoder, thread, record->stack_id);
 	struct call_link call = { LINK_OUTSIDE };
 
 	if (record->header.flags & RECORD_IN_CALL)
 		call = (struct call_link){ LINK_INSIDE, record_syscall(&record->header),
 					   record->call_start_ns };
-	event->chain = known_chain(stack);
+	event->chain = definition_chain(stack);
 	event->chain.kernel = (const uint64_t *)record->kernel;
 	event->chain.kernel_count = record->kernel_count;
 	if (record->header.type == RECORD_SAMPLE) {
@@ -206,7 +207,7 @@ static void decode_sample(struct decoder *decoder, struct decoded_thread *thread
 			(struct sample_event){ decoder->sample_period_ns, "cpu-clock", call };
 		return;
 	}
-	known_hold(&thread->away_stack, stack);
+	definition_hold(&thread->away_stack, stack);
 	thread->away_ns = decoder->is_sampled && record->call_start_ns
 				  ? min_u64(record->call_start_ns, event->time_ns)
 				  : event->time_ns;
@@ -224,7 +225,8 @@ static void decode_switch_in(struct decoder *decoder, struct decoded_thread *thr
 		record->woken_ns ? min_u64(record->woken_ns, event->time_ns) : thread->away_ns;
 
 	event->kind = EVENT_SWITCH_IN;
-	event->chain = known_chain(thread->away_stack ? thread->away_stack : decoder->no_stack);
+	event->chain =
+		definition_chain(thread->away_stack ? thread->away_stack : decoder->no_stack);
 	event->switch_in.blocked_ns =
 		thread->is_blocked ? max_u64(woken_ns, thread->away_ns) - thread->away_ns : 0;
 	event->switch_in.blocked_is_known = true;
@@ -273,7 +275,7 @@ static void decode_signal(struct decoder *decoder, const struct decoded_thread *
 			  const struct signal_record *record, struct event *event)
 {
 	event->kind = EVENT_SIGNAL;
-	event->chain = known_chain(find_stack(decoder, thread, record->stack_id));
+	event->chain = definition_chain(find_stack(decoder, thread, record->stack_id));
 	event->signal = (struct signal_event){ record->step, record->other_pid, record->other_tid,
 					       record->memory_limit_bytes, record->info };
 }
@@ -282,7 +284,7 @@ static void decode_wake(struct decoder *decoder, const struct decoded_thread *th
 			const struct wake_record *record, struct event *event)
 {
 	event->kind = EVENT_WAKE;
-	event->chain = known_chain(find_stack(decoder, thread, record->stack_id));
+	event->chain = definition_chain(find_stack(decoder, thread, record->stack_id));
 	event->wake = (struct wake_event){ record->woken_tid, record->header.flags & RECORD_IN_CALL,
 					   record_syscall(&record->header) };
 }
@@ -303,8 +305,8 @@ static int take_futex(struct decoder *decoder, const struct futex_record *record
 static int take_fault(struct decoder *decoder, const struct fault_record *record,
 		      const struct event *event, struct cb_error *err)
 {
-	const struct known *file =
-		record->file_id ? known_table_find(&decoder->known, record->file_id) : NULL;
+	const struct definition *file =
+		record->file_id ? definitions_find(&decoder->definitions, record->file_id) : NULL;
 
 	if (record->file_id && !file)
 		return 0;
@@ -321,8 +323,8 @@ static int take_operation(struct decoder *decoder, const struct decoded_thread *
 
 	if (record->step != STEP_SUBMITTED)
 		return operations_advance(&decoder->operations, record, err);
-	if (!describe_items(&decoder->details, &decoder->known, record + 1, bytes - sizeof(*record),
-			    &details))
+	if (!describe_items(&decoder->details, &decoder->definitions, record + 1,
+			    bytes - sizeof(*record), &details))
 		return error_no_memory(err);
 	return operations_submit(&decoder->operations, record,
 				 find_stack(decoder, thread, record->stack_id), details, err);
@@ -339,7 +341,7 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 {
 	struct decoded_thread *thread = find_thread(decoder, header->tid);
 	const void *record = header;
-	struct known *file;
+	struct definition *file;
 	struct event event;
 	bool ok = true;
 
@@ -387,7 +389,7 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 	case RECORD_FILE:
 		if (!(file = describe_file(record)))
 			return error_no_memory(err);
-		known_table_add(&decoder->known, file);
+		definitions_add(&decoder->definitions, file);
 		return 0;
 	case RECORD_EXEC:
 		thread->exec_ns = header->time_ns;
@@ -409,7 +411,7 @@ static int before_tick(struct decoder *decoder, bool is_last, struct cb_error *e
 			      .time_ns = time_ns,
 			      .lost = { LOST_STACKS, decoder->cut_stacks } };
 
-	known_table_trim(&decoder->known, time_ns);
+	definitions_trim(&decoder->definitions, time_ns);
 	if (is_last || time_ns - decoder->summed_ns >= SUM_PERIOD_NS) {
 		decoder->summed_ns = time_ns;
 		TRY(sums_flush_all(&decoder->sums, time_ns, err));

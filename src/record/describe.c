@@ -100,7 +100,7 @@ static void name_file(char *name, const struct file_record *file)
 		name_path(name, file);
 }
 
-struct known *describe_file(const struct file_record *file)
+struct definition *describe_file(const struct file_record *file)
 {
 	char items[NAME_BYTES + 64];
 	uint8_t is_writable = !!(file->flags & FILE_WRITE_END);
@@ -116,7 +116,7 @@ struct known *describe_file(const struct file_record *file)
 				  &file->socket.facts, offsetof(struct socket_facts, padding));
 	else if (file->flags & (FILE_READ_END | FILE_WRITE_END))
 		end = detail_pack(end, DETAIL_AT_ENTRY(0), false, DETAIL_PIPE_END, &is_writable, 1);
-	return known_create(file->id, file->header.time_ns, items, end - items);
+	return definition_create(file->id, file->header.time_ns, items, end - items);
 }
 
 /* ---- Items ---- */
@@ -147,8 +147,8 @@ static bool add_list(detail_text *out, char slot, bool is_cut, const char *list,
 }
 
 /* Copies a file's items to other slots. `prefix` goes before the name. */
-static bool add_file(detail_text *out, const struct known *file, char name_slot, char typed_slot,
-		     const char *prefix)
+static bool add_file(detail_text *out, const struct definition *file, char name_slot,
+		     char typed_slot, const char *prefix)
 {
 	const char *items = (const char *)file->data;
 
@@ -168,10 +168,10 @@ static bool add_file(detail_text *out, const struct known *file, char name_slot,
 	return true;
 }
 
-static bool add_listed_file(detail_text *out, struct known_table *files, char slot,
+static bool add_listed_file(detail_text *out, struct definitions *files, char slot,
 			    const struct listed_file_item *listed)
 {
-	const struct known *file = known_table_find(files, listed->id);
+	const struct definition *file = definitions_find(files, listed->id);
 	char prefix[16];
 
 	snprintf(prefix, sizeof(prefix), "%c%d ", DETAIL_LISTED, listed->fd);
@@ -191,20 +191,20 @@ static bool add_typed(detail_text *out, char slot, const struct item *item)
 	return true;
 }
 
-static bool add_item(detail_text *out, struct known_table *files, const struct item *item)
+static bool add_item(detail_text *out, struct definitions *files, const struct item *item)
 {
 	int index = item->slot % ITEM_AT_EXIT;
 	char slot = index == ITEM_RESULT ? DETAIL_RESULT : DETAIL_ARG(index);
 	char typed_slot =
 		item->slot & ITEM_AT_EXIT ? DETAIL_AT_EXIT(index) : DETAIL_AT_ENTRY(index);
 	const void *data = item + 1;
-	const struct known *file;
+	const struct definition *file;
 	size_t length;
 
 	switch (item->type) {
 	case ITEM_FILE:
 		file = item->bytes == sizeof(uint64_t)
-			       ? known_table_find(files, *(const uint64_t *)data)
+			       ? definitions_find(files, *(const uint64_t *)data)
 			       : NULL;
 		return !file || add_file(out, file, slot, detail_slot_beside(slot), "");
 	case ITEM_LISTED_FILE:
@@ -220,13 +220,14 @@ static bool add_item(detail_text *out, struct known_table *files, const struct i
 	}
 }
 
-bool describe_items(detail_text *space, struct known_table *files, const void *items, size_t bytes,
+bool describe_items(detail_text *space, struct definitions *files, const void *items, size_t bytes,
 		    struct details *out)
 {
 	const struct item *item = items;
 
 	if (bytes == sizeof(*item) + sizeof(uint64_t) && item->type == ITEM_FILE && !item->slot) {
-		const struct known *file = known_table_find(files, *(const uint64_t *)(item + 1));
+		const struct definition *file =
+			definitions_find(files, *(const uint64_t *)(item + 1));
 
 		*out = file ? (struct details){ (const char *)file->data, file->bytes }
 			    : (struct details){};

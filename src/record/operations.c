@@ -15,7 +15,7 @@ enum list {
 struct pending {
 	struct pending *previous[LISTS], *next[LISTS];
 	struct submitter *submitter;
-	struct known *stack; /* NULL once its code has been replaced */
+	struct definition *stack; /* NULL once its code has been replaced */
 	uint64_t request;
 	uint64_t user_key;
 	bool is_silent;
@@ -57,7 +57,7 @@ static void pending_destroy(void *value)
 {
 	struct pending *pending = value;
 
-	known_release(pending->stack);
+	definition_release(pending->stack);
 	free(pending);
 }
 
@@ -108,7 +108,7 @@ static int emit_pending(struct operations *operations, const struct pending *pen
 			       .operation = pending->operation };
 
 	if (pending->stack)
-		event.chain = known_chain(pending->stack);
+		event.chain = definition_chain(pending->stack);
 	return emit(operations, &event, err);
 }
 
@@ -171,7 +171,7 @@ static int count_lost(struct operations *operations, uint64_t time_ns, struct cb
 }
 
 int operations_submit(struct operations *operations, const struct operation_record *record,
-		      struct known *stack, struct details details, struct cb_error *err)
+		      struct definition *stack, struct details details, struct cb_error *err)
 {
 	struct pending *former = map_get(&operations->by_request, record->request);
 	struct submitter *submitter = find_submitter(operations, record);
@@ -206,7 +206,7 @@ int operations_submit(struct operations *operations, const struct operation_reco
 	};
 	if (details.bytes)
 		memcpy(pending->details, details.items, details.bytes);
-	known_hold(&pending->stack, stack);
+	definition_hold(&pending->stack, stack);
 	push(&submitter->first, pending, OF_SUBMITTER);
 	submitter->is_in_link = record->flags & SUBMITTED_LINKED;
 	submitter->link_changes_fds =
@@ -343,9 +343,9 @@ int operations_end_all(struct operations *operations, uint64_t time_ns, struct c
 	return 0;
 }
 
-static bool has_frame_in(const struct known *stack, const struct mmap_event *mapping)
+static bool has_frame_in(const struct definition *stack, const struct mmap_event *mapping)
 {
-	struct chain chain = known_chain(stack);
+	struct chain chain = definition_chain(stack);
 
 	for (uint32_t i = 0; i < chain.user_count; i++)
 		if (chain.user[i] - mapping->start < mapping->size)
@@ -365,6 +365,6 @@ void operations_note_mapping(struct operations *operations, const struct event *
 			continue;
 		for (struct pending *at = submitter->first; at; at = at->next[OF_SUBMITTER])
 			if (at->stack && has_frame_in(at->stack, &mapping->mmap))
-				known_hold(&at->stack, NULL);
+				definition_hold(&at->stack, NULL);
 	}
 }

@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "bpf/operation_abi.h"
-#include "record/known.h"
+#include "record/definitions.h"
 #include "syscalls/filter.h"
 
 /* Set the first two fields, and zero the rest. */
@@ -23,7 +23,7 @@ void operations_deinit(struct operations *operations);
 
 /* The stack is held for as long as needed, and the details are copied. */
 int operations_submit(struct operations *operations, const struct operation_record *record,
-		      struct known *stack, struct details details, struct cb_error *err);
+		      struct definition *stack, struct details details, struct cb_error *err);
 
 /* Any other step. */
 int operations_advance(struct operations *operations, const struct operation_record *record,

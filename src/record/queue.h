@@ -49,7 +49,7 @@ struct queue {
 	size_t filled_bytes;
 	bool is_full; /* as of its last batch or flush */
 	/* Under the lock. */
-	pthread_mutex_t lock __attribute__((aligned(64)));
+	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct batch *first, *spare;
 	size_t taken_bytes; /* of the first */

@@ -17,7 +17,7 @@ struct sum {
 	uint64_t key;
 	uint32_t pid;
 	struct syscall_id syscall;
-	struct known *stack;
+	struct definition *stack;
 	int32_t slot;
 	uint32_t idle_flushes;
 	struct sum_slot unsent; /* from single calls */
@@ -54,7 +54,7 @@ static void sum_destroy(struct sums *sums, struct sum *sum)
 {
 	if (sum->slot != NO_SLOT)
 		sums->is_taken[sum->slot] = false;
-	known_release(sum->stack);
+	definition_release(sum->stack);
 	free(sum);
 }
 
@@ -77,7 +77,7 @@ void sums_deinit(struct sums *sums)
 }
 
 /* Stacks that the kernel could not finish have no id, and are told apart by their frames. */
-static uint64_t key_of(const struct call_record *call, const struct known *stack)
+static uint64_t key_of(const struct call_record *call, const struct definition *stack)
 {
 	uint64_t id = stack->id & ID_IS_HASH
 			      ? stack->id
@@ -89,7 +89,7 @@ static uint64_t key_of(const struct call_record *call, const struct known *stack
 }
 
 static struct sum *add_sum(struct sums *sums, uint64_t key, const struct call_record *call,
-			   struct known *stack)
+			   struct definition *stack)
 {
 	uint32_t pid = call->header.pid;
 	struct process_sums *process =
@@ -104,7 +104,7 @@ static struct sum *add_sum(struct sums *sums, uint64_t key, const struct call_re
 	sum->pid = pid;
 	sum->syscall = record_syscall(&call->header);
 	sum->slot = NO_SLOT;
-	known_hold(&sum->stack, stack);
+	definition_hold(&sum->stack, stack);
 	return sum;
 }
 
@@ -141,7 +141,7 @@ static int flush(struct sums *sums, struct sum *sum, uint64_t time_ns, struct cb
 		.pid = sum->pid,
 		.tid = sum->pid,
 		.time_ns = time_ns,
-		.chain = known_chain(sum->stack),
+		.chain = definition_chain(sum->stack),
 		.sum = { sum->syscall, 0, unsent.errors, unsent.total_ns, unsent.max_ns,
 			 unsent.histogram },
 	};
@@ -224,7 +224,7 @@ int sums_flush_all(struct sums *sums, uint64_t time_ns, struct cb_error *err)
 	return 0;
 }
 
-int sums_add(struct sums *sums, const struct call_record *call, struct known *stack,
+int sums_add(struct sums *sums, const struct call_record *call, struct definition *stack,
 	     struct cb_error *err)
 {
 	uint64_t key = key_of(call, stack);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "record/known.h"
+#include "record/definitions.h"
 
 struct sums {
 	struct shared *shared;
@@ -18,7 +18,7 @@ struct sums {
 
 void sums_deinit(struct sums *sums);
 
-int sums_add(struct sums *sums, const struct call_record *call, struct known *stack,
+int sums_add(struct sums *sums, const struct call_record *call, struct definition *stack,
 	     struct cb_error *err);
 
 /* Sends a process's sums while their addresses still mean what they did. */

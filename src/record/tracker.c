@@ -1,53 +1,11 @@
 #include "record/tracker.h"
 
-#include "record/moved_code.h"
 #include "record/procfs.h"
-#include "record/replaced_code.h"
-#include "record/root_catcher.h"
-#include "record/teacher.h"
-#include "record/titles.h"
-#include "runtimes/runtimes.h"
+#include "record/tracker_state.h"
 
 /* How long the sideband's word that a thread has ended waits for the BPF programs' own. */
 #define END_GRACE_NS NS_PER_S
 #define MAX_TITLES_PER_TICK 32
-
-struct member_thread {
-	uint32_t pid;
-	uint32_t tid; /* during an exec, already the new one */
-	uint64_t ended_ns;
-};
-
-/* A process with threads in the scope. */
-struct member {
-	uint32_t thread_count;
-	uint64_t cgroup_id; /* in which it was introduced */
-	struct perf_map_owner owner;
-	bool has_jit;	      /* the stream has been told where its perf map will be */
-	bool has_new_program; /* the sideband has told of the exec in progress */
-	bool is_stale;	      /* the sideband lost records, perhaps of this process */
-	struct title_watch title;
-	struct replaced_code replaced;
-};
-
-struct tracker {
-	struct programs *programs;
-	struct scope *scope;
-	struct queue *queue;
-	/* Those whose mappings we know: members, and others that may yet be moved into the scope.
-	 */
-	struct processes processes;
-	struct unwinder *unwinder;
-	struct teacher teacher;
-	struct runtimes *runtimes;
-	struct root_catcher *catcher;
-	struct map threads; /* by the tid in their records */
-	struct map members; /* by pid */
-	uint32_t command_pid;
-	uint64_t lost_ns;    /* when the sideband last lost records */
-	bool is_live;	     /* otherwise a replay, whose pids mean nothing here */
-	bool has_candidates; /* some members may be of the wrong cgroup: see waiting.h */
-};
 
 DEFINE_SCOPED(tracker, struct tracker *, tracker_destroy)
 
@@ -125,8 +83,6 @@ static struct event event_of(enum event_kind kind, const struct record_header *r
 			       .time_ns = time_ns };
 }
 
-/* ---- Mappings ---- */
-
 static void note_root(struct tracker *tracker, const struct task_record *task)
 {
 	struct locator *locator = tracker->unwinder->binaries.locator;
@@ -135,49 +91,6 @@ static void note_root(struct tracker *tracker, const struct task_record *task)
 		return;
 	root_catcher_deliver(tracker->catcher, locator);
 	locator_note_process(locator, task->header.pid, task->mount_namespace);
-}
-
-/* A sink. Files are opened at once, while the process that can lead us to them may still live. */
-static int take_mapping(void *context, const struct event *given, struct cb_error *err)
-{
-	struct tracker *tracker = context;
-	struct binaries *binaries = &tracker->unwinder->binaries;
-	struct member *member = map_get(&tracker->members, given->pid);
-	struct event event = *given;
-
-	if (member && tracker->is_live)
-		moved_code_recognise_copy(binaries, processes_find(&tracker->processes, event.pid),
-					  &event.mmap);
-	if (member)
-		TRY(binaries_open(binaries, &event, err));
-	if (member && tracker->programs->options->sampled)
-		replaced_code_follow(&member->replaced, &tracker->processes, &event,
-				     tracker->programs->shared);
-	TRY(processes_apply(&tracker->processes, &event, err));
-	if (!member)
-		return 0;
-	if (tracker->is_live)
-		TRY(runtimes_take_event(tracker->runtimes, &event, err));
-
-	struct queued_event *queued = queue_add_event(tracker->queue, &event);
-
-	if (!queued)
-		return error_no_memory(err);
-	if (tracker->is_live && !member->has_jit && module_id_is_anonymous(&event.mmap.module)) {
-		member->has_jit = true;
-		queued->event.mmap.perf_map_home = perf_map_home_create(
-			binaries->locator, event.pid, event.time_ns, member->owner);
-	}
-	return 0;
-}
-
-static int read_mappings(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns,
-			 struct cb_error *err)
-{
-	if (!tracker->is_live)
-		return 0;
-	return procfs_read_mappings(pid, tid, time_ns, &(struct sink){ take_mapping, tracker },
-				    err);
 }
 
 /* ---- Threads entering and leaving ---- */
@@ -214,9 +127,10 @@ static int introduce_process(struct tracker *tracker, const struct task_record *
 		return 0;
 	if (process && process->mappings && process->public.start_ns >= tracker->lost_ns)
 		TRY(process_replay_mappings(process, time_ns,
-					    &(struct sink){ take_mapping, tracker }, err));
+					    &(struct sink){ tracker_take_mapping, tracker }, err));
 	else
-		TRY(read_mappings(tracker, task->header.pid, task->header.tid, time_ns, err));
+		TRY(tracker_read_mappings(tracker, task->header.pid, task->header.tid, time_ns,
+					  err));
 	return describe_process(
 		tracker, task, argv,
 		tracker->is_live ? procfs_read_argv(task->header.tid, argv, sizeof(argv)) : 0,
@@ -425,7 +339,7 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 	case EVENT_COMM:
 		return event->pid ? take_comm(tracker, event, is_known, err) : 0;
 	case EVENT_MMAP:
-		return is_known ? take_mapping(tracker, event, err) : 0;
+		return is_known ? tracker_take_mapping(tracker, event, err) : 0;
 	case EVENT_THREAD_END:
 		/* The sideband also says so of a thread that execs a set-user-id program. */
 		if (thread) {
@@ -436,57 +350,6 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 	default:
 		return is_known ? processes_apply(&tracker->processes, event, err) : 0;
 	}
-}
-
-static int pass_on(struct tracker *tracker, const struct member_thread *thread,
-		   const struct record_header *record, uint32_t size, uint64_t time_ns,
-		   struct cb_error *err)
-{
-	struct record_header *copy = queue_add(tracker->queue, size, false);
-
-	if (!copy)
-		return error_no_memory(err);
-	memcpy(copy, record, size);
-	copy->time_ns = time_ns;
-	copy->tid = thread ? thread->tid : 0;
-	return 0;
-}
-
-static int take_stack(struct tracker *tracker, const struct member_thread *thread,
-		      const struct stack_record *stack, uint32_t size, uint64_t time_ns,
-		      struct cb_error *err)
-{
-	struct member *member = map_get(&tracker->members, thread->pid);
-	const struct runtime_frame *runtime_frames = runtime_frames_of(stack, size);
-	union finished_stack finished;
-
-	if (member->is_stale) {
-		member->is_stale = false;
-		TRY(read_mappings(tracker, thread->pid, thread->tid, time_ns, err));
-	}
-	if (stack->result == WALKED_MEMORY)
-		return teacher_keep_memory(&tracker->teacher, stack, err);
-	if (stack->result == WALKED_TO_MISS) {
-		TRY(teacher_finish(&tracker->teacher,
-				   processes_find(&tracker->processes, thread->pid),
-				   runtimes_guide(tracker->runtimes, stack, runtime_frames), stack,
-				   &finished, err));
-		stack = &finished.record;
-	}
-	stack = replaced_code_cut(&member->replaced, stack, &finished);
-	TRY(runtimes_merge(tracker->runtimes, processes_find(&tracker->processes, thread->pid),
-			   &stack, runtime_frames, time_ns, err));
-	size = sizeof(*stack) + stack->frame_count * sizeof(*stack->frames);
-	return pass_on(tracker, thread, &stack->header, size, time_ns, err);
-}
-
-static int take_move(struct tracker *tracker, const struct member_thread *thread,
-		     const struct move_record *move, uint64_t time_ns, struct cb_error *err)
-{
-	if (!move->to)
-		return read_mappings(tracker, thread->pid, thread->tid, time_ns, err);
-	return moved_code_follow(processes_find(&tracker->processes, thread->pid), move, time_ns,
-				 &(struct sink){ take_mapping, tracker }, err);
 }
 
 /* The record that introduced this thread was lost, and has been counted. */
@@ -513,7 +376,7 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	if (record->type == RECORD_END)
 		return end_thread(tracker, record->tid, task, time_ns, err);
 	if (record->type == RECORD_OPERATION && !record->tid)
-		return pass_on(tracker, NULL, record, size, time_ns, err);
+		return tracker_pass_on(tracker, NULL, record, size, time_ns, err);
 
 	struct member_thread *thread =
 		record->type == RECORD_EXEC ? map_get(&tracker->threads, task->parent_tid) : NULL;
@@ -525,18 +388,19 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	if (!thread)
 		return 0;
 	if (record->type == RECORD_STACK)
-		return take_stack(tracker, thread, (const void *)record, size, time_ns, err);
+		return tracker_take_stack(tracker, thread, (const void *)record, size, time_ns,
+					  err);
 	if (record->type == RECORD_CODE)
 		return runtimes_take_code(tracker->runtimes, (const void *)record, size, err);
 	if (record->type == RECORD_MOVE)
-		return take_move(tracker, thread, (const void *)record, time_ns, err);
+		return tracker_take_move(tracker, thread, (const void *)record, time_ns, err);
 	if (record->type == RECORD_NEW_ROOT) {
 		note_root(tracker, task);
 		return 0;
 	}
 	if (record->type == RECORD_EXEC)
 		TRY(finish_exec(tracker, thread, task, size, time_ns, err));
-	return pass_on(tracker, thread, record, size, time_ns, err);
+	return tracker_pass_on(tracker, thread, record, size, time_ns, err);
 }
 
 static int look_for_titles(struct tracker *tracker, uint64_t time_ns, struct cb_error *err)

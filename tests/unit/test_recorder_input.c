@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/numbers.h"
-#include "record/known.h"
+#include "record/definitions.h"
 #include "record/procfs.h"
 #include "unwind/expression.h"
 
@@ -59,18 +59,18 @@ static void nothing_is_read_outside_the_copy(void **state)
 static void a_replaced_id_lingers_and_a_retired_one_is_asked_for_again(void **state)
 {
 	static struct shared shared;
-	static struct known_table table = { .shared = &shared };
+	static struct definitions table = { .shared = &shared };
 	const uint64_t ids[] = { ID_IS_HASH | 5, ID_IS_HASH | (5 + SENT_SLOTS),
 				 ID_IS_HASH | (5 + 2 * SENT_SLOTS) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		known_table_add(&table, known_create(ids[i], 1, &i, sizeof(i)));
+		definitions_add(&table, definition_create(ids[i], 1, &i, sizeof(i)));
 	shared.sent[5] = ids[0];
-	assert_int_equal(known_table_find(&table, ids[2])->data[0], 2);
-	assert_int_equal(known_table_find(&table, ids[1])->data[0], 1);
-	assert_null(known_table_find(&table, ids[0]));
+	assert_int_equal(definitions_find(&table, ids[2])->data[0], 2);
+	assert_int_equal(definitions_find(&table, ids[1])->data[0], 1);
+	assert_null(definitions_find(&table, ids[0]));
 	assert_int_equal(shared.sent[5], 0);
-	known_table_deinit(&table);
+	definitions_deinit(&table);
 	assert_int_equal(table.bytes, 0);
 }
 

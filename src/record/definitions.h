@@ -10,7 +10,7 @@
 #include "bpf/abi.h"
 #include "model/event.h"
 
-struct known {
+struct definition {
 	uint32_t references;
 	uint32_t bytes; /* of `data` */
 	uint64_t id;
@@ -21,38 +21,38 @@ struct known {
 	uint64_t data[]; /* a stack's addresses, or a file's details */
 };
 
-struct known_table {
+struct definitions {
 	struct shared *shared;
 	/* A record with the old id can arrive just after the one that replaces it. */
 	struct {
-		struct known *now, *before;
+		struct definition *now, *before;
 	} slots[SENT_SLOTS];
 	uint64_t bytes;
 	uint64_t forgotten_ns; /* when the kernel was told to send everything anew, or 0 */
 };
 
 /* With one reference. NULL when out of memory. */
-struct known *known_create(uint64_t id, uint64_t time_ns, const void *data, size_t bytes);
+struct definition *definition_create(uint64_t id, uint64_t time_ns, const void *data, size_t bytes);
 
-static inline void known_release(struct known *known)
+static inline void definition_release(struct definition *definition)
 {
-	if (known && --known->references == 0)
-		free(known);
+	if (definition && --definition->references == 0)
+		free(definition);
 }
 
 /* Makes `*holder` a reference to `known`. Either may be NULL. */
-static inline void known_hold(struct known **holder, struct known *known)
+static inline void definition_hold(struct definition **holder, struct definition *definition)
 {
-	if (*holder == known)
+	if (*holder == definition)
 		return;
-	if (known)
-		known->references++;
-	known_release(*holder);
-	*holder = known;
+	if (definition)
+		definition->references++;
+	definition_release(*holder);
+	*holder = definition;
 }
 
 /* The user part of a chain. */
-static inline struct chain known_chain(const struct known *stack)
+static inline struct chain definition_chain(const struct definition *stack)
 {
 	return (struct chain){
 		.user = stack->data,
@@ -63,13 +63,13 @@ static inline struct chain known_chain(const struct known *stack)
 	};
 }
 
-void known_table_deinit(struct known_table *table);
+void definitions_deinit(struct definitions *table);
 
 /* Takes over the caller's reference. */
-void known_table_add(struct known_table *table, struct known *known);
+void definitions_add(struct definitions *table, struct definition *definition);
 
 /* NULL if it has retired; the kernel is then told to send it again. */
-struct known *known_table_find(struct known_table *table, uint64_t id);
+struct definition *definitions_find(struct definitions *table, uint64_t id);
 
 /* Keeps the table within its budget. `stream_ns` is the time of the records being read. */
-void known_table_trim(struct known_table *table, uint64_t stream_ns);
+void definitions_trim(struct definitions *table, uint64_t stream_ns);

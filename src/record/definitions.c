@@ -1,31 +1,31 @@
-#include "record/known.h"
+#include "record/definitions.h"
 
 #include "base/clock.h"
 
 #define BUDGET_BYTES (16 * MIB)
 #define IN_FLIGHT_NS (100 * NS_PER_MS) /* from a program's look at the table to its record */
 
-struct known *known_create(uint64_t id, uint64_t time_ns, const void *data, size_t bytes)
+struct definition *definition_create(uint64_t id, uint64_t time_ns, const void *data, size_t bytes)
 {
-	struct known *known = malloc(sizeof(*known) + bytes);
+	struct definition *definition = malloc(sizeof(*definition) + bytes);
 
-	if (known) {
-		*known = (struct known){
+	if (definition) {
+		*definition = (struct definition){
 			.references = 1, .bytes = bytes, .id = id, .defined_ns = time_ns
 		};
-		memcpy(known->data, data, bytes);
+		memcpy(definition->data, data, bytes);
 	}
-	return known;
+	return definition;
 }
 
-static void drop(struct known_table *table, struct known **holder)
+static void drop(struct definitions *table, struct definition **holder)
 {
 	if (*holder)
 		table->bytes -= sizeof(**holder) + (*holder)->bytes;
-	known_hold(holder, NULL);
+	definition_hold(holder, NULL);
 }
 
-static void drop_older(struct known_table *table, uint64_t time_ns)
+static void drop_older(struct definitions *table, uint64_t time_ns)
 {
 	for (size_t i = 0; i < SENT_SLOTS; i++) {
 		if (table->slots[i].now && table->slots[i].now->defined_ns < time_ns)
@@ -35,26 +35,26 @@ static void drop_older(struct known_table *table, uint64_t time_ns)
 	}
 }
 
-void known_table_deinit(struct known_table *table)
+void definitions_deinit(struct definitions *table)
 {
 	drop_older(table, UINT64_MAX);
 }
 
-void known_table_add(struct known_table *table, struct known *known)
+void definitions_add(struct definitions *table, struct definition *definition)
 {
-	__auto_type slot = &table->slots[known->id % SENT_SLOTS];
+	__auto_type slot = &table->slots[definition->id % SENT_SLOTS];
 
-	if (slot->now && slot->now->id != known->id) {
+	if (slot->now && slot->now->id != definition->id) {
 		drop(table, &slot->before);
 		slot->before = slot->now;
 	} else {
 		drop(table, &slot->now);
 	}
-	slot->now = known;
-	table->bytes += sizeof(*known) + known->bytes;
+	slot->now = definition;
+	table->bytes += sizeof(*definition) + definition->bytes;
 }
 
-struct known *known_table_find(struct known_table *table, uint64_t id)
+struct definition *definitions_find(struct definitions *table, uint64_t id)
 {
 	__auto_type slot = &table->slots[id % SENT_SLOTS];
 
@@ -67,7 +67,7 @@ struct known *known_table_find(struct known_table *table, uint64_t id)
 }
 
 /* The kernel forgets first. We follow once the stream has passed that moment. */
-void known_table_trim(struct known_table *table, uint64_t stream_ns)
+void definitions_trim(struct definitions *table, uint64_t stream_ns)
 {
 	if (table->forgotten_ns && stream_ns > table->forgotten_ns + IN_FLIGHT_NS) {
 		drop_older(table, table->forgotten_ns - NS_PER_MS);
