@@ -48,6 +48,8 @@ struct engine {
 	uint32_t bytecode_count;
 	uint8_t bytecode_sizes[OPERAND_SCALES * MAX_BYTECODES];
 	struct map sites, scripts;
+	struct map functions; /* the references of those that were named, by their bytecode's */
+	bool is_above_v8; /* the walk over a copied stack has just crossed a frame of V8's code */
 	struct intern strings;
 	size_t cached_bytes;
 };

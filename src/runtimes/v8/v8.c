@@ -18,6 +18,7 @@ static bool attach(struct runtime_process *process, const struct exports *export
 static void forget_sites(struct engine *engine)
 {
 	map_deinit(&engine->sites, free);
+	map_deinit(&engine->functions, NULL);
 	v8_forget_scripts(engine);
 	intern_deinit(&engine->strings);
 	engine->cached_bytes = 0;
@@ -45,11 +46,12 @@ static bool is_v8_code(struct runtime_process *process, const struct mapping *ma
 
 /*
  * The copy refers to a closure that the collector may have moved since, and another may be in its
- * place. Code and bytecode move seldom, and say whether it is still the frame's.
+ * place. Code and bytecode move seldom, and say whether it is still the frame's, or whose it is.
  */
 static void describe_late(struct runtime_process *process, struct crossing *crossing,
 			  const struct v8_slots *slots, uint64_t frame_bytes)
 {
+	const struct engine *engine = process->state;
 	const struct v8_layout *layout = engine_layout(process);
 	struct runtime_frame *frame = &crossing->frames[crossing->frame_count++];
 	uint64_t pc = crossing->frame->pc;
@@ -64,21 +66,32 @@ static void describe_late(struct runtime_process *process, struct crossing *cros
 	if (bytecode ? bytecode == slots->bytecode : !is_in_heap && !frame->position)
 		return;
 
+	/* Only the interpreter's and baseline frames keep their bytecode in that slot. */
 	uint64_t code = is_in_heap ? v8_find_code(process, pc).object : 0;
+	uint64_t optimised = code ? v8_optimised_function(process, code) : 0;
+	uint64_t seen = (uintptr_t)map_get(&engine->functions, slots->bytecode);
+	bool is_builtin =
+		!bytecode && v8_type(process, frame->code) == engine->constants.shared_type;
+	bool has_bytecode =
+		(is_in_heap ? code && !optimised : engine->is_above_v8 && !is_builtin) &&
+		frame_bytes >= sizeof(*slots) && seen && slots->bytecode &&
+		v8_bytecode_of(process, seen) == slots->bytecode;
 
-	frame->code = code ? v8_optimised_function(process, code) : 0;
+	frame->code = has_bytecode ? seen : optimised;
+	frame->position = has_bytecode && is_small_integer(slots->bytecode_offset)
+				  ? slots->bytecode_offset >> 32
+				  : 0;
 	frame->extra =
 		frame->extra >> 32 << 32 | function_check(process, layout, frame->code, &function);
-	frame->position = 0;
 }
 
-static enum frame_answer cross(struct runtime_process *process, struct crossing *crossing)
+static enum frame_answer look_at_frame(struct runtime_process *process, struct crossing *crossing)
 {
 	uint32_t count = crossing->frame_count;
 	uint64_t words[sizeof(struct v8_slots) / 8] = {}, fp = 0, sp = 0;
 	struct v8_slots slots;
 
-	if (!process->state || !is_v8_code(process, crossing->mapping, crossing->frame->pc))
+	if (!is_v8_code(process, crossing->mapping, crossing->frame->pc))
 		return ANSWER_NATIVE;
 	/* The reader may have seen this frame before the kernel's walk stopped. */
 	if (count && crossing->frames[count - 1].flags >= crossing->native_count)
@@ -92,6 +105,20 @@ static enum frame_answer cross(struct runtime_process *process, struct crossing 
 	if (runs_function(&slots, fp - sp))
 		describe_late(process, crossing, &slots, fp - sp);
 	return ANSWER_FRAME_POINTER;
+}
+
+static enum frame_answer cross(struct runtime_process *process, struct crossing *crossing)
+{
+	struct engine *engine = process->state;
+
+	if (!engine)
+		return ANSWER_NATIVE;
+	engine->is_above_v8 &= crossing->native_count && !crossing->is_exact;
+
+	enum frame_answer answer = look_at_frame(process, crossing);
+
+	engine->is_above_v8 = answer == ANSWER_FRAME_POINTER;
+	return answer;
 }
 
 /* ---- Names ---- */
@@ -156,7 +183,10 @@ static const struct js_site *find_site(struct runtime_process *process,
 		return NULL;
 	*site = (struct js_site){ places.count, !has_inlined };
 	memcpy(site->frames, locations, bytes);
-	engine->cached_bytes += bytes + 64;
+	/* Out of memory, only a moved closure would be the worse for it. */
+	map_put(&engine->functions, v8_bytecode_of(process, frame->code),
+		(void *)(uintptr_t)frame->code);
+	engine->cached_bytes += bytes + 96;
 	return site;
 }
 

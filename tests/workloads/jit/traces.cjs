@@ -84,6 +84,8 @@ function undone() {
 }
 
 async function kinds() {
+  outer(0);
+  await pause(200); // for a tracer that has only just started
   hot(400000);
   undone();
   recurse(100);
