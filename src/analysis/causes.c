@@ -111,8 +111,12 @@ static void add_time(struct ranking *ranking, const struct profile_row *row, str
 {
 	enum cause_rank rank = RANK_LEADING;
 	uint64_t shared_ns = min_u64(part.weight, *path_ns);
+	bool wakes_itself =
+		row->key.reason.kind == CAUSE_SLEEP || row->key.reason.kind == CAUSE_TIMER;
 
-	if (is_wait && row->purpose == PURPOSE_IDLE)
+	/* Nor does anybody mind that an idle thread's tick comes late. */
+	if (row->purpose == PURPOSE_IDLE &&
+	    (is_wait || (wakes_itself && part.kind == CAUSE_NO_CPU)))
 		return;
 	if (is_wait && row->purpose == PURPOSE_UNKNOWN)
 		rank = RANK_UNKNOWN;
@@ -323,12 +327,20 @@ static bool waits_for_work(const struct report *report)
 	return false;
 }
 
-static bool has_gaps(const struct causes *causes)
+/* Whether the waits of unknown purpose leave it plain that a quiet scope was idle. */
+static bool is_plainly_idle(const struct report *report, const struct groups *unknown)
 {
-	vec_for_each(cause, &causes->ranks[RANK_UNKNOWN].sorted)
+	bool only_sleeps = true;
+
+	vec_for_each(cause, &unknown->sorted) {
+		const struct tally *tally = &(*cause)->tally;
+
 		if ((*cause)->heaviest.kind == CAUSE_LOST)
-			return true;
-	return false;
+			return false;
+		only_sleeps &=
+			(*cause)->heaviest.kind == CAUSE_SLEEP && tally->unfinished == tally->calls;
+	}
+	return only_sleeps || waits_for_work(report);
 }
 
 struct causes rank_causes(struct report *report)
@@ -357,8 +369,7 @@ struct causes rank_causes_by(struct report *report, enum cause_basis basis)
 	causes.is_quiet = basis != BASIS_REQUESTS && report->info->has_switches &&
 			  !report->profile.is_filtered &&
 			  causes.work_ns < duration_of(report) / IDLE_DIVISOR;
-	causes.is_idle = causes.is_quiet && !has_gaps(&causes) &&
-			 (!causes.ns[RANK_UNKNOWN] || waits_for_work(report));
+	causes.is_idle = causes.is_quiet && is_plainly_idle(report, &causes.ranks[RANK_UNKNOWN]);
 	return causes;
 }
 

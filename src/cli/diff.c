@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include "cli/cli.h"
+#include "cli/purpose_flags.h"
 #include "cli/report_flags.h"
 
 struct diff_args {
@@ -63,5 +64,9 @@ int cmd_diff(int argc, char **argv)
 	struct cb_error err;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &args);
-	return print_diff(&args, &err) < 0 ? cli_fail(&err) : EXIT_SUCCESS;
+
+	int rc = print_diff(&args, &err);
+
+	overrulings_deinit(&args.flags.overrulings);
+	return rc < 0 ? cli_fail(&err) : EXIT_SUCCESS;
 }

@@ -282,5 +282,9 @@ int cmd_export(int argc, char **argv)
 	struct cb_error err;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
-	return run(&options, &err) < 0 ? cli_fail(&err) : EXIT_SUCCESS;
+
+	int rc = run(&options, &err);
+
+	overrulings_deinit(&options.overrulings);
+	return rc < 0 ? cli_fail(&err) : EXIT_SUCCESS;
 }

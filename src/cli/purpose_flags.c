@@ -43,3 +43,9 @@ static error_t parse_flag(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp purpose_flags = { options, parse_flag };
+
+void overrulings_deinit(struct overrulings *list)
+{
+	while (list->count)
+		regfree(&list->items[--list->count].pattern);
+}

@@ -5,5 +5,7 @@
 
 #include "analysis/report.h"
 
-/* A child parser whose input is a zeroed struct overrulings, which lasts as long as the program. */
+/* A child parser whose input is a zeroed struct overrulings. */
 extern const struct argp purpose_flags;
+
+void overrulings_deinit(struct overrulings *list);

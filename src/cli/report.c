@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "cli/cli.h"
+#include "cli/purpose_flags.h"
 #include "cli/report_flags.h"
 #include "cli/result_file.h"
 #include "render/html/page.h"
@@ -126,6 +127,9 @@ int cmd_report(int argc, char **argv)
 	struct cb_error err;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &args);
-	return (args.html ? write_page : print_report)(&args, &err) < 0 ? cli_fail(&err)
-									: EXIT_SUCCESS;
+
+	int rc = (args.html ? write_page : print_report)(&args, &err);
+
+	overrulings_deinit(&args.flags.overrulings);
+	return rc < 0 ? cli_fail(&err) : EXIT_SUCCESS;
 }

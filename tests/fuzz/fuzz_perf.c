@@ -13,7 +13,7 @@ static void read_events(const char *path, size_t choice)
 	scoped(perf_reader) struct perf_reader *reader = NULL;
 	scoped(correlator) struct correlator *correlator = NULL;
 	scoped(resolver) struct resolver *resolver = NULL;
-	scoped(report) struct report report = { .view = choice % (VIEW_CONTAINER + 1) };
+	scoped(report) struct report report = { .view = choice % (VIEW_PATH + 1) };
 	scoped(file) FILE *nowhere = fopen("/dev/null", "we");
 	struct cb_error err;
 

@@ -1,4 +1,4 @@
-"""The four stories of docs/recipes.md."""
+"""The stories of docs/recipes.md."""
 
 import re
 import shutil
