@@ -65,13 +65,15 @@ void end_exchange(struct connections *table, struct process_work *process,
 {
 	uint64_t ns = waited_ns(table, process, connection, receiver, time_ns);
 	bool was_awaited = connection->is_listed && ns >= NS_PER_MS;
-	struct tally *tally = &connection->row->tally;
 
 	conversation_list(table, process, connection, false, time_ns);
 	connection->is_open = false;
 	/* A last word before closing, such as TLS's alert, expects no reply. */
-	if (!receiver && !was_awaited)
+	if (!connection->row || (!receiver && !was_awaited))
 		return;
+
+	struct tally *tally = &connection->row->tally;
+
 	if (*connection->first_line &&
 	    less_or_zero(time_ns, connection->start_ns) > tally->latency.max_ns)
 		keep_first_line(table, connection);

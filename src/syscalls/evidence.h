@@ -40,8 +40,8 @@ struct transfer {
 size_t call_transfers(const struct call_text *call, struct transfer out[2]);
 
 struct polled_fd {
-	int32_t fd;
 	const char *name; /* NULL if it is not known */
+	int32_t fd;
 	bool wants_read;
 	bool wants_write;
 	bool is_ready; /* once the call has returned */

@@ -37,7 +37,8 @@ static void read_events(const char *path, size_t choice)
 	if (perf_reader_run(reader, &sink, &err) < 0 || correlator_finish(correlator, &err) < 0)
 		return;
 	report_finish(&report, correlator);
-	(choice & 4 ? report_print_text : report_print_json)(&report, nowhere, &err);
+	(choice / (VIEW_PATH + 1) % 2 ? report_print_text : report_print_json)(&report, nowhere,
+									       &err);
 }
 
 static void read_records(const char *path, size_t choice)
