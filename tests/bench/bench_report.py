@@ -72,7 +72,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print_table("`callboard report`, by CPU time.",
-                    ["Recording", "Calls", "Million calls a second", "Times as fast as the baseline",
+                    ["Recording", "Calls", "Million calls a second", "As fast as the baseline",
                      "As `perf report`", "MB", "perf's MB"],
                     [compare(*workload, folder) for workload in COMMANDS.items()])
         print_table("The same at ten times the size.",
