@@ -66,19 +66,23 @@ static struct profile_key key_of(const struct profile *profile, const struct tra
 				     .reason.kind = syscall ? CAUSE_CALL : CAUSE_CODE };
 }
 
-/* `work` is NULL for a row that takes no time. */
-static struct profile_row *find_row(struct profile *profile, const struct profile_key *key,
-				    const struct thread_work *work)
+/* `work` is NULL for a row that takes no time. `row` is NULL when out of memory. */
+static struct profile_row *use_row(struct profile *profile, struct profile_row *row,
+				   const struct thread_work *work)
 {
-	struct profile_row *row = key->target ? rows_find(&profile->rows, key) : NULL;
-
 	if (row && work)
 		row->process = work->process;
-	if (row && work && key->reason.by_name) {
+	if (row && work && row->key.reason.by_name) {
 		row->by_pid = work->by.pid;
 		row->by_tid = work->by.tid;
 	}
 	return profile->last_row = row;
+}
+
+static struct profile_row *find_row(struct profile *profile, const struct profile_key *key,
+				    const struct thread_work *work)
+{
+	return use_row(profile, key->target ? rows_find(&profile->rows, key) : NULL, work);
 }
 
 static struct profile_row *find_call_row(struct profile *profile, struct thread_work *work,
@@ -87,11 +91,17 @@ static struct profile_row *find_call_row(struct profile *profile, struct thread_
 	struct profile_key key = key_of(profile, call->thread, call->stack, &call->syscall);
 	struct subject_buffer buffer;
 	const char *target = call_target(call, &buffer);
+	struct profile_row **recent =
+		&profile->recent_rows[call->stack->index % ARRAY_SIZE(profile->recent_rows)];
 
-	key.target = intern_target(profile, call, target);
+	key.target = *recent && !strcmp(target, (*recent)->key.target)
+			     ? (*recent)->key.target
+			     : intern_target(profile, call, target);
 	key.error = call_error(call);
 	key.reason = purposes_of_call(&profile->purposes, work, call, target);
-	return find_row(profile, &key, work);
+	if (!*recent || memcmp(&key, &(*recent)->key, sizeof(key)) != 0)
+		*recent = key.target ? rows_find(&profile->rows, &key) : NULL;
+	return use_row(profile, *recent, work);
 }
 
 /* A call is judged once, for its charges and its end. */

@@ -19,6 +19,8 @@ struct profile {
 	struct intern rows;
 	struct intern operations; /* see analysis/operations.h */
 
+	/* By a stack's index: its last call's row, which mostly is that of its next. */
+	struct profile_row *recent_rows[256];
 	bool has_other_targets;
 	struct intern targets;
 	struct candidate {

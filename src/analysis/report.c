@@ -174,6 +174,7 @@ void report_start(struct report *report, const struct stream_info *info)
 	report->info = info;
 	report->sampled_events.value_size = sizeof(struct sampled_event);
 	report->profile.by_thread |= report->view == VIEW_THREAD || report->view == VIEW_PROCESS;
+	report->keeps_tasks |= report->profile.by_thread;
 	if (info->has_switches) {
 		report->keeps_tasks = true;
 		report->waits.keeps_graph |= info->has_wakers && !info->is_sampled &&

@@ -109,8 +109,7 @@ int reading_fill_report(struct reading *reading, struct report *report, struct c
 {
 	struct correlator_options options = { report->filter, report->consumers.items,
 					      report->consumers.count,
-					      .keeps_tasks = report->keeps_tasks ||
-							     report->profile.by_thread };
+					      .keeps_tasks = report->keeps_tasks };
 
 	TRY(reading_run(reading, &options, err));
 	report_finish(report, reading->correlator);

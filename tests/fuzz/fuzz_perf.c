@@ -23,7 +23,7 @@ static void read_events(const char *path, size_t choice)
 	report_start(&report, perf_reader_info(reader));
 
 	struct correlator_options options = { NULL, report.consumers.items, report.consumers.count,
-					      .keeps_tasks = report.profile.by_thread };
+					      .keeps_tasks = report.keeps_tasks };
 	struct stream_info info = *perf_reader_info(reader);
 
 	/* The input must not make us open this machine's files. */
