@@ -10,7 +10,7 @@ import pytest
 from attaching import background, recording
 from containers import remove_cgroup
 from harness import callboard, record, report, run, workload
-from waking import assert_wakers_are_true, first_screen, throttled_share
+from waking import assert_throttled_as_counted, assert_wakers_are_true, first_screen, throttled_ns
 
 
 @pytest.fixture
@@ -75,12 +75,9 @@ def quota(percent):
 def test_a_quota_is_named_with_the_time_that_the_kernel_counts(data):
     with quota(5) as (prefix, folder):
         record(data, *prefix, workload("waits/starved.c"), 70)
-        stat = dict(line.split() for line in (folder / "cpu.stat").read_text().splitlines())
-    counted_ns = int(stat.get("throttled_time") or stat["throttled_usec"] + "000")
+        assert_throttled_as_counted(data, (folder / "cpu.stat").read_text())
     cause = report(data)["causes"][0]
     assert cause["kind"] == "throttled" and "compute" in cause["frames"]
-    # The kernel adds up over CPUs, and also counts what follows the program's end.
-    assert 0.4 * counted_ns < cause["time_ns"] < 1.1 * counted_ns
     assert "quota" in first_screen(data)
 
 
@@ -91,7 +88,7 @@ def test_a_busy_cpu_is_not_a_quota(data):
         record(data, *prefix, "taskset", "-c", cpu, "sh", "-c",
                f"for i in 1 2 3 4; do {program} 60 & done; wait")
     assert report(data)["causes"][0]["kind"] == "no_cpu"
-    assert throttled_share(data) == 0
+    assert throttled_ns(data) == 0
 
 
 def test_a_major_fault_names_its_file(data, file_on_disk):

@@ -59,9 +59,14 @@ def assert_wakers_are_true(data):
     assert [stack[0] for _, stack, _, woken in found if woken[:1] == ["wait4"]] == ["exit_group"]
 
 
-def throttled_share(data):
-    """Of the time spent waiting for a CPU."""
+def throttled_ns(data):
     result = report(data)
-    causes = result["causes"] + result["other_causes"]
-    return sum(cause["time_ns"] for cause in causes if cause["kind"] == "throttled") / \
-        result["time"]["runnable_ns"]
+    return sum(cause["time_ns"] for cause in result["causes"] + result["other_causes"]
+               if cause["kind"] == "throttled")
+
+
+def assert_throttled_as_counted(data, cpu_stat):
+    """The kernel adds up over CPUs, and also counts what follows the program's end."""
+    stat = dict(line.split() for line in cpu_stat.splitlines())
+    counted_ns = int(stat.get("throttled_time") or stat["throttled_usec"] + "000")
+    assert 0.4 * counted_ns < throttled_ns(data) < 1.1 * counted_ns

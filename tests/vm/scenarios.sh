@@ -161,6 +161,7 @@ fi
 mkdir "$quota"
 echo 20000 >"$quota/$limit"
 record quota -F 99 -- sh -c "echo \$\$ >$quota/cgroup.procs; exec starved 400"
+cat "$quota/cpu.stat" >cpu_stat.log
 
 crossed_locks &
 stuck=$!

@@ -16,7 +16,7 @@ from containers import require
 from fio_jobs import ENGINES, assert_equals_fio, fio_command
 from guest import Guest
 from harness import BUILD, ROOT, WORKLOADS, call_counts, callboard, report, run, workload
-from waking import assert_wakers_are_true, throttled_share
+from waking import assert_throttled_as_counted, assert_wakers_are_true, throttled_ns
 
 GUESTS = {
     "6.1": Guest("linux-image-cloud-amd64", options="cgroups=v1"),
@@ -267,8 +267,8 @@ def test_an_interrupt_is_not_blamed_on_the_thread_that_it_landed_on(guest):
 
 
 def test_a_quota_is_told_from_a_busy_cpu(guest):
-    assert throttled_share(guest.data("quota")) > 0.7
-    assert throttled_share(guest.data("wakers")) == 0
+    assert_throttled_as_counted(guest.data("quota"), guest.text("cpu_stat"))
+    assert throttled_ns(guest.data("wakers")) == 0
 
 
 def test_a_deadlock_from_before_we_attached(guest):
