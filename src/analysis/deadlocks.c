@@ -153,6 +153,8 @@ static bool add_cycle(struct search *search, struct node *first)
 	struct node *node = first;
 
 	do {
+		if (!node || !node->wait)
+			return true;
 		from_ns = max_u64(from_ns, node->wait->start_ns);
 		until_ns = min_u64(until_ns, node->wait->woken_ns);
 	} while ((node = next_node(search, node)) != first);
@@ -176,7 +178,7 @@ static bool find_cycles(struct search *search)
 
 		for (; node && node->wait && !node->visit; node = next_node(search, node))
 			node->visit = i + 1;
-		if (node && node->visit == i + 1 && !add_cycle(search, node))
+		if (node && node->wait && node->visit == i + 1 && !add_cycle(search, node))
 			return false;
 	}
 	return true;

@@ -273,8 +273,8 @@ static const struct row *find_row(const struct search *search, const struct fram
 		    (has_flag(row, WAITING) && !search->row) ||
 		    (has_flag(row, DIRECTLY) && search->has_gap[frame->kind == CODE_INTERPRETED]))
 			continue;
-		if (has_flag(row, IN_BODY) &&
-		    (!at->line || !matches("pthread_cond_*", search->row->function)))
+		if (has_flag(row, IN_BODY) && (!at->line || !search->row ||
+					       !matches("pthread_cond_*", search->row->function)))
 			continue;
 		if (matches(row->function, name) &&
 		    (!row->file || strstr(at->file, row->file) || strstr(binary, row->file)))

@@ -281,7 +281,7 @@ static struct wait_place place_of(const char *text)
 {
 	static char names[1024];
 	struct source_location locations[16];
-	struct frame frames[16];
+	scoped(free) struct frame *frames = calloc(16, sizeof(*frames));
 	const struct frame *pointers[16];
 	struct stack stack = { .frames = pointers, .user = &stack };
 

@@ -154,9 +154,9 @@ if [ "$cgroups" = v1 ]; then
 	quota=/sys/fs/cgroup/cpu,cpuacct/quota
 	limit=cpu.cfs_quota_us
 else
-	quota=$tree/quota
+	quota=/sys/fs/cgroup/quota
 	limit=cpu.max
-	echo +cpu >$tree/cgroup.subtree_control
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 fi
 mkdir "$quota"
 echo 20000 >"$quota/$limit"
