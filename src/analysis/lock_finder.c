@@ -116,6 +116,8 @@ static struct lock *lock_of_place(struct lock_finder *finder, const struct wait 
 
 	if (place.identity == LOCK_IS_SINGLE)
 		return named_lock(finder, wait->thread->process, place.what, place.what);
+	if (place.identity == LOCK_BY_KIND)
+		return named_lock(finder, NULL, place.what, place.what);
 	if (place.identity != LOCK_BY_CALLER && has_futex) {
 		struct lock *lock = futex_lock(finder, wait, place);
 

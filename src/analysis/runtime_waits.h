@@ -17,6 +17,7 @@ enum lock_identity {
 	LOCK_BY_ADDRESS,
 	LOCK_BY_WORD_PAIR, /* readers and writers wait on neighbouring futexes */
 	LOCK_BY_CALLER,	   /* each waiter has a futex of its own, so only the code tells */
+	LOCK_BY_KIND,	   /* nothing does */
 	LOCK_IS_SINGLE,	   /* a process has one */
 };
 
