@@ -237,7 +237,7 @@ def assert_crossed(data):
     assert {(row["lock"], "transfer" in row["frames"]) for row in (first, second)} == \
         {("ledger", True), ("accounts", False)}
     screen = first_screen(data)
-    assert screen.index("Deadlock") < screen.index("waiting for mutex")
+    assert screen.index("Deadlock") < screen.index("\nWhat ")
     assert "holds mutex accounts and waits for mutex ledger" in screen
 
 

@@ -27,6 +27,7 @@ def file_on_disk(tmp_path):
 
 
 @pytest.mark.core
+@pytest.mark.needs("perf")
 def test_an_interrupt_is_not_blamed_on_the_thread_that_it_landed_on(data, file_on_disk):
     record(data, workload("waits/wakers.c"), file_on_disk)
     assert_wakers_are_true(data)

@@ -1,62 +1,75 @@
 """What ended each wait of tests/workloads/waits/wakers.c, here or in a guest."""
 
 import json
+import re
 from collections import Counter, defaultdict
 
-from harness import callboard, report
+from harness import callboard, report, run
+
+WAKERS = ["unknown", "thread", "outside", "timer", "disk", "network", "device", "kernel thread"]
 
 
 def first_screen(data, *flags):
     return "\n".join(callboard("report", "-i", data, *flags).stdout.splitlines()[:30])
 
 
-def arrows(data):
-    """From the trace-event export: (waker's name, its functions, the woken's name, functions)."""
-    trace = json.loads(callboard("export", "--format", "trace-event", "-i", data, "-o", "-").stdout)
-    names, calls, ends = {}, defaultdict(list), defaultdict(dict)
-    for event in trace["traceEvents"]:
-        if event["name"] == "thread_name":
-            names[event["tid"]] = event["args"]["name"]
-        elif event["ph"] == "X":
-            calls[event["tid"]].append(event)
-        elif event["ph"] in "sf" and event["name"] == "wake":
-            ends[event["id"]][event["ph"]] = event
+class Timeline:
+    """The calls of a recording, from its trace-event export."""
 
-    def place(end):
+    def __init__(self, data):
+        self.trace = json.loads(
+            callboard("export", "--format", "trace-event", "-i", data, "-o", "-").stdout)
+        self.names, self.calls, self.arrows = {}, defaultdict(list), defaultdict(dict)
+        for event in self.trace["traceEvents"]:
+            if event["name"] == "thread_name":
+                self.names[event["tid"]] = event["args"]["name"]
+            elif event["ph"] == "X":
+                self.calls[event["tid"]].append(event)
+            elif event["ph"] in "sf" and event["name"] == "wake":
+                self.arrows[event["id"]][event["ph"]] = event
+
+    def stack_at(self, tid, time_us):
+        """The syscall, and then its callers."""
         functions = []
-        for call in calls[end["tid"]]:
-            if call["ts"] <= end["ts"] <= call["ts"] + call["dur"]:
+        for call in self.calls[tid]:
+            if call["ts"] <= time_us <= call["ts"] + call["dur"]:
                 frame = {"parent": str(call.get("sf"))}
                 functions.append(call["name"])
-                while frame := trace["stackFrames"].get(frame.get("parent")):
+                while frame := self.trace["stackFrames"].get(frame.get("parent")):
                     functions.append(frame["name"])
-        return names[end["tid"]], functions
+        return functions
 
-    return [(*place(pair["s"]), *place(pair["f"])) for pair in ends.values()]
+
+def wakeups(data):
+    """For each: the waker's name or kind, the waker's stack, and the stack of the woken."""
+    timeline = Timeline(data)
+    found = [(timeline.names[ends["s"]["tid"]],
+              *(timeline.stack_at(ends[end]["tid"], ends[end]["ts"]) for end in "sf"))
+             for ends in timeline.arrows.values()]
+    script = run("perf", "script", "-i", data, "-G", "--ns", "-F", "trace:tid,time,trace").stdout
+    for tid, seconds, kind in re.findall(r"(\d+) +([\d.]+): +kind=0 waker=([^1])", script):
+        time_ns = int(seconds.replace(".", "")) - timeline.trace["otherData"]["origin_ns"]
+        found.append((WAKERS[int(kind)], [], timeline.stack_at(int(tid), time_ns / 1000)))
+    return found
 
 
 def assert_wakers_are_true(data):
-    result = report(data)
+    found = wakeups(data)
 
-    def woken_by(function):
-        kinds = Counter()
-        for part in result["critical_path"]:
-            if function in part["frames"]:
-                kinds[part["woken_by"]] += part["count"]
-        return kinds
+    def woken_by(function, syscall):
+        return Counter(waker for waker, _, woken in found
+                       if function in woken and woken[0] == syscall)
 
     # A short timeout may pass, and a disk may answer, before the thread has left its CPU.
-    assert set(woken_by("await_timers")) == {"timer"} and woken_by("await_timers")["timer"] > 25
-    assert woken_by("await_disk")["disk"], woken_by("await_disk")
-    assert set(woken_by("await_disk")) <= {"disk", "kernel thread"}
-
-    found = arrows(data)
-    assert not [arrow for arrow in found if arrow[0] == "busy"
-                and {"await_timers", "await_disk", "await_packets"} & set(arrow[3])]
+    for syscall in "clock_nanosleep", "recvfrom":
+        wakers = woken_by("await_timers", syscall)
+        assert set(wakers) == {"timer"} and wakers["timer"] >= 10, wakers
+    wakers = woken_by("await_disk", "pread64")
+    assert {"disk"} <= set(wakers) <= {"disk", "kernel thread"}, wakers
     for waiting, waking in {"await_packets": "send_packet", "await_pipe": "fill_pipe"}.items():
-        wakers = [(name, waking in stack) for name, stack, _, woken in found if waiting in woken]
+        wakers = [(name, waking in stack) for name, stack, woken in found if waiting in woken]
         assert set(wakers) == {("sender", True)} and len(wakers) >= 5, (waiting, wakers)
-    assert [stack[0] for _, stack, _, woken in found if woken[:1] == ["wait4"]] == ["exit_group"]
+    assert [stack[0] for _, stack, woken in found if woken[:1] == ["wait4"]] == ["exit_group"]
 
 
 def throttled_ns(data):

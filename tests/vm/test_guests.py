@@ -262,6 +262,7 @@ def test_the_whole_host_with_labels(guest):
     assert all(work in guest.text("by_process") for work in TENANTS)
 
 
+@pytest.mark.needs("perf")
 def test_an_interrupt_is_not_blamed_on_the_thread_that_it_landed_on(guest):
     assert_wakers_are_true(guest.data("wakers"))
 

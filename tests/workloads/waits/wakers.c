@@ -118,7 +118,7 @@ static NOINLINE void await_pipe(void)
 static NOINLINE void await_child(void)
 {
 	if (!fork()) {
-		usleep(10 * PAUSE_US);
+		usleep(50 * PAUSE_US);
 		_exit(0);
 	}
 	wait(NULL);
