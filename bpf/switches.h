@@ -58,7 +58,14 @@ int on_switch(__u64 *args)
 	if (traced && traced->mode == TASK_TRACED)
 		switch_out(args, previous, traced, (bool)args[0] ? 0 : (__u32)args[3]);
 	traced = find_traced((void *)args[2]);
-	if (traced && traced->mode == TASK_TRACED && traced->is_away)
-		switch_in(traced);
+	if (!traced || traced->mode != TASK_TRACED || !traced->is_away)
+		return 0;
+	/* If our program missed its wakeup, a sleep must not pass for a wait for a CPU. */
+	if (!traced->woken_ns) {
+		traced->woken_ns = ~0ULL;
+		traced->waker.kind = WOKEN_BY_UNKNOWN;
+		traced->waker.has_record = false;
+	}
+	switch_in(traced);
 	return 0;
 }

@@ -220,7 +220,7 @@ static void decode_sample(struct decoder *decoder, struct decoded_thread *thread
 static void decode_switch_in(struct decoder *decoder, struct decoded_thread *thread,
 			     const struct switch_in_record *record, struct event *event)
 {
-	/* No wake-up is seen of a thread that we found asleep just as it was being woken. */
+	/* A sampled wait that stands only for the time without a CPU has no wakeup. */
 	uint64_t woken_ns =
 		record->woken_ns ? min_u64(record->woken_ns, event->time_ns) : thread->away_ns;
 

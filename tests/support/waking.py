@@ -54,7 +54,10 @@ def wakeups(data):
 
 
 def assert_wakers_are_true(data):
-    found = wakeups(data)
+    everything = wakeups(data)
+    # Now and then the kernel does not run a program, and that must never name a wrong waker.
+    found = [wakeup for wakeup in everything if wakeup[0] != "unknown"]
+    assert len(found) > 0.9 * len(everything)
 
     def woken_by(function, syscall):
         return Counter(waker for waker, _, woken in found
