@@ -186,18 +186,18 @@ int on_sampled_switch(__u64 *args)
 {
 	struct task_struct *previous = (void *)args[1];
 	struct task_struct *next = (void *)args[2];
-	struct traced_task *leaving = find_traced(previous);
-	struct traced_task *coming = find_traced(next);
+	struct traced_task *traced = find_traced(previous);
+	__u64 now_ns = 0;
 
-	if ((!leaving && !coming) || !is_recording())
+	if (!is_recording())
 		return 0;
-
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	if (leaving && leaving->mode == TASK_TRACED)
-		hold_wait(previous, leaving, (bool)args[0] ? 0 : (__u32)args[3], now_ns);
-	if (coming && coming->mode == TASK_TRACED)
-		end_wait(next, coming, now_ns);
+	if (traced && traced->mode == TASK_TRACED) {
+		now_ns = bpf_ktime_get_ns();
+		hold_wait(previous, traced, (bool)args[0] ? 0 : (__u32)args[3], now_ns);
+	}
+	traced = find_traced(next);
+	if (traced && traced->mode == TASK_TRACED)
+		end_wait(next, traced, now_ns ?: bpf_ktime_get_ns());
 	return 0;
 }
 
