@@ -6,8 +6,8 @@ from pathlib import Path
 from harness import CALLBOARD, record, report, run, workload
 from peers import cpu_and_memory, print_table, spread
 
-RUNS = 5
-ROUNDS = (20_000, 200_000)
+RUNS = 3
+ROUNDS = (50_000, 500_000)
 
 
 def reading(data, rounds):
@@ -21,7 +21,7 @@ def reading(data, rounds):
     waits = 2 * rounds
     return [f"{waits:,}", spread([seconds / waits * 1e9 for seconds, _ in without], 0),
             spread([seconds / waits * 1e9 for seconds, _ in kept], 0),
-            f"{kept[0][1]:.0f}", f"{(kept[0][1] - without[0][1]) * 2**20 / waits:.0f}"]
+            f"{without[0][1]:.0f}", f"{kept[0][1]:.0f}"]
 
 
 def switching(data, flags):
@@ -39,6 +39,6 @@ def main():
                     [[name, switching(data, flags)] for name, flags in (
                         ("not", None), ("with `--no-off-cpu`", ["--no-off-cpu"]),
                         ("with switches and wakers", []))])
-        print_table("`callboard report` on that, by CPU time.",
+        print_table("`callboard report` on that, by CPU time. No MB are below this script's own.",
                     ["Waits", "ns a wait", "With the critical path", "MB",
-                     "Bytes a wait for the path"], [reading(data, rounds) for rounds in ROUNDS])
+                     "MB with the path"], [reading(data, rounds) for rounds in ROUNDS])

@@ -70,7 +70,9 @@ def assert_wakers_are_true(data):
     wakers = woken_by("await_disk", "pread64")
     assert {"disk"} <= set(wakers) <= {"disk", "kernel thread"}, wakers
     for waiting, waking in {"await_packets": "send_packet", "await_pipe": "fill_pipe"}.items():
-        wakers = [(name, waking in stack) for name, stack, woken in found if waiting in woken]
+        # A kernel that is short of time leaves a packet to ksoftirqd.
+        wakers = [(name, waking in stack) for name, stack, woken in found
+                  if waiting in woken and name != "network"]
         assert set(wakers) == {("sender", True)} and len(wakers) >= 5, (waiting, wakers)
     assert [stack[0] for _, stack, woken in found if woken[:1] == ["wait4"]] == ["exit_group"]
 
