@@ -300,16 +300,22 @@ static void mark_minor_parts(struct report *report, struct parts *parts)
 				 add_to(report, &sums, by_kind(report, part), 0) / MINOR_DIVISOR;
 }
 
-/* On a busy machine, even the timers of an idle server wait for a CPU. */
+/*
+ * On a busy machine, even the timers of an idle server wait for a CPU. A program that is starved
+ * waits far longer than it runs, so the wait counts, up to a few times the work.
+ */
 static uint64_t work_ns(const struct parts *parts)
 {
 	uint64_t ns = 0;
+	uint64_t no_cpu_ns = 0;
 
-	vec_for_each(part, parts)
-		ns += part->kind == CAUSE_NO_CPU && part->row->purpose != PURPOSE_CAUSE
-			      ? 0
-			      : part->weight;
-	return ns;
+	vec_for_each(part, parts) {
+		if (part->kind != CAUSE_NO_CPU)
+			ns += part->weight;
+		else if (part->row->purpose == PURPOSE_CAUSE)
+			no_cpu_ns += part->weight;
+	}
+	return ns + min_u64(no_cpu_ns, 5 * ns);
 }
 
 static uint64_t duration_of(const struct report *report)

@@ -219,7 +219,8 @@ static void print_answer(struct report *report, FILE *out, bool shows_failures)
 	if (failures && report->command_failed)
 		fputs(failures, out);
 	print_leading_causes(report, out, &causes, less_or_zero(FIRST_SCREEN_LINES, lines));
-	fputs(steps ?: "", out);
+	/* They continue the paragraph of the causes. */
+	fputs(steps && *steps ? steps + (causes.ns[RANK_LEADING] != 0) : "", out);
 	if (failures && !report->command_failed)
 		fputs(failures, out);
 	print_lesser_causes(report, out, &causes);
