@@ -35,7 +35,8 @@ static int on_span(void *context, const struct span *span, struct cb_error *err)
 	uint8_t reason = span->state == STATE_RUNNABLE ? OPTICK_PREEMPTED : OPTICK_INTERRUPTIBLE;
 	uint32_t index = span->thread->index;
 
-	if (span->state == STATE_IN_CALL)
+	/* Neither says whether the thread ran, and no switch may be made up. */
+	if (span->state == STATE_IN_CALL || span->state == STATE_UNKNOWN)
 		return 0;
 	if (!vec_cover(&optick->threads, index))
 		return error_no_memory(err);

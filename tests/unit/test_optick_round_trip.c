@@ -101,7 +101,8 @@ static void send_step(struct generator *g)
 	__auto_type thread = &g->threads[index];
 	struct event event;
 
-	g->time_ns += 1 + next_random(&g->seed) % (choice ? 5000 : NS_PER_S);
+	/* A running thread that is silent for 100 ms would mean that events were lost. */
+	g->time_ns += 1 + next_random(&g->seed) % (choice ? 5000 : 8 * NS_PER_MS);
 	if (thread->is_off) {
 		event = (struct event){ EVENT_SWITCH_IN, .switch_in = { choice * 1000, true } };
 	} else if (choice == 1) {
