@@ -165,13 +165,20 @@ INLINE void end_wait(struct task_struct *task, struct traced_task *traced, __u64
 	if (state != HELD_WAIT)
 		return;
 
+	/* If our program missed its wakeup, a sleep must not pass for a wait for a CPU. */
+	if (held->task_state && !traced->woken_ns) {
+		traced->woken_ns = now_ns;
+		traced->waker = (struct waker_note){ WOKEN_BY_UNKNOWN };
+		held->blocked_ns = weigh(&held->blocked, now_ns - held->since_ns);
+	}
+
 	__u64 woken_ns = traced->woken_ns > held->since_ns ? traced->woken_ns : held->since_ns;
 	__u64 runnable_ns = weigh_runnable(held, now_ns > woken_ns ? now_ns - woken_ns : 0);
 	struct scratch *s =
 		held->blocked_ns || runnable_ns ? scratch_for(SCRATCH_SWITCH, traced) : NULL;
 
 	if (!s) {
-		traced->run_queue = 0;
+		traced->run_queue = traced->woken_ns = 0;
 		return;
 	}
 	/* The records tell of a wait that ends now, and is as long as the time that it stands for.
