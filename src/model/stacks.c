@@ -135,6 +135,12 @@ static bool is_telling(const struct frame *frame, enum language language)
 	return false;
 }
 
+/* It stays, like `main`, for the scripts that look for it to tell a whole Python stack. */
+static bool is_entry_point(const struct frame *frame)
+{
+	return strcmp(frame->name, "Py_BytesMain") == 0;
+}
+
 /* The frame that runs a language's frames comes just after them. */
 static bool note_hosts(struct stacks *table, const struct frame_list *list, uint32_t count)
 {
@@ -171,7 +177,7 @@ static uint32_t hide_interpreters(const struct stacks *table, struct frame_list 
 		runs_source = frame->kind == CODE_INTERPRETED ||
 			      (is_host && (frame->kind == CODE_JIT || follows_source));
 		follows_source = frame->kind == CODE_INTERPRETED;
-		if (!is_host ||
+		if (!is_host || is_entry_point(frame) ||
 		    (i < first && is_telling(frame, list->frames[first]->module->language)))
 			list->frames[kept++] = frame;
 	}
