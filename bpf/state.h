@@ -202,7 +202,7 @@ INLINE void count_dropped(enum dropped kind)
 	__sync_fetch_and_add(&shared.dropped[kind], 1);
 }
 
-INLINE void count_work(enum work kind)
+INLINE void count_work(enum work_kind kind)
 {
 	if (settings.counts_work)
 		__sync_fetch_and_add(&shared.work[kind], 1);

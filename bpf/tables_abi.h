@@ -364,7 +364,7 @@ enum dropped {
 };
 
 /* Counted only for debugging, and for the tests of the fast path. */
-enum work {
+enum work_kind {
 	WORK_MEMO_HITS,
 	WORK_WALKS,
 	WORK_RULE_MISSES,
