@@ -41,9 +41,16 @@ $(BUILD)/callboard-tsan: $(CLI_SOURCES:%.c=$(BUILD)/tsan/%.o) $(BUILD)/tsan/libc
 .PHONY: test test-programs trixie demo bench
 test-programs: all $(UNIT_TESTS) $(FUZZERS) $(BUILD)/callboard-asan $(BUILD)/callboard-tsan
 
-# The demo in a bare root of Debian 13, and a static program from its toolchain for the tests.
+# The demo in a bare root of Debian 13, and a program from its toolchain for the tests.
 trixie:
-	scripts/in-debian trixie make demo static BUILD=$(BUILD)/trixie CFLAGS='$(CFLAGS)'
+	scripts/in-debian trixie make demo $(BUILD)/trixie/callboard-rooted BUILD=$(BUILD)/trixie \
+		CFLAGS='$(CFLAGS)'
+
+# Runs outside that root, with the loader and the libraries that are in it.
+ROOT_LIBS = $(DEBIAN_ROOT)/usr/lib/$(shell uname -m)-linux-gnu
+$(BUILD)/callboard-rooted: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/libcallboard.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@ -Wl,--disable-new-dtags,-rpath,$(ROOT_LIBS) \
+		-Wl,--dynamic-linker,$(ROOT_LIBS)/$(notdir $(wildcard /usr/lib/*-linux-gnu/ld-linux-*))
 
 .PHONY: test-without-root test-guests
 test-without-root:

@@ -144,7 +144,7 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 
 	signals_end_run();
 	if (!is_clean_end(rc))
-		return fail(args, rc, counts->command_failed, &err);
+		return fail(args, rc, command && counts->command_failed, &err);
 	if (!is_clean_end(finish_rc))
 		return fail(args, finish_rc, false, &finish_err);
 	return command ? exit_status_of(tracer, *command, rc == -EPIPE) : EXIT_SUCCESS;

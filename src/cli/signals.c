@@ -187,6 +187,7 @@ static void *watch(void *unused)
 	return NULL;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): signal-safety(7) asks a handler to save errno */
 static void explain_usr2(int number)
 {
 	int saved_errno = errno;
@@ -194,6 +195,7 @@ static void explain_usr2(int number)
 	say_without_waiting("callboard: SIGUSR2 does nothing without --last or --rotate\n");
 	errno = saved_errno;
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 int signals_start(struct cb_tracer *tracer, struct cb_error *err)
 {

@@ -293,7 +293,7 @@ static int apply_comm(struct processes *table, const struct event *event, struct
 
 	struct thread *thread = processes_find_thread(table, event->tid);
 
-	if (!thread || thread->process != process)
+	if (!process || !thread || thread->process != process)
 		TRY(start_thread(table, event, comm, &thread, err));
 	thread->public.comm = comm;
 	if (event->tid == event->pid || !*thread->process->public.comm)

@@ -10,7 +10,7 @@ from harness import BUILD, ROOT, run
 PROGRAMS = {
     "callboard-asan": "make test-programs",
     "callboard-tsan": "make test-programs",
-    "trixie/callboard-static": "sudo make trixie",
+    "trixie/callboard-rooted": "sudo make trixie",
 }
 
 
