@@ -14,11 +14,17 @@
 /* On one CPU, a program makes further copies of long stacks at this rate, and so many at once. */
 #define LONG_COPY_PERIOD_NS 8000000ULL
 #define LONG_COPY_BURST 64
+#define VDSO_DEPTH 2
 
 static long read_end(struct task_struct *task, struct vm_area_struct *vma, __u64 *end)
 {
 	*end = vma->vm_end;
 	return 0;
+}
+
+INLINE bool is_on_goroutine(const struct walk *walk, __u64 address)
+{
+	return walk->goroutine_low <= address && address < walk->goroutine_high;
 }
 
 /*
@@ -32,7 +38,7 @@ INLINE __u64 bytes_to_top(const struct walk *walk, struct task_struct *task, __u
 	__u64 size = to_first < to_tls ? to_first : to_tls;
 	__u64 end = 0;
 
-	if (walk->goroutine_low <= from && from < walk->goroutine_high)
+	if (is_on_goroutine(walk, from))
 		return walk->goroutine_high - from;
 	if (is_on_signal_stack(task, from))
 		return task->sas_ss_sp + task->sas_ss_size - from;
@@ -209,6 +215,19 @@ static long send_more_of_stack(__u32 index, void *context)
 	return GO_ON;
 }
 
+/*
+ * The vDSO runs on the system stack, and its caller has saved no sp. The frame pointer leads back
+ * to that caller, through the vDSO's own frames. Returns 0 if it does not.
+ */
+INLINE __u64 frame_on_goroutine(const struct walk *walk)
+{
+	__u64 fp = walk->fp;
+
+	for (int i = 0; i < VDSO_DEPTH && !is_on_goroutine(walk, fp); i++)
+		fp = user_word(fp, NULL);
+	return is_on_goroutine(walk, fp) ? fp : 0;
+}
+
 /* Sends all else that the rest of the walk may need, beside the 64 KB from `sp` up. */
 INLINE void send_further_stacks(struct scratch *s, __u64 sp)
 {
@@ -223,12 +242,10 @@ INLINE void send_further_stacks(struct scratch *s, __u64 sp)
 		send_own_stack(s, s->uncopied_sp);
 	}
 	if (walk->goroutine_high) {
-		if (sp < walk->goroutine_low || sp >= walk->goroutine_high)
+		if (!is_on_goroutine(walk, sp)) {
 			send_own_stack(s, walk->go.sp);
-		/* A sample in the vDSO is on the system stack, and its caller has saved no sp. */
-		if (walk->leaf_is_exact && walk->fp > walk->goroutine_low &&
-		    walk->fp < walk->goroutine_high)
-			send_own_stack(s, walk->fp);
+			send_own_stack(s, frame_on_goroutine(walk));
+		}
 		send_own_stack(s, walk->go.system_sp);
 	} else if (walk->has_switched) {
 		send_own_stack(s, walk->leaf_sp);
