@@ -11,7 +11,7 @@ SANITIZED = ["replay-asan", "replay-tsan"]
 
 
 def frame_names(result):
-    return {frame["name"] for frame in result["frame_table"]}
+    return {name for row in result["stacks"] for name in row["frames"]}
 
 
 @pytest.mark.parametrize("program", SANITIZED)

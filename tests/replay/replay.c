@@ -8,6 +8,7 @@
  */
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -16,7 +17,7 @@
 #include "store/output.h"
 
 #define CODE 0x100000000
-#define CODE_BYTES MIB
+#define CODE_BYTES (16 * MIB)
 #define OTHER_CODE 0x200000000
 #define DEPTH 20
 
@@ -40,6 +41,12 @@ static void call(struct run *run, uint32_t pid, uint64_t stack_id)
 	script_pass_time(&run->script, 500);
 }
 
+/* Where this program's own functions lie, when it is mapped at CODE. */
+static uint64_t named_code(void)
+{
+	return CODE + ((uintptr_t)call - (getauxval(AT_PHDR) - sizeof(Elf64_Ehdr)));
+}
+
 static void start_first_process(struct run *run)
 {
 	script_task(&run->script, RECORD_JOIN, FIRST_PID, FIRST_PID);
@@ -52,7 +59,7 @@ static void play_calls(struct run *run)
 
 	start_first_process(run);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		ids[i] = script_stack(&run->script, FIRST_PID, CODE + 0x40000 + i, DEPTH);
+		ids[i] = script_stack(&run->script, FIRST_PID, named_code() + i, DEPTH);
 	for (uint64_t i = 0; i < run->count; i++)
 		call(run, FIRST_PID, ids[i % ARRAY_SIZE(ids)]);
 }
@@ -76,7 +83,7 @@ static void play_churn(struct run *run)
 		script_map(script, pid, OTHER_CODE, CODE_BYTES, library);
 		script_task(script, RECORD_EXEC, pid, pid);
 
-		uint64_t ids[] = { script_stack(script, pid, CODE + 0x40000 + i % 512, DEPTH),
+		uint64_t ids[] = { script_stack(script, pid, named_code() + i % 512, DEPTH),
 				   script_stack(script, pid, OTHER_CODE + 1, 4) };
 
 		for (int k = 0; k < 8; k++)

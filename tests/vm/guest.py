@@ -52,8 +52,9 @@ class Guest:
         run("truncate", "--size=1G", disk)
 
         kernel, = unpacked(self.architecture, self.kernel).glob("boot/vmlinuz-*")
+        # On several threads, QEMU can run a breakpoint that the kernel has since patched away.
         console = run(
-            *MACHINES[self.architecture], "-accel", "tcg", "-m", "1536",
+            *MACHINES[self.architecture], "-accel", "tcg,thread=single", "-m", "1536",
             "-smp", f"{self.cpus},maxcpus={self.cpus + self.absent_cpus}",
             "-nic", "none", "-nographic", "-no-reboot", "-kernel", kernel,
             "-initrd", folder / "initramfs",

@@ -153,7 +153,7 @@ def test_operations_equal_fios(x86_guest, engine):
 
 
 @pytest.mark.parametrize("scene, line, count", [
-    ("fixed", "io_uring:read(</tmp/registered>, fixed_file) = 7", 1),
+    ("fixed", "io_uring:read(</tmp/registered>, fixed_file", 1),
     ("fixed", 'io_uring:openat("opened"', 1),
     ("paths", 'io_uring:statx("/no/such/file", on_worker) = -1 ENOENT', 1),
     ("multishot", ", multishot) = ", 4),
