@@ -123,21 +123,21 @@ GLOBAL int find_go_stacks(struct scratch *s)
 	if (!s || !forget_go_stacks(&s->walk))
 		return 0;
 
-	bool is_in_handler = s->go_g0 > GO_NOT_FOUND && is_on_signal_stack(task, s->walk.leaf_sp);
+	bool is_in_handler = s->go_g0 && is_on_signal_stack(task, s->walk.leaf_sp);
 	__u64 g0 = follow_own_g(s, regs_g(user_regs(task)), is_in_handler);
 
 	if (!g0 && thread_pointer(task))
 		g0 = follow_own_g(s, user_word(thread_pointer(task) + G_IN_TLS, NULL),
 				  is_in_handler);
-	if (!g0)
+	if (!g0 && s->go_g0)
 		g0 = follow_own_g(s, s->go_g0, false);
-	if (g0 == s->go_g0 || (!g0 && s->go_g0))
+	if (!g0 || g0 == s->go_g0)
 		return 0;
 
 	struct traced_task *traced = find_traced(task);
 
 	if (traced)
-		traced->go_g0 = g0 ? g0 : GO_NOT_FOUND;
+		traced->go_g0 = g0;
 	return 0;
 }
 

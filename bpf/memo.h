@@ -72,8 +72,10 @@ INLINE __u64 memo_find(struct scratch *s, struct memo *memo)
 
 		__u64 id = with_runtime(s, id_by_shape(s, &set[way]));
 
-		if (was_sent(id))
+		if (was_sent(id)) {
+			s->walk.shape.is_go = set[way].shape.is_go;
 			return id;
+		}
 	}
 	return 0;
 }
@@ -96,5 +98,6 @@ GLOBAL int memo_store(const struct scratch *s, struct memo *memo)
 
 	entry->offsets_hash = walk->offsets_hash;
 	entry->shape = walk->shape;
+	entry->shape.is_go = walk->go.system_sp != 0;
 	return 0;
 }

@@ -105,7 +105,7 @@ INLINE __u64 stack_for_call(struct scratch *s, struct task_struct *task, struct 
 		need_runtime_frames(s);
 		return walk_for_call(s, memo);
 	}
-	if (s->go_g0 != GO_NOT_FOUND && !settings.summary)
+	if ((s->go_g0 || s->walk.shape.is_go) && !settings.summary)
 		find_goroutine(s, regs_g(regs));
 	return id;
 }

@@ -18,7 +18,7 @@ struct shared shared __attribute__((aligned(64)));
 #define CHUNK_BYTES 1024
 #define PAGE_BYTES 4096 /* the smallest there is */
 #define WINDOW_BYTES 16384
-#define SHAPE_SLOTS 122
+#define SHAPE_SLOTS 121
 #define RANGES 16
 #define SPACES 16
 #define MAX_LISTED_FILES 32 /* that are named in one poll, select or message */
@@ -29,6 +29,7 @@ struct shape {
 	__u16 extent_bytes;
 	__u8 count;
 	__u8 uses_fp;		    /* the leaf's own frame pointer */
+	__u8 is_go;		    /* the walk found Go's runtime on the thread */
 	__u16 offsets[SHAPE_SLOTS]; /* from sp */
 };
 

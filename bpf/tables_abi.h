@@ -233,8 +233,6 @@ struct held_wait {
 };
 ASSERT_SIZE(held_wait, 480);
 
-#define GO_NOT_FOUND 1
-
 struct traced_task {
 	__u8 mode; /* enum task_mode */
 	__u8 first_exit;
@@ -244,7 +242,7 @@ struct traced_task {
 	__u32 tid;
 	__u32 generation_slot;
 	__u64 space_seed;
-	__u64 go_g0; /* Go's record of its system stack; GO_NOT_FOUND; or 0 before the first look */
+	__u64 go_g0; /* Go's record of its system stack, or 0 until one is seen */
 	__u64 woken_ns;
 	struct current_call call;
 	__u64 candidate_id; /* its cgroup, if it joined while that was only a candidate */
