@@ -5,5 +5,5 @@ let[@inline never] outer () = 1 + inner ()
 let () =
   for _ = 1 to 10 do
     ignore (Sys.opaque_identity (outer ()));
-    Unix.sleepf 0.02
+    Unix.sleepf 0.1
   done
