@@ -56,15 +56,19 @@ def assert_calls_lead_to_their_goroutine(data):
     assert any(call["stack_complete"] and "main.allocate" in call["stack"] for call in calls)
 
 
-def assert_samples_lead_to_their_goroutine(data, inner):
-    """For `switches clock` and `switches callers`, which spend their time beneath `inner`."""
+def assert_samples_lead_to_their_goroutine(data, inner, is_emulated=False):
+    """For `switches clock` and `switches callers`, which spend their time beneath `inner`.
+
+    Under emulation there are few samples, and many fall in the runtime's start and its signals.
+    """
     folded = callboard("export", "-i", data, "-f", "folded", "--weight", "cpu", "-o", "-").stdout
     rows = [(line.rpartition(" ")[0].split(";"), int(line.split()[-1]))
             for line in folded.splitlines()]
     ours = sum(weight for frames, weight in rows
                if in_order(frames, ["runtime.goexit", "main.main", "main.spin", inner]))
     broken = sum(weight for frames, weight in rows if "[incomplete]" in frames)
-    assert ours > 10 * broken and ours > 0.25 * sum(weight for _, weight in rows)
+    margin, share = (2, 0.1) if is_emulated else (10, 0.25)
+    assert ours > margin * broken and ours > share * sum(weight for _, weight in rows)
 
 
 def assert_stacks_cross_cgo(data):

@@ -123,9 +123,9 @@ def test_go(guest):
         name = f"go-{version}-switches"
         golang.assert_goroutines_are_known(guest.data(f"{name}-ids"))
         golang.assert_calls_lead_to_their_goroutine(guest.data(f"{name}-memory"))
-        golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-clock"), "time.Now")
-        golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-callers"),
-                                                      "runtime.systemstack")
+        for scene, inner in ("clock", "time.Now"), ("callers", "runtime.systemstack"):
+            golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-{scene}"), inner,
+                                                          is_emulated=True)
         golang.assert_stacks_cross_cgo(guest.data(f"go-{version}-cgo"))
 
 
