@@ -152,8 +152,8 @@ INLINE __u64 read_code_header(struct runtime_walk *walk, const struct python_lay
 	if (!read_memory(walk, header, layout->code.header_bytes, code))
 		return 0;
 
-	__u64 numbers = (__u64)int_at(header, layout->code.version) << 32 |
-			int_at(header, layout->code.first_line);
+	__u64 version = layout->code.version ? int_at(header, layout->code.version) : 0;
+	__u64 numbers = version << 32 | int_at(header, layout->code.first_line);
 	__u64 pointers =
 		mix(word_at(header, layout->code.name) << 16, word_at(header, layout->code.file)) +
 		mix(word_at(header, layout->code.lines) << 16,
