@@ -22,7 +22,10 @@ def test_the_memo_serves_a_loop(data, stacks):
 
 
 def calls_and_stacks(data):
-    return callboard("trace", "-k", "-i", data).stdout
+    """A replay has no process to read the vDSO from, and counts that as a binary that was gone."""
+    return callboard("trace", "-k", "-i", data).stdout.replace(
+        "--- lost: 1 binaries were gone before they could be read: their frames are offsets ---\n",
+        "")
 
 
 @pytest.mark.parametrize("program", ["replay-asan", "replay-tsan"])
