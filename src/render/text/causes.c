@@ -85,10 +85,8 @@ static void print_culprit(struct report *report, FILE *out, const struct group *
 			   &style));
 }
 
-static void print_cause(struct report *report, FILE *out, const struct causes *causes,
-			const struct group *cause, uint64_t whole_ns, size_t stacks)
+void print_cause_stacks(struct report *report, FILE *out, const struct group *cause, size_t stacks)
 {
-	print_title(report, out, causes, cause, whole_ns);
 	if (cause->heaviest.kind == CAUSE_CODE)
 		print_functions_of(report, out, cause, stacks);
 	else
@@ -127,10 +125,13 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 
 		FILE *draft = open_memstream(&text, &size);
 
-		if (draft)
-			print_cause(report, draft, causes, *cause,
-				    rank == RANK_LEADING ? causes->ns[rank] : 0,
-				    is_major || extent->lines == SIZE_MAX ? extent->stacks : 1);
+		if (draft) {
+			print_title(report, draft, causes, *cause,
+				    rank == RANK_LEADING ? causes->ns[rank] : 0);
+			print_cause_stacks(report, draft, *cause,
+					   is_major || extent->lines == SIZE_MAX ? extent->stacks
+										 : 1);
+		}
 		if (!draft || fclose(draft) != 0) {
 			report->ran_out_of_memory = true;
 			break;
@@ -146,7 +147,7 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 	return shown;
 }
 
-static const char *rank_heading(const struct causes *causes, enum cause_rank rank)
+const char *rank_heading(const struct causes *causes, enum cause_rank rank)
 {
 	if (rank == RANK_UNKNOWN)
 		return "Waits of unknown purpose; --idle or --busy with a function's name settles "
@@ -162,21 +163,21 @@ static void print_heading_of(struct report *report, FILE *out, const struct caus
 	fputc('\n', out);
 }
 
-void print_leading_causes(struct report *report, FILE *out, const struct causes *causes,
-			  size_t lines)
+size_t print_leading_causes(struct report *report, FILE *out, const struct causes *causes,
+			    size_t lines)
 {
 	uint64_t whole_ns = causes->ns[RANK_LEADING];
 	struct extent extent = { rows_shown(report, SIZE_MAX, MOST_CAUSES), 2,
 				 report->top ? 0 : whole_ns / 40, report->top ? SIZE_MAX : lines };
 
 	if (!whole_ns && !causes->is_quiet)
-		return;
+		return 0;
 	print_heading_of(report, out, causes);
-	if (!causes->is_quiet)
-		print_rank(report, out, causes, RANK_LEADING, &extent);
+	return causes->is_quiet ? 0 : print_rank(report, out, causes, RANK_LEADING, &extent);
 }
 
-void print_lesser_causes(struct report *report, FILE *out, const struct causes *causes)
+void print_lesser_causes(struct report *report, FILE *out, const struct causes *causes,
+			 struct shown_causes *shown)
 {
 	uint64_t least_ns = causes->ns[RANK_LEADING] / 5;
 
@@ -191,7 +192,7 @@ void print_lesser_causes(struct report *report, FILE *out, const struct causes *
 		     causes->ns[rank] < 2 * causes->work_ns))
 			continue;
 		fprintf(out, "\n%s\n", rank_heading(causes, rank));
-		print_rank(report, out, causes, rank, &extent);
+		shown->counts[rank] = print_rank(report, out, causes, rank, &extent);
 	}
 }
 

@@ -80,6 +80,14 @@ static void print_request_part(struct report *report, FILE *out, const struct re
 		print_stack_line(out, "", path_of(report, &site->key, false));
 }
 
+void print_request_parts(struct report *report, FILE *out, const struct slow_request *request)
+{
+	print_quoted(out, "", request->first_line);
+	for (size_t i = 0; i < REQUEST_PARTS; i++)
+		if (request->parts[i].row && request->parts[i].ns >= request->ns / 10)
+			print_request_part(report, out, &request->parts[i]);
+}
+
 static void print_slowest(struct report *report, FILE *out)
 {
 	static const struct column columns[] = { { "took", 7 }, { "at", 8 }, { "thread", -22 },
@@ -98,10 +106,7 @@ static void print_slowest(struct report *report, FILE *out)
 				     (double)less_or_zero(request->start_ns, start_ns) / NS_PER_S),
 			report_label(report, "%u %s", request->tid, request->comm), request->client,
 			request->is_answered ? "" : "(not answered)");
-		print_quoted(out, "", request->first_line);
-		for (size_t k = 0; k < REQUEST_PARTS; k++)
-			if (request->parts[k].row && request->parts[k].ns >= request->ns / 10)
-				print_request_part(report, out, &request->parts[k]);
+		print_request_parts(report, out, request);
 	}
 }
 

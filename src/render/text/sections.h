@@ -9,14 +9,29 @@
 /* text.c: what was recorded and lost, and the split of all wall time. It has no empty line. */
 void print_heading(struct report *report, FILE *out);
 
-/* causes.c. `lines` is how many the leading causes should take at most. */
-void print_leading_causes(struct report *report, FILE *out, const struct causes *causes,
-			  size_t lines);
-void print_lesser_causes(struct report *report, FILE *out, const struct causes *causes);
+/* How many of the heaviest causes of each rank. */
+struct shown_causes {
+	size_t counts[RANKS];
+};
+
+/* What the overview shows, for other outputs that tell the same story. These print nothing. */
+bool overview_has_causes(const struct report *report);
+struct shown_causes overview_causes(struct report *report, const struct causes *causes);
+
+/* causes.c. The leading causes should take at most `lines`; it returns how many it printed. */
+size_t print_leading_causes(struct report *report, FILE *out, const struct causes *causes,
+			    size_t lines);
+void print_lesser_causes(struct report *report, FILE *out, const struct causes *causes,
+			 struct shown_causes *shown);
 void print_causes(struct report *report, FILE *out);
+/* The lines under a cause's title: at most so many of its stacks, and who held it up. */
+void print_cause_stacks(struct report *report, FILE *out, const struct group *cause, size_t stacks);
+/* For the ranks after the leading one. */
+const char *rank_heading(const struct causes *causes, enum cause_rank rank);
 
 /* connections.c */
 void print_first_line(struct report *report, FILE *out, const struct profile_row *exchange);
+void print_request_parts(struct report *report, FILE *out, const struct slow_request *request);
 void print_peers(struct report *report, FILE *out);
 void print_requests(struct report *report, FILE *out);
 

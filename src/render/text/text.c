@@ -205,36 +205,64 @@ static char *draft(struct report *report, void (*print)(struct report *, FILE *)
 	return text;
 }
 
-/* The causes get the lines of the first screen that the heading and the failures leave. */
-static void print_answer(struct report *report, FILE *out, bool shows_failures)
+static bool asks_for_failures(const struct report *report)
 {
+	return report->filter && report->filter->failed_only;
+}
+
+/* The causes get the lines of the first screen that the heading and the failures leave. */
+static struct shown_causes print_answer(struct report *report, FILE *out,
+					const struct causes *causes)
+{
+	struct shown_causes shown = {};
 	size_t lines = report->heading_lines + 2;
-	scoped(causes) struct causes causes = rank_causes(report);
 	scoped(free) char *failures =
-		shows_failures ? draft(report, print_real_failures, &lines) : NULL;
+		asks_for_failures(report) ? NULL : draft(report, print_real_failures, &lines);
 	scoped(free) char *deadlocks = draft(report, print_deadlocks, &lines);
 	scoped(free) char *steps = draft(report, print_path_summary, &lines);
 
 	fputs(deadlocks ?: "", out);
 	if (failures && report->command_failed)
 		fputs(failures, out);
-	print_leading_causes(report, out, &causes, less_or_zero(FIRST_SCREEN_LINES, lines));
+	shown.counts[RANK_LEADING] =
+		print_leading_causes(report, out, causes, less_or_zero(FIRST_SCREEN_LINES, lines));
 	/* They continue the paragraph of the causes. */
-	fputs(steps && *steps ? steps + (causes.ns[RANK_LEADING] != 0) : "", out);
+	fputs(steps && *steps ? steps + (causes->ns[RANK_LEADING] != 0) : "", out);
 	if (failures && !report->command_failed)
 		fputs(failures, out);
-	print_lesser_causes(report, out, &causes);
+	print_lesser_causes(report, out, causes, &shown);
+	return shown;
+}
+
+bool overview_has_causes(const struct report *report)
+{
+	return report->info->has_switches || correlator_totals(report->correlator)->calls ||
+	       report->info->format_version;
+}
+
+struct shown_causes overview_causes(struct report *report, const struct causes *causes)
+{
+	struct shown_causes shown = {};
+	scoped(free) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	report->heading_lines = 0;
+	free(draft(report, print_heading, &report->heading_lines));
+	if (out)
+		shown = print_answer(report, out, causes);
+	report->ran_out_of_memory |= !out || fclose(out) != 0;
+	return shown;
 }
 
 static void print_overview(struct report *report, FILE *out)
 {
-	bool asks_for_failures = report->filter && report->filter->failed_only;
-
-	if (asks_for_failures)
+	if (asks_for_failures(report))
 		print_failures(report, out);
-	if (report->info->has_switches || correlator_totals(report->correlator)->calls ||
-	    report->info->format_version) {
-		print_answer(report, out, !asks_for_failures);
+	if (overview_has_causes(report)) {
+		scoped(causes) struct causes causes = rank_causes(report);
+
+		print_answer(report, out, &causes);
 		print_open_calls(report, out);
 		print_waiting(report, out);
 		print_time(report, out);
@@ -242,7 +270,7 @@ static void print_overview(struct report *report, FILE *out)
 	print_operations(report, out);
 	print_sampled_events(report, out);
 	print_functions(report, out);
-	if (!asks_for_failures)
+	if (!asks_for_failures(report))
 		print_failures(report, out);
 	print_signals(report, out);
 	print_frequent_stacks(report, out);
