@@ -8,7 +8,7 @@ ifeq ($(origin CC),default)
 CC := $(CLANG)
 endif
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Only in CI: a newer compiler's new warning must not stop a user's build.

@@ -17,7 +17,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: callboard
-          image: localhost/callboard:0.1.0
+          image: localhost/callboard:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - record
