@@ -16,7 +16,8 @@ FORMATS = ["src/formats", "src/formats/optick", "src/formats/perf", "src/formats
 RECORD = [*MODEL, "src/binary", "src/unwind", "src/scope", "src/runtimes", "src/record",
           "bpf/abi.h", "bpf/runtime_abi.h", "bpf/operation_abi.h"]
 RENDER = [*MODEL, "src/analysis", "src/render"]
-API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/export", "src/api", "include"]
+API = [*RECORD, *FORMATS, *RENDER, "src/resolve", "src/store", "src/live", "src/export",
+       "src/api", "include"]
 MAY_INCLUDE = {
     "vmlinux": [],
     "bpf": ["vmlinux", "libbpf", "src/syscalls/fetch.h", "src/syscalls/signal_info.h",
@@ -35,6 +36,7 @@ MAY_INCLUDE = {
     "src/resolve": [*MODEL, "src/binary", "src/unwind"],
     "src/store": [*MODEL, *FORMATS, "src/resolve/resolver.h"],
     "src/analysis": MODEL,
+    "src/live": [*MODEL, "src/analysis", "src/resolve/resolver.h", "src/store/start_clamp.h"],
     "src/render": RENDER,
     "src/export": [*RENDER, *FORMATS],
     "src/api": API,

@@ -27,6 +27,7 @@ struct connections {
 	struct work *work;
 	bool lacks_calls;  /* it has samples of them */
 	bool has_contents; /* the recording has the start of what was sent */
+	uint64_t start_ns; /* an earlier report has the time up to this; or 0 */
 	/*
 	 * Rows by peer (the target), kind and sending stack. `calls` counts exchanges, `unfinished`
 	 * those without a reply, and `errors` failed connects; the latency is theirs. The blocked

@@ -33,7 +33,7 @@ static uint64_t waited_ns(const struct connections *table, const struct process_
 			  uint64_t time_ns)
 {
 	const struct thread_work *sender = work_of_thread(table->work, connection->thread_index);
-	uint64_t ns = less_or_zero(time_ns, connection->start_ns);
+	uint64_t ns = less_or_zero(time_ns, max_u64(connection->start_ns, table->start_ns));
 
 	if (process->has_goroutines || (receiver && receiver != sender))
 		return ns;

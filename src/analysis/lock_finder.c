@@ -134,13 +134,14 @@ static struct lock *lock_of_place(struct lock_finder *finder, const struct wait 
 }
 
 /* Adds a fact to what has been seen. Returns whether it was there before. */
-static bool witness(struct lock_finder *finder, uint64_t fact)
+static bool witness(struct lock_finder *finder, const struct wait *wait, uint64_t fact)
 {
 	if (map_get(&finder->evidence, fact))
 		return true;
 	if (finder->evidence.count >= MAX_EVIDENCE)
 		map_deinit(&finder->evidence, NULL);
-	finder->is_out_of_memory |= !map_put(&finder->evidence, fact, finder);
+	finder->is_out_of_memory |=
+		!map_put(&finder->evidence, fact, (void *)wait->thread->process);
 	return false;
 }
 
@@ -149,10 +150,10 @@ static bool takes_turns(struct lock_finder *finder, const struct wait *wait, uin
 {
 	const struct traced_thread *waker = wait->waker.thread;
 
-	witness(finder, hash_add(semaphore, wait->thread->index + 1ULL));
+	witness(finder, wait, hash_add(semaphore, wait->thread->tid));
 	if (waker && waker != wait->thread &&
-	    map_get(&finder->evidence, hash_add(semaphore, waker->index + 1ULL)))
-		witness(finder, semaphore);
+	    map_get(&finder->evidence, hash_add(semaphore, waker->tid)))
+		witness(finder, wait, semaphore);
 	return map_get(&finder->evidence, semaphore);
 }
 
@@ -164,7 +165,7 @@ static bool acts_as_lock(struct lock_finder *finder, const struct wait *wait, ui
 {
 	if (wait->waker.kind == WAKER_THREAD && wait->waker.is_in_call &&
 	    lock_call_of(&finder->calls, wait->waker.syscall) == LOCK_CALL_FUTEX)
-		return witness(finder, futex);
+		return witness(finder, wait, futex);
 	return map_get(&finder->evidence, futex);
 }
 
@@ -175,7 +176,8 @@ static struct wait_place judge_futex(struct lock_finder *finder, const struct wa
 	static const struct wait_place mutex = { PLACE_LOCK, "mutex", LOCK_BY_ADDRESS };
 	static const struct wait_place rwlock = { PLACE_LOCK, "read-write lock",
 						  LOCK_BY_WORD_PAIR };
-	uint64_t futex = hash_add(hash_add(0, (uintptr_t)futex_home(wait)), wait->call->args[0]);
+	const struct traced_process *home = futex_home(wait);
+	uint64_t futex = hash_add(hash_add(0, home ? home->pid : 0), wait->call->args[0]);
 	enum futex_use use = futex_use_of(wait->call);
 
 	if (place.role == PLACE_PARKED)
@@ -206,6 +208,12 @@ static struct lock *semaphore_set(struct lock_finder *finder, const struct wait 
 
 /* ---- Locks on files ---- */
 
+struct lock *lock_finder_add_file(struct lock_finder *finder, const char *path)
+{
+	finder->has_file_locks = true;
+	return named_lock(finder, NULL, FILE_LOCK, path);
+}
+
 static struct lock *file_lock(struct lock_finder *finder, const struct call *call, bool creates)
 {
 	struct subject_buffer buffer;
@@ -214,10 +222,7 @@ static struct lock *file_lock(struct lock_finder *finder, const struct call *cal
 	struct lock_key key = { .name = name ? intern_key(name) : NULL };
 	struct lock *lock = name ? intern_find(&finder->locks, &key, sizeof(key)) : NULL;
 
-	if (lock || !creates)
-		return lock;
-	finder->has_file_locks = true;
-	return named_lock(finder, NULL, FILE_LOCK, *path ? path : FILE_LOCK);
+	return lock || !creates ? lock : lock_finder_add_file(finder, *path ? path : FILE_LOCK);
 }
 
 static void forget_taker(struct lock *lock, const struct traced_process *process)

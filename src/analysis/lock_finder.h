@@ -58,7 +58,8 @@ struct lock_finder {
 	struct lock_calls calls;
 	VEC(struct wait_place) places; /* by stack index; `what` is NULL until it is known */
 	VEC(struct refusal) refusals;  /* by thread index */
-	struct map evidence; /* sets of hashes: futexes that act as locks; semaphores' waiters */
+	/* By hash, the process that showed a futex to be a lock or waited on a semaphore. */
+	struct map evidence;
 	bool has_file_locks;
 	bool is_out_of_memory;
 };
@@ -68,6 +69,9 @@ struct lock *lock_finder_find(struct lock_finder *finder, const struct wait *wai
 
 /* For each call that ends: it follows who takes locks on files, and who is refused. */
 void lock_finder_follow(struct lock_finder *finder, const struct call *call);
+
+/* The lock on a file, made on first use. NULL when out of memory. */
+struct lock *lock_finder_add_file(struct lock_finder *finder, const char *path);
 
 /* wait_place_of(), remembered. */
 struct wait_place lock_finder_place(struct lock_finder *finder, const struct stack *stack);

@@ -131,13 +131,10 @@ static int on_charge(void *context, const struct charge *charge, struct cb_error
 	struct profile *profile = context;
 	struct thread_work *work = purposes_thread(&profile->purposes, charge->thread);
 	struct profile_row *row = work ? row_of_charge(profile, work, charge) : NULL;
-	bool is_blocked = charge->state == STATE_BLOCKED_IN_CALL || charge->state == STATE_IN_CALL;
 
 	if (!row)
 		return error_no_memory(err);
-	row->tally.ns[charge->state] += charge->call && is_blocked
-						? less_or_zero(charge->ns, work->counted_ns)
-						: charge->ns;
+	row->tally.ns[charge->state] += charge->ns;
 	connections_note_step(&profile->purposes.connections, work, row, charge);
 	return 0;
 }
@@ -274,13 +271,6 @@ static int on_occurrence(void *context, const struct occurrence *seen, struct cb
 {
 	struct profile *profile = context;
 
-	if (seen->reason == REASON_SWITCH && !seen->preempted) {
-		struct thread_work *work =
-			work_of_thread(&profile->purposes.work, seen->thread->index);
-
-		if (work)
-			work->blocked_since_ns = seen->time_ns;
-	}
 	if (seen->reason != REASON_AUTO_SAMPLE)
 		return 0;
 
@@ -331,46 +321,6 @@ bool profile_finish(struct profile *profile)
 	purposes_settle(&profile->purposes, &profile->rows);
 	return !profile->purposes.is_out_of_memory &&
 	       !profile->purposes.connections.is_out_of_memory;
-}
-
-/* Its time on a CPU will be known only at its end, and goes to the window in which that comes. */
-static bool count_running_call(struct profile *profile, struct thread_work *work, uint64_t time_ns)
-{
-	struct call call = *work->call;
-	bool has_switches = profile->purposes.has_switches;
-
-	call.end_ns = max_u64(time_ns, call.start_ns);
-	if (!has_switches)
-		call.blocked_ns = call_duration_ns(&call);
-	else if (work->blocked_since_ns)
-		call.blocked_ns += less_or_zero(time_ns, work->blocked_since_ns);
-
-	struct profile_row *row = find_call_row(profile, work, &call);
-
-	if (!row)
-		return false;
-	row->tally.ns[has_switches ? STATE_BLOCKED_IN_CALL : STATE_IN_CALL] +=
-		less_or_zero(call.blocked_ns, work->counted_ns);
-	row->tally.unfinished++;
-	work->counted_ns = max_u64(work->counted_ns, call.blocked_ns);
-	return true;
-}
-
-bool profile_end_window(struct profile *profile, uint64_t time_ns)
-{
-	vec_for_each(work, &profile->purposes.work.threads)
-		if (*work && (*work)->call && !count_running_call(profile, *work, time_ns))
-			return false;
-	return profile_finish(profile);
-}
-
-void profile_start_window(struct profile *profile)
-{
-	rows_clear(&profile->rows);
-	rows_clear(&profile->operations);
-	rows_clear(&profile->purposes.connections.exchanges);
-	rows_clear(&profile->purposes.connections.requests);
-	profile->purposes.connections.slowest.count = 0;
 }
 
 void profile_deinit(struct profile *profile)

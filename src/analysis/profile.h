@@ -33,13 +33,4 @@ struct profile {
 struct consumer profile_consumer(struct profile *profile, const struct stream_info *info);
 /* After the stream: settles what only the whole recording tells. False when out of memory. */
 bool profile_finish(struct profile *profile);
-
-/*
- * For a profile of one window of time after another. profile_end_window() is profile_finish() in
- * the middle of the stream: calls that are still running count as unfinished, with the time that
- * they were blocked in this window. profile_start_window() then zeroes every sum.
- */
-bool profile_end_window(struct profile *profile, uint64_t time_ns);
-void profile_start_window(struct profile *profile);
-
 void profile_deinit(struct profile *profile);

@@ -139,8 +139,6 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 	struct process_work *process = thread->process;
 
 	process->has_goroutines |= call->goroutine != 0;
-	thread->call = call;
-	thread->counted_ns = 0;
 	thread->sent_ns = 0;
 	thread->waker.kind = WAKER_UNKNOWN;
 	thread->helped_ns = level_ns(&process->helpers, call->start_ns);
@@ -152,7 +150,6 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 
 void purposes_waited(struct purposes *purposes, struct thread_work *thread, const struct wait *wait)
 {
-	thread->blocked_since_ns = 0;
 	if (wait->preempted)
 		return;
 	thread->waker = wait->waker;
@@ -440,20 +437,8 @@ struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work
 			     call->end_ns,
 			     purposes->has_switches ? call->blocked_ns : call_duration_ns(call) };
 	struct row_reason reason = judge_work(target);
-	bool is_running = call->ending == CALL_RUNNING;
 	bool is_connection = false;
 
-	if (is_running) {
-		/* Judging it must leave no trace, because it will be judged again. */
-		struct thread_work copy = *thread;
-
-		copy.helps = NULL;
-		copy.is_counted = false;
-		if (!connections_guess(connections, call, call_fd_name(call), stay.class, &reason))
-			reason = judge(purposes, &copy, &stay);
-		return complete(thread, call->thread, reason);
-	}
-	thread->call = NULL;
 	if (stay.class != CALL_OTHER && (*target != '/' || stay.class == CALL_CLOSE))
 		is_connection =
 			purposes->sees_every_call

@@ -37,7 +37,7 @@ void purposes_waited(struct purposes *purposes, struct thread_work *thread,
 void purposes_thread_ends(struct purposes *purposes, const struct traced_thread *thread);
 void purposes_process_ends(struct purposes *purposes, const struct traced_process *process);
 
-/* Once for each call, when it has ended; or as often as needed while it runs. */
+/* Once for each call, when it has ended. */
 struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work *thread,
 				   const struct call *call, const char *target);
 

@@ -64,17 +64,10 @@ struct profile_row *rows_find(struct intern *rows, const struct profile_key *key
 	return row;
 }
 
-void rows_clear(struct intern *rows)
-{
-	intern_for_each(struct profile_row, row, rows) {
-		latency_deinit(&row->tally.latency);
-		row->tally = (struct tally){};
-	}
-}
-
 void rows_deinit(struct intern *rows)
 {
-	rows_clear(rows);
+	intern_for_each(struct profile_row, row, rows)
+		latency_deinit(&row->tally.latency);
 	intern_deinit(rows);
 }
 

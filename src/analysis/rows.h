@@ -99,8 +99,6 @@ bool tally_merge(struct tally *into, const struct tally *from);
 
 /* The row for a key, made on first use. NULL when out of memory. All zeroes is an empty table. */
 struct profile_row *rows_find(struct intern *rows, const struct profile_key *key);
-/* Zeroes every sum. The rows stay, because others point to them. */
-void rows_clear(struct intern *rows);
 void rows_deinit(struct intern *rows);
 
 /* What the row's time in one state went to. */

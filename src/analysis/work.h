@@ -70,12 +70,9 @@ struct thread_work {
 	int32_t last_fd;    /* of its last call on a connection */
 	uint64_t sent_ns; /* when it last sent to a peer on this host, if that was its last call */
 
-	const struct call *call;   /* that is running, or NULL */
-	uint64_t blocked_since_ns; /* 0 unless it is blocked now */
-	uint64_t counted_ns;	   /* of that call, by an earlier window */
-	uint64_t helped_ns;	   /* level_ns() of its process's helpers when the call began */
-	uint64_t requested_ns;	   /* and of its requests */
-	struct waker waker;	   /* of its last wait; `thread` is not to be used */
+	uint64_t helped_ns;    /* level_ns() of its process's helpers when its call began */
+	uint64_t requested_ns; /* and of its requests */
+	struct waker waker;    /* of its last wait; `thread` is not to be used */
 	struct {
 		uint32_t index;
 		uint32_t pid;

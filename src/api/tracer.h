@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "callboard/tracer.h"
+#include "live/intervals.h"
 #include "model/correlator.h"
 #include "model/deaths.h"
 #include "record/options.h"
@@ -52,3 +53,7 @@ int tracer_stream(struct cb_tracer *tracer, struct resolver *resolver, struct si
 /* cb_tracer_run() for the correlator's own consumers. The filter has been applied already. */
 int tracer_consume(struct cb_tracer *tracer, const struct consumer *consumers, size_t count,
 		   struct cb_error *err);
+
+/* cb_tracer_run() for one report after another. The last is delivered when the run ends. */
+int tracer_watch(struct cb_tracer *tracer, const struct interval_options *options,
+		 struct cb_error *err);

@@ -7,7 +7,8 @@ struct sample_source {
 
 static void note_time(struct correlator *c, uint64_t start_ns, uint64_t end_ns)
 {
-	if (start_ns && (start_ns < c->totals.start_ns || !c->totals.start_ns))
+	if (start_ns && !c->has_fixed_start &&
+	    (start_ns < c->totals.start_ns || !c->totals.start_ns))
 		c->totals.start_ns = start_ns;
 	if (c->totals.start_ns)
 		c->totals.end_ns = max_u64(c->totals.end_ns, max_u64(start_ns, end_ns));
@@ -277,6 +278,8 @@ int correlator_create(const struct stream_info *info, const struct correlator_op
 		return error_no_memory(err);
 	c->info = *info;
 	c->info.scope = c->info.filter = "";
+	c->totals.start_ns = c->totals.end_ns = options->start_ns;
+	c->has_fixed_start = options->start_ns;
 	c->processes.keeps_tasks = options->keeps_tasks;
 	c->processes.observer = (struct task_observer){ c,
 							sizeof(struct thread_track),

@@ -15,6 +15,7 @@ struct correlator_options {
 	/* Threads and processes last as long as the correlator, and not only until their end. */
 	bool keeps_tasks;
 	bool shows_native; /* stacks keep an interpreter's own frames */
+	uint64_t start_ns; /* unless 0, the totals' start, whatever the first event is */
 };
 
 /* Of the stream so far, whatever the filter. */

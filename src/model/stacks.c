@@ -184,16 +184,13 @@ static uint32_t hide_interpreters(const struct stacks *table, struct frame_list 
 	return kept;
 }
 
-const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
-				  enum stack_state state, const struct stack *user)
+static const struct stack *intern_stack(struct stacks *table, struct frame_list *list,
+					uint32_t count, enum stack_state state,
+					const struct stack *user)
 {
 	uint32_t kernel_count = user ? count : 0;
 	bool is_new;
 
-	if (!user && !note_hosts(table, list, count))
-		return NULL;
-	if (!user && !table->shows_native)
-		count = hide_interpreters(table, list, count);
 	for (uint32_t i = 0; user && i < user->count; i++)
 		list->frames[count++] = user->frames[i];
 	list->shape = (uint64_t)kernel_count << 32 | state;
@@ -211,6 +208,41 @@ const struct stack *stacks_intern(struct stacks *table, struct frame_list *list,
 			.user = user ?: stack,
 		};
 	return stack;
+}
+
+const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
+				  enum stack_state state, const struct stack *user)
+{
+	if (!user && !note_hosts(table, list, count))
+		return NULL;
+	if (!user && !table->shows_native)
+		count = hide_interpreters(table, list, count);
+	return intern_stack(table, list, count, state, user);
+}
+
+const struct stack *stacks_copy(struct stacks *table, struct processes *processes,
+				struct process *process, const struct stack *stack)
+{
+	struct frame_list list;
+
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct frame *old = stack->frames[i];
+		struct module *module =
+			old->module ? processes_module(processes, &old->module->id) : NULL;
+		struct frame *frame =
+			module || !old->module
+				? stacks_frame(table, process, module, old->offset, old->is_exact)
+				: NULL;
+
+		if (frame && old->location_count && !frame->location_count)
+			frame = stacks_name(
+				table, process, frame,
+				&(struct name_event){ .locations = old->locations,
+						      .location_count = old->location_count });
+		if (!(list.frames[i] = frame))
+			return NULL;
+	}
+	return intern_stack(table, &list, stack->count, stack->state, NULL);
 }
 
 int stacks_init(struct stacks *table, struct cb_error *err)

@@ -77,6 +77,10 @@ struct frame_list {
 const struct stack *stacks_intern(struct stacks *table, struct frame_list *list, uint32_t count,
 				  enum stack_state state, const struct stack *user);
 
+/* This table's equal of another's stack of user frames in `process`. NULL when out of memory. */
+const struct stack *stacks_copy(struct stacks *table, struct processes *processes,
+				struct process *process, const struct stack *stack);
+
 static inline size_t stacks_count(const struct stacks *table)
 {
 	return table->stacks.values.count;

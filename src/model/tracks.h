@@ -106,6 +106,7 @@ struct correlator {
 	bool wants_occurrences;
 
 	struct stream_totals totals;
+	bool has_fixed_start;
 	VEC(const struct thread_track *) cpu_threads; /* the last seen on each; never followed */
 	struct processes processes;
 	struct stacks stacks;

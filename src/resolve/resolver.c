@@ -289,7 +289,8 @@ int resolver_create(const struct stream_info *info, const struct resolver_option
 		resolver->processes->observer = opening_observer;
 
 	const struct namer_options naming = { .is_live = options->is_live,
-					      .save_binaries = !options->correlator };
+					      .save_binaries = !options->correlator &&
+							       !options->saves_nothing };
 
 	if (options->is_live || info->lacks_names)
 		TRY(namer_create(&naming, info, resolver->processes, resolver_sink(resolver),

@@ -16,8 +16,9 @@ struct resolver_options {
 	 * the tables forget, so that a name may be sent again.
 	 */
 	struct correlator *correlator;
-	bool is_live;	/* the stream comes from this machine, now */
-	bool has_parts; /* resolver_start_part() will be called */
+	bool is_live;	    /* the stream comes from this machine, now */
+	bool has_parts;	    /* resolver_start_part() will be called */
+	bool saves_nothing; /* no binary or symbol file is kept for perf's sake */
 };
 
 struct resolver;

@@ -550,39 +550,6 @@ static void percentiles_are_close(void **state)
 	}
 }
 
-static uint64_t unfinished(const struct run *run)
-{
-	uint64_t count = 0;
-
-	intern_for_each(struct profile_row, row, &run->profile.rows)
-		count += row->tally.unfinished;
-	return count;
-}
-
-static void test_each_window_has_its_part_of_a_running_call(void **state)
-{
-	scoped(run) struct run run;
-
-	start(&run, &own, NULL);
-	enter(&run, READ, 2000, 2000);
-	SEND(&run, EVENT_SWITCH_OUT, 2100, AT(CODE + 0x30),
-	     .switch_out = { .call = INSIDE(READ, 2000) });
-	for (uint64_t end_ns = 5000; end_ns <= 8000; end_ns += 3000) {
-		assert_true(profile_end_window(&run.profile, end_ns));
-		assert_int_equal(charged(&run, 0, STATE_BLOCKED_IN_CALL, NULL),
-				 end_ns == 5000 ? 2900 : 3000);
-		assert_int_equal(unfinished(&run), 1);
-		profile_start_window(&run.profile);
-	}
-	SEND(&run, EVENT_SWITCH_IN, 9000, .switch_in = { 6900, true });
-	leave(&run, READ, 1, 9100);
-	assert_true(profile_end_window(&run.profile, 11000));
-	assert_int_equal(charged(&run, 0, STATE_BLOCKED_IN_CALL, NULL), 1000);
-	assert_int_equal(charged(&run, 0, STATE_KERNEL, NULL), 200);
-	assert_int_equal(unfinished(&run), 0);
-	finish(&run, 11000);
-}
-
 static void test_time_across_a_gap_is_unknown(void **state)
 {
 	scoped(run) struct run run;
@@ -616,7 +583,6 @@ int main(void)
 		cmocka_unit_test(lives_add_up_in_a_senseless_stream),
 		cmocka_unit_test(a_busy_file_stands_out_among_too_many),
 		cmocka_unit_test(percentiles_are_close),
-		cmocka_unit_test(test_each_window_has_its_part_of_a_running_call),
 		cmocka_unit_test(test_time_across_a_gap_is_unknown),
 	};
 
