@@ -20,7 +20,9 @@ WARNINGS += -Wno-unknown-pragmas
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP
-LIBS := -lbpf -ldeflate -ldw -lelf -liberty -llzma -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
+# Only the command line uses these, so they are no dependency of the library.
+CLI_LIBS := -lncursesw -ltinfo
+LIBS := $(CLI_LIBS) -lbpf -ldeflate -ldw -lelf -liberty -llzma -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))

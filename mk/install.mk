@@ -13,7 +13,7 @@ SONAME := libcallboard.so.0
 SHARED_LIBRARY := libcallboard.so.$(VERSION)
 HEADERS := $(wildcard include/callboard/*.h)
 API_FUNCTIONS = $(shell grep -ohP '\bcb_\w+(?=\x28)' $(HEADERS))
-PRIVATE_LIBS = $(filter-out -liberty,$(LIBS))
+PRIVATE_LIBS = $(filter-out -liberty $(CLI_LIBS),$(LIBS))
 MAN_PAGES := $(patsubst man/%.scd,%,$(wildcard man/*.scd))
 
 # One object with what the API reaches, libiberty's part included, in which only cb_* is global.
