@@ -67,12 +67,14 @@ test:
 		$(PYTEST) tests/live || status=$$?; $(GIVE_BACK); exit $$status
 
 demo:
-	scripts/install-packages build
+	scripts/install-packages build demo
 	$(MAKE) $(JOBS) all
 	@$(GIVE_BACK)
-	$(BUILD)/callboard record -o $(BUILD)/demo.data -- \
-		sh -c 'tar -cf - -C /usr include | gzip -1 | wc -c'
-	$(BUILD)/callboard report -i $(BUILD)/demo.data
+	examples/run_shop.py $(BUILD)/callboard record -p PID --duration 3s -o $(BUILD)/demo.data
+	$(BUILD)/callboard report -i $(BUILD)/demo.data >$(BUILD)/demo.txt
+	@$(GIVE_BACK)
+	@echo; sed '/^Waiting for work/,$$d' $(BUILD)/demo.txt
+	@echo "The lines are those of examples/shop.py. The whole report is in $(BUILD)/demo.txt."
 
 bench:
 	scripts/install-packages build test bench

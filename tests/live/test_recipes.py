@@ -2,14 +2,20 @@
 
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from harness import CALLBOARD, callboard, record, report, workload
+from containers import wait_until
+from harness import CALLBOARD, ROOT, callboard, record, report, workload
+
+SHOP = ROOT / "examples" / "shop.py"
 
 
 def section(data, title, *flags):
@@ -20,11 +26,73 @@ def section(data, title, *flags):
     return found[0]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+@contextmanager
+def running(*command):
+    """Yields the process and the first line of its messages."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stderr.readline()
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def shop():
+    """The example service, with customers."""
+    with running(SHOP.with_name("run_shop.py")) as (_, line):
+        pid, _, prices, payments = re.findall(r"\d+", line)
+        yield SimpleNamespace(pid=pid, prices=f"127.0.0.1:{prices}",
+                              payments=f"127.0.0.1:{payments}")
+
+
+def frame(function, code):
+    """How a report shows the line of the shop that has `code`."""
+    line, = (number for number, text in enumerate(SHOP.read_text().splitlines(), 1) if code in text)
+    return f"{function} (shop.py:{line})"
+
+
+def test_a_slow_service_and_its_lock(shop, data):
+    callboard("record", "-o", data, "-p", shop.pid, "--duration", "2s")
+    causes = {row["on"]: row for row in report(data)["causes"]}
+    assert "fetch_price" in causes[shop.prices]["frames"]
+    assert "charge_card" in causes[shop.payments]["frames"]
+    assert causes[shop.prices]["count"] > 4 * causes[shop.payments]["count"]
+
+    loop, lock = frame("show_cart", "The first fault"), frame("checkout", "with stock_lock")
+    answer = section(data, "What requests waited for", "--by", "cause")
+    for place in loop, lock, frame("checkout", "The second fault"):
+        assert place in answer
+    locks = callboard("report", "-i", data, "--by", "lock").stdout
+    assert re.search(rf"threading lock in checkout: .*\n(.+\n)*.* held by .*\n.*{re.escape(lock)}",
+                     locks)
+    # The pages quote these lines.
+    assert loop in (ROOT / "README.md").read_text()
+    assert all(place in (ROOT / "docs/recipes.md").read_text() for place in (loop, lock))
+
+
+def test_a_flight_recorder_that_is_left_on(shop, data):
+    def has_the_lock():
+        count = len(list(data.parent.glob("*Z")))
+        recorder.send_signal(signal.SIGUSR2)
+        files = wait_until(lambda: sorted(data.parent.glob("*Z"))[count:], "a dated file")
+        return any(row["on"] == "threading lock in checkout" and "checkout" in row["frames"]
+                   for row in report(files[0])["causes"])
+
+    with running(CALLBOARD, "record", "-o", data, "-p", shop.pid, "--sampled", "--last", "10m",
+                 "--trigger", "killed") as (recorder, line):
+        assert "recording" in line
+        wait_until(has_the_lock, "the lock to show")
+        assert recorder.poll() is None
+
+
+def test_a_crash(data):
+    record(data, workload("signals.c"), "crash", flags=["--last", "30s", "--trigger", "killed"],
+           status=128 + signal.SIGSEGV)
+    dated, = data.parent.glob("*Z")
+    assert re.search(r"by SIGSEGV \(SEGV_MAPERR\) at address 0x48\n.* store_order \(signals.c:\d+",
+                     section(dated, ""))
+    lines = callboard("trace", "-i", dated).stdout
+    assert re.search(r"clone3?\(.*--- SIGSEGV .* > store_order at", lines, re.S)
 
 
 @pytest.mark.needs("redis-check-rdb")
@@ -37,7 +105,7 @@ def test_redis_that_syncs_every_write(data, tmp_path):
         cwd=tmp_path, stdout=subprocess.DEVNULL)
     try:
         with socket.socket(socket.AF_UNIX) as client:
-            wait_until(lambda: client.connect_ex(str(tmp_path / "r.sock")) == 0)
+            wait_until(lambda: client.connect_ex(str(tmp_path / "r.sock")) == 0, "redis")
             for _ in range(300):
                 client.sendall(b"SET key value\r\n")
                 assert client.recv(64) == b"+OK\r\n"
@@ -72,7 +140,7 @@ def test_a_deadlocked_process(data):
 
     process = subprocess.Popen([workload("crossed_locks.c")])
     try:
-        wait_until(lambda: states() == states() == ["S"] * 3)
+        wait_until(lambda: states() == states() == ["S"] * 3, "the deadlock")
         callboard("record", "-o", data, "-p", process.pid, "--duration", "300ms")
     finally:
         process.kill()
