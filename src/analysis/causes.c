@@ -238,11 +238,10 @@ static enum cause_basis choose_basis(const struct report *report, uint64_t durat
 
 static struct group_key by_kind(struct report *report, const struct part *part)
 {
-	bool goes_by_syscall = part->kind == CAUSE_FILE || part->kind == CAUSE_CALL;
-
 	return (struct group_key){ SEVERAL,
-				   goes_by_syscall ? by_activity(report, part).label
-						   : report_intern(report, ""),
+				   cause_kind_goes_by_syscall(part->kind)
+					   ? by_activity(report, part).label
+					   : report_intern(report, ""),
 				   part->kind };
 }
 

@@ -56,6 +56,11 @@ part_classifier by_running_function;
 /* A word for programs, such as "peer". */
 const char *cause_kind_name(enum cause_kind kind);
 
+static inline bool cause_kind_goes_by_syscall(enum cause_kind kind)
+{
+	return kind == CAUSE_FILE || kind == CAUSE_CALL;
+}
+
 /* Exchanges by peer (the label) and kind (the number), weighed by the time waited. */
 struct groups group_peers(struct report *report);
 
