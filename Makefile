@@ -21,7 +21,7 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCALLBOARD_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP
 # Only the command line uses these, so they are no dependency of the library.
-CLI_LIBS := -lncursesw -ltinfo
+CLI_LIBS := -levent_extra -levent_core -lncursesw -ltinfo
 LIBS := $(CLI_LIBS) -lbpf -ldeflate -ldw -lelf -liberty -llzma -ljansson -lprotobuf-c -ltraceevent -lunistring -lxxhash -lzstd -lz -lm -pthread
 
 CLI_SOURCES := $(wildcard src/cli/*.c)

@@ -40,7 +40,8 @@ MAY_INCLUDE = {
     "src/render": RENDER,
     "src/export": [*RENDER, *FORMATS],
     "src/api": API,
-    "src/cli": API,
+    "src/agent": [*RENDER, "src/live", "src/export/pprof.h", "src/binary/worker.h"],
+    "src/cli": [*API, "src/agent"],
 }
 
 

@@ -13,6 +13,7 @@ _callboard() {
 	local -A flags=(
 		[record]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --no-off-cpu --patched-kernel --sampled --summary -s= --string-limit= --unwind= --user= --max-size= -o= --output= -z --compress --keep= --last= --on-rotate= --rotate= --trigger= --trigger-interval= --help'
 		[trace]='-e= --trace= --native -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= -c --counts --duration= --events -i= --input= --json -k --stacks -o= --output= -s= --string-limit= --time-of-day --unwind= --user= --help'
+		[agent]='-e= --trace= -P= --trace-path= --slower-than= -Z --failed -a --all --cgroup= --children --container= --pod= -p= --pid= -t= --tid= --unit= --wait --buffer-size= --duration= -F= --freq= --patched-kernel --summary -s= --string-limit= --unwind= --user= --forget-after= --listen= --max-series= --help'
 		[report]='--busy= --by= --html= --idle= -i= --input= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'
 		[export]='--busy= -e= --trace= -f= --format= --idle= -i= --input= --native -o= --output= -P= --trace-path= --slower-than= --weight= --why -Z --failed --help'
 		[diff]='--busy= --idle= --json --native --top= -e= --trace= -P= --trace-path= --slower-than= -Z --failed --help'

@@ -1,16 +1,9 @@
 #include "binary/sandbox.h"
 
-#include <grp.h>
-#include <linux/capability.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/map.h"
 #include "base/numbers.h"
-
-#define NOBODY 65534
 
 /* The worker is a copy of this process, so the address of a parser holds there too. */
 struct request {
@@ -25,32 +18,6 @@ struct request {
 };
 
 /* ---- In the worker ---- */
-
-static bool drop_privileges(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
-
-	/* Each of these fails where we are not root, or where that user does not exist. */
-	(void)!setgroups(0, NULL);
-	(void)!setresgid(NOBODY, NOBODY, NOBODY);
-	(void)!setresuid(NOBODY, NOBODY, NOBODY);
-	return syscall(SYS_capset, &header, none) == 0 &&
-	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
-}
-
-/* The limit counts what the worker has inherited, too. Mappings of files are free. */
-static void limit_memory(uint64_t more_bytes)
-{
-	scoped(file) FILE *statm = fopen("/proc/self/statm", "re");
-	unsigned long pages = 0;
-
-	if (statm && fscanf(statm, "%*u %*u %*u %*u %*u %lu", &pages) == 1) {
-		rlim_t bytes = pages * getpagesize() + more_bytes;
-
-		setrlimit(RLIMIT_DATA, &(struct rlimit){ bytes, bytes });
-	}
-}
 
 static struct binary *take_binary(struct message_fds *fds, size_t index)
 {
@@ -115,8 +82,7 @@ static void serve(int socket, const void *context)
 	const struct sandbox *sandbox = context;
 	struct map files = {};
 
-	limit_memory(sandbox->max_memory_bytes);
-	if (!drop_privileges())
+	if (!worker_confine(sandbox->max_memory_bytes))
 		return;
 	for (;;) {
 		scoped(message_fds) struct message_fds fds = {};

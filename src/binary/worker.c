@@ -1,19 +1,24 @@
 #include "binary/worker.h"
 
 #include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/numbers.h"
+#include "base/own_memory.h"
 #include "base/scoped.h"
 
 /* bpf/scope.h knows our children by this name, and never traces them. */
 #define WORKER_NAME "callboard-work"
+#define NOBODY 65534
 #define DEATH_WAIT_MS 100 /* one that takes longer is stuck in the kernel */
 
 union control {
@@ -80,6 +85,34 @@ static void detach(int socket)
 	if (socket)
 		syscall(SYS_close_range, 0, socket - 1, 0);
 	syscall(SYS_close_range, socket + 1, ~0U, 0);
+}
+
+static bool drop_privileges(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+
+	/* Each of these fails where we are not root, or where that user does not exist. */
+	(void)!setgroups(0, NULL);
+	(void)!setresgid(NOBODY, NOBODY, NOBODY);
+	(void)!setresuid(NOBODY, NOBODY, NOBODY);
+	return syscall(SYS_capset, &header, none) == 0 &&
+	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+/* The limit counts what the worker has inherited, too. Mappings of files are free. */
+static void limit_memory(uint64_t more_bytes)
+{
+	rlim_t bytes = own_memory().data_bytes + more_bytes;
+
+	if (bytes > more_bytes)
+		setrlimit(RLIMIT_DATA, &(struct rlimit){ bytes, bytes });
+}
+
+bool worker_confine(uint64_t more_memory_bytes)
+{
+	limit_memory(more_memory_bytes);
+	return drop_privileges();
 }
 
 bool worker_start(struct worker *worker, void (*serve)(int socket, const void *context),

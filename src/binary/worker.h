@@ -35,6 +35,12 @@ bool worker_start(struct worker *worker, void (*serve)(int socket, const void *c
 		  const void *context);
 void worker_stop(struct worker *worker);
 
+/*
+ * For the child: limits its memory, gives up every capability for good, and becomes the user nobody
+ * if it may. False if it still has a capability, or could gain one.
+ */
+bool worker_confine(uint64_t more_memory_bytes);
+
 /* As message_receive(). If no message comes in time, the worker is stopped. */
 size_t worker_receive(struct worker *worker, void *bytes, size_t capacity, struct message_fds *fds,
 		      uint64_t timeout_ns);

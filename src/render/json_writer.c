@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "render/losses.h"
 
 json_t *json_text(const char *text)
 {
@@ -46,18 +47,10 @@ json_t *json_with_stack(json_t *object, const struct stack *stack)
 
 json_t *json_loss(const struct stream_totals *totals)
 {
-	static const char *const keys[LOSS_KINDS] = {
-		[LOST_CALLS] = "syscalls",	  [LOST_EXITS] = "exits",
-		[LOST_SAMPLES] = "samples",	  [LOST_SWITCHES] = "switches",
-		[LOST_STACKS] = "stacks",	  [LOST_TASK_EVENTS] = "task_events",
-		[LOST_THREADS] = "threads",	  [LOST_SKIPPED_HOOKS] = "skipped_hooks",
-		[LOST_BINARIES] = "binaries",	  [LOST_RECORDS] = "records",
-		[LOST_OPERATIONS] = "operations",
-	};
 	json_t *lost = json_object();
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
-		lost = json_with_count(lost, keys[kind], totals->lost[kind]);
+		lost = json_with_count(lost, loss_name(kind), totals->lost[kind]);
 	return lost;
 }
 

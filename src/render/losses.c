@@ -25,6 +25,20 @@ const struct loss_text *loss_text(enum loss_kind kind)
 	return &losses[kind];
 }
 
+const char *loss_name(enum loss_kind kind)
+{
+	static const char *const names[LOSS_KINDS] = {
+		[LOST_CALLS] = "syscalls",	  [LOST_EXITS] = "exits",
+		[LOST_SAMPLES] = "samples",	  [LOST_SWITCHES] = "switches",
+		[LOST_STACKS] = "stacks",	  [LOST_TASK_EVENTS] = "task_events",
+		[LOST_THREADS] = "threads",	  [LOST_SKIPPED_HOOKS] = "skipped_hooks",
+		[LOST_BINARIES] = "binaries",	  [LOST_RECORDS] = "records",
+		[LOST_OPERATIONS] = "operations",
+	};
+
+	return names[kind];
+}
+
 uint64_t losses_in_scope(const uint64_t lost[LOSS_KINDS])
 {
 	uint64_t count = 0;
