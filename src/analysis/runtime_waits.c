@@ -120,7 +120,10 @@ static const struct row rows[] = {
 	LOCK("PyEval_RestoreThread", "GIL", LOCK_IS_SINGLE, OVERRULES),
 	LOCK("PyEval_AcquireThread", "GIL", LOCK_IS_SINGLE, OVERRULES),
 	CONDITION("PyThread_acquire_lock_timed*", "threading lock", SEMAPHORE | LOCK_IF_CALLED),
-	CONDITION("PyMutex_LockTimed", "threading lock", LOCK_IF_CALLED),
+	{ "PyMutex_LockTimed", PLACE_CONDITION, "threading lock", LOCK_BY_CALLER, LOCK_IF_CALLED },
+	/* A distribution's stripped build has no name for PyMutex_LockTimed(), which calls this. */
+	{ "PyParkingLot_Park", PLACE_CONDITION, "threading lock", LOCK_BY_CALLER, LOCK_IF_CALLED,
+	  "/usr/bin/python3" },
 	CONDITION("*", "queue", WAITING, "/_queue."),
 	CONDITION("queue_SimpleQueue_get*", "queue"),
 	JOIN("ThreadHandle_join", "thread"),

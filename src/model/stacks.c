@@ -121,8 +121,13 @@ struct frame *stacks_name(struct stacks *table, struct process *process, struct 
 /* These say what an interpreter is waiting for or busy with, which no source line does. */
 static bool is_telling(const struct frame *frame, enum language language)
 {
-	static const char *const prefixes[] = { "take_gil", "drop_gil", "PyEval_RestoreThread",
-						"PyThread_acquire_lock", "gc_collect_main" };
+	static const char *const prefixes[] = { "take_gil",
+						"drop_gil",
+						"PyEval_RestoreThread",
+						"PyThread_acquire_lock",
+						"_PyMutex_LockTimed",
+						"_PyParkingLot_Park",
+						"gc_collect_main" };
 
 	/* Java and JavaScript run in generated code, so their runtimes' C++ is always other work.
 	 */

@@ -1,5 +1,6 @@
 """Locks by name, with their waiters and holders; and deadlocks."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from attaching import background, recording
+from conda import conda_program
 from containers import wait_until
 from harness import BUILD, WORKLOADS, callboard, record, report, run, workload
 from jit import JDKS, java
@@ -128,8 +130,18 @@ def test_pythons_gil_and_who_held_it(data):
     assert "GIL" in first_screen(data) and "_worker" not in first_screen(data).split("GIL")[0]
 
 
-def test_a_python_lock_is_one_and_queues_and_events_are_not(data):
-    record(data, PYTHON, SOURCES / "locks.py", "post")
+@pytest.mark.parametrize("version", ["debian", "3.13", "3.14t"])
+def test_a_python_lock_is_one_and_queues_and_events_are_not(data, version):
+    python = PYTHON if version == "debian" else conda_program(f"python{version}", "python3")
+    record(data, python, SOURCES / "locks.py", "post")
+    assert {lock["name"] for lock in report(data)["locks"]} - {"GIL"} == {"threading lock in post"}
+
+
+def test_a_lock_in_debian_13s_stripped_python(data):
+    root = Path(os.environ.get("CALLBOARD_ROOTS", "/var/cache/callboard-tests/debian"), "trixie")
+    if not (root / "usr/bin/python3").exists():
+        pytest.skip("run `sudo make trixie`")
+    record(data, "chroot", root, "python3", "-", "post", input=(SOURCES / "locks.py").read_text())
     assert {lock["name"] for lock in report(data)["locks"]} - {"GIL"} == {"threading lock in post"}
 
 
