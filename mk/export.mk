@@ -2,7 +2,8 @@
 
 PAGE := src/render/html/page
 # In the order in which they must run. Joined into one module, they need no import or export.
-PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom units data selection timeline flame table slowest main)
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,dom units data selection groups address lines causes scale \
+	marks timeline frames flame table slowest main)
 PPROF := $(BUILD)/generated/pprof.pb-c
 
 GENERATED += $(PPROF).h $(BUILD)/generated/page.inc

@@ -1,4 +1,4 @@
-"""Drives Chromium for the tests and the benchmark of the HTML report."""
+"""Drives Chromium and Firefox for the tests and the benchmark of the HTML report."""
 
 import contextlib
 import os
@@ -6,10 +6,19 @@ import shutil
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.firefox.service import Service as FirefoxService
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1280,1400"]
+
+# geckodriver turns updates and telemetry off. These stop what is left from using the network.
+FIREFOX_PREFERENCES = {
+    "network.dns.disabled": True, "network.trr.mode": 5, "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False, "network.connectivity-service.enabled": False,
+    "browser.region.network.url": "", "dom.push.connection.enabled": False,
+    "media.gmp-manager.updateEnabled": False, "extensions.systemAddon.update.enabled": False,
+}
 
 
 @contextlib.contextmanager
@@ -20,6 +29,24 @@ def chromium(*flags):
     for flag in FLAGS + list(flags) + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    try:
+        yield driver
+    finally:
+        driver.quit()
+
+
+@contextlib.contextmanager
+def firefox(prefix, folder):
+    """The one that is installed under `prefix`. All that it writes goes to `folder`."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = str(prefix / "bin" / "FirefoxApp" / "firefox")
+    for flag in "--headless", "--width=1280", "--height=1400":
+        options.add_argument(flag)
+    for name, value in FIREFOX_PREFERENCES.items():
+        options.set_preference(name, value)
+    service = FirefoxService(str(prefix / "bin" / "geckodriver"), log_path=str(folder / "log"),
+                             env={**os.environ, "HOME": str(folder), "TMPDIR": str(folder)})
+    driver = webdriver.Firefox(service=service, options=options)
     try:
         yield driver
     finally:

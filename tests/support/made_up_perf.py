@@ -62,6 +62,22 @@ def out_of_order():
     return stream
 
 
+def cycles_profile():
+    """Of 150 listed threads, two ran. The one with fewer samples has 80% of the cycles."""
+    stream = Stream()
+    is_frequency = 1 << 10
+    fields = stream.pack("IIQQQQQ", 0, 128, 0, 4000, IP | TID | TIME | PERIOD, 0,
+                         1 << SAMPLE_ID_ALL | is_frequency)
+    stream.add(ATTR, "128sQ", fields, 77)
+    for tid in range(1, 151):
+        name = {1: b"few", 2: b"many"}.get(tid, b"idle")
+        stream.add(COMM, "II8sIIQ", tid, tid, name, tid, tid, 0)
+    for i in range(100):
+        tid, period = (1, 3000) if i % 5 < 2 else (2, 500)
+        stream.add(SAMPLE, "QIIQQ", 0x1000 * tid, tid, tid, 1_000_000 + 250_000 * i, period)
+    return stream
+
+
 def endless_zstd(byte, records):
     """Each record holds 16,000 blocks that repeat a byte 128 K times: 2 GB from 64 KB."""
     block = (128 * 1024 << 3 | 2).to_bytes(3, "little") + bytes([byte])

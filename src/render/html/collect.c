@@ -2,7 +2,7 @@
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
 #include "render/html/summary.h"
-#include "syscalls/format.h"
+#include "render/text/sections.h"
 
 #define FIRST_SLOT_SHIFT 10
 #define MOST_SLOTS 4096
@@ -91,53 +91,6 @@ static int on_charge(void *context, const struct charge *charge, struct cb_error
 	return add_charge(context, charge) ? 0 : error_no_memory(err);
 }
 
-static char *describe(const struct call *call)
-{
-	struct call_text parts = { call->syscall, call->args, call->details, call->ret };
-	scoped(free) char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out)
-		return NULL;
-	fprintf(out, "%s(", syscall_name(call->syscall).text);
-	if (call->lacks_entry || call->syscall.abi == ABI_UNKNOWN)
-		fputs("...", out);
-	else
-		call_text_print_args(out, &parts);
-	fputs(") = ", out);
-	if (call->ending == CALL_RETURNED)
-		call_text_print_result(out, &parts);
-	else
-		fputs(syscall_returns(call->syscall) ? "? (unfinished)" : "?", out);
-	return fclose(out) == 0 ? move(text) : NULL;
-}
-
-static bool keep_if_slow(struct page *page, const struct call *call)
-{
-	const struct profile_row *site = page->report->profile.last_row;
-	struct row_key key = { call->syscall, NULL, site->purpose == PURPOSE_IDLE };
-	struct slow_calls *list = intern(&page->slowest, &key, sizeof(key), NULL);
-	struct slow_call slow = { call->thread, site, call->start_ns, call_duration_ns(call) };
-
-	if (!list)
-		return false;
-	if (list->calls.count == SLOWEST_PER_SYSCALL) {
-		if (slow.ns <= list->calls.items[list->calls.count - 1].ns)
-			return true;
-		free(list->calls.items[--list->calls.count].text);
-	}
-	if (!vec_reserve(&list->calls, 1) || !(slow.text = describe(call)))
-		return false;
-
-	size_t at = list->calls.count++;
-
-	for (; at && list->calls.items[at - 1].ns < slow.ns; at--)
-		list->calls.items[at] = list->calls.items[at - 1];
-	list->calls.items[at] = slow;
-	return true;
-}
-
 static uint32_t log2_of(uint64_t ns)
 {
 	return 63 - __builtin_clzll(ns | 1);
@@ -153,7 +106,7 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	page->charged_ns = 0;
 	if (call->flags & ENTER_SAMPLED)
 		return 0;
-	if (!add_at(page, TABLE_CALLS, key, call->start_ns, amount) || !keep_if_slow(page, call))
+	if (!add_at(page, TABLE_CALLS, key, call->start_ns, amount) || !slowest_add(page, call))
 		return error_no_memory(err);
 	return 0;
 }
@@ -188,6 +141,46 @@ static int on_function(void *context, const struct function_span *span, struct c
 	return 0;
 }
 
+/* The report has just given the sample to its event's profile. */
+static int on_occurrence(void *context, const struct occurrence *seen, struct cb_error *err)
+{
+	struct page *page = context;
+
+	if (seen->reason != REASON_AUTO_SAMPLE)
+		return 0;
+
+	const struct sampled_event *event =
+		intern_find(&page->report->sampled_events, seen->source, strlen(seen->source));
+	struct cell_key key = { .lane = seen->thread->index,
+				.node = intern_index(event->profile.last_row) + 1,
+				.kind = intern_index(event) };
+
+	if (!vec_cover(&page->is_clock, key.kind) ||
+	    !add_at(page, TABLE_SAMPLES, key, seen->time_ns,
+		    (struct cell){ max_u64(seen->period, 1), 1 }))
+		return error_no_memory(err);
+	page->is_clock.items[key.kind] = seen->cpu_ns && seen->cpu_ns == seen->period;
+	return 0;
+}
+
+static bool add_path_step(void *context, const struct path_step *step)
+{
+	struct cell_key key = { .lane = step->thread_index, .kind = step->state };
+
+	return add_stretch(context, TABLE_PATH, key, step->from_ns, step->until_ns - step->from_ns);
+}
+
+bool page_add_path(struct page *page)
+{
+	return path_walk_to_exit(&page->report->waits, add_path_step, page);
+}
+
+bool page_is_profile(const struct page *page)
+{
+	return page->report->sampled_events.values.count && !overview_has_causes(page->report) &&
+	       !page->tables[TABLE_CALLS].values.count;
+}
+
 int page_create(struct report *report, struct page **out, struct cb_error *err)
 {
 	struct page *page = *out = malloc(sizeof(*page));
@@ -200,6 +193,7 @@ int page_create(struct report *report, struct page **out, struct cb_error *err)
 			       .slot_shift = FIRST_SLOT_SHIFT,
 			       .max_slots = MOST_SLOTS,
 			       .first_ns = UINT64_MAX,
+			       .rows.value_size = sizeof(enum gravity),
 			       .slowest.value_size = sizeof(struct slow_calls),
 			       .slowest_kept = SLOWEST_PER_SYSCALL };
 	report->keeps_tasks = true;
@@ -208,21 +202,21 @@ int page_create(struct report *report, struct page **out, struct cb_error *err)
 						       .charge = on_charge,
 						       .call_end = on_call_end,
 						       .sum = on_sum,
+						       .occurrence = report->info->format_version
+									     ? NULL
+									     : on_occurrence,
 						       .function = on_function });
 	return 0;
 }
 
 void page_destroy(struct page *page)
 {
-	intern_for_each(struct slow_calls, list, &page->slowest) {
-		vec_for_each(slow, &list->calls)
-			free(slow->text);
-		vec_deinit(&list->calls);
-	}
 	for (int table = 0; table < TABLES; table++)
 		intern_deinit(&page->tables[table]);
 	intern_deinit(&page->rows);
-	intern_deinit(&page->slowest);
+	slowest_deinit(&page->slowest);
+	vec_deinit(&page->is_clock);
+	json_decref(page->answer);
 	call_tree_deinit(&page->tree);
 	free(page);
 }

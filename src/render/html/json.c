@@ -3,17 +3,10 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "render/cause_text.h"
 #include "render/html/summary.h"
 #include "render/json_writer.h"
 #include "render/losses.h"
-#include "render/text/stack_text.h"
 #include "syscalls/syscalls.h"
-
-#define MAX_DEATHS_SHOWN 3
-#define MAX_TEXT_BYTES 500
-#define MAX_CAUSES 5
 
 struct encoding {
 	const struct page *page;
@@ -43,8 +36,7 @@ static json_t *number(uint64_t value)
 	return json_integer(json_count(value));
 }
 
-/* `is_escaped` says that it has been made safe to show already. */
-static json_t *text_of(const char *text, bool is_escaped)
+json_t *page_text(const char *text, bool is_escaped)
 {
 	size_t size = strnlen(text, MAX_TEXT_BYTES);
 	char cut[MAX_TEXT_BYTES + sizeof("…")];
@@ -91,7 +83,8 @@ static bool mark_used(struct encoding *to)
 			const struct tree_node *node =
 				key->node ? call_tree_node(&to->page->tree, key->node - 1) : NULL;
 
-			*lane_slot(to, key->lane) = 1;
+			if (table != TABLE_CAUSES)
+				*lane_slot(to, key->lane) = 1;
 			for (; node && !to->nodes.items[node->index + 1]; node = node->parent)
 				to->nodes.items[node->index + 1] = 1;
 		}
@@ -117,7 +110,7 @@ static json_t *encode_lanes(struct encoding *to)
 					 json_sprintf("(%" PRIu32 ")", to->page->merged_threads)));
 		else
 			append(to, lanes,
-			       json_pack("{soso}", "name", text_of(thread->comm, false), "id",
+			       json_pack("{soso}", "name", page_text(thread->comm, false), "id",
 					 json_sprintf("%" PRIu32, thread->tid)));
 		to->lanes.items[index] = json_array_size(lanes);
 	}
@@ -128,6 +121,7 @@ static json_t *encode_nodes(struct encoding *to)
 {
 	json_t *parents = json_pack("[i]", 0);
 	json_t *names = json_pack("[i]", 0);
+	json_t *own = json_pack("[i]", 0);
 
 	intern_for_each(struct tree_node, node, &to->page->tree.nodes) {
 		if (!to->nodes.items[node->index + 1])
@@ -136,40 +130,60 @@ static json_t *encode_nodes(struct encoding *to)
 		append(to, parents,
 		       number(node->parent ? to->nodes.items[node->parent->index + 1] : 0));
 		append(to, names, name_number(to, node->name));
+		append(to, own, number(node->weight == NODE_APPLICATION));
 	}
-	return json_pack("{soso}", "parent", parents, "name", names);
+	return json_pack("{sososo}", "parent", parents, "name", names, "isApplication", own);
+}
+
+enum field {
+	SLOT,
+	LANE,
+	KIND,
+	NS,
+	NODE,
+	ROW,
+	CALLS,
+	ERRORS,
+	MAX_NS,
+	FIELDS
+};
+
+static json_t *encode_field(struct encoding *to, const struct cell *cell, enum field field)
+{
+	const struct cell_key *key = intern_key(cell);
+	const uint64_t values[FIELDS] = {
+		[SLOT] = key->slot - (to->page->first_ns >> to->page->slot_shift),
+		[LANE] = *lane_slot(to, key->lane) - 1,
+		[KIND] = key->kind,
+		[NS] = cell->ns,
+		[NODE] = to->nodes.items[key->node],
+		[CALLS] = cell->calls,
+		[ERRORS] = cell->errors,
+		[MAX_NS] = cell->max_ns,
+	};
+
+	return field == ROW ? row_number(to, key->row) : number(values[field]);
 }
 
 static json_t *encode_cells(struct encoding *to, enum table table)
 {
-	static const char *const names[] = { "slot", "lane",  "kind",	"ns",	"node",
-					     "row",  "calls", "errors", "maxNs" };
-	static const size_t counts[TABLES] = {
-		[TABLE_STATES] = 4, [TABLE_TIME] = 6, [TABLE_CALLS] = 9
+	static const char *const names[FIELDS] = { "slot", "lane",  "kind",   "ns",   "node",
+						   "row",  "calls", "errors", "maxNs" };
+	static const struct {
+		enum field first, last;
+	} fields[TABLES] = {
+		[TABLE_STATES] = { SLOT, NS },	   [TABLE_PATH] = { SLOT, NS },
+		[TABLE_TIME] = { SLOT, ROW },	   [TABLE_CALLS] = { SLOT, MAX_NS },
+		[TABLE_SAMPLES] = { SLOT, CALLS }, [TABLE_CAUSES] = { KIND, ROW },
 	};
-	uint64_t first_slot = to->page->first_ns >> to->page->slot_shift;
 	json_t *cells = json_object();
 
-	for (size_t column = 0; column < counts[table]; column++) {
+	for (enum field field = fields[table].first; field <= fields[table].last; field++) {
 		json_t *list = json_array();
 
-		intern_for_each(struct cell, cell, &to->page->tables[table]) {
-			const struct cell_key *key = intern_key(cell);
-			uint64_t values[] = { key->slot - first_slot,
-					      *lane_slot(to, key->lane) - 1,
-					      key->kind,
-					      cell->ns,
-					      to->nodes.items[key->node],
-					      key->row,
-					      cell->calls,
-					      cell->errors,
-					      cell->max_ns };
-
-			append(to, list,
-			       strcmp(names[column], "row") ? number(values[column])
-							    : row_number(to, key->row));
-		}
-		to->has_failed |= json_object_set_new(cells, names[column], list) < 0;
+		intern_for_each(struct cell, cell, &to->page->tables[table])
+			append(to, list, encode_field(to, cell, field));
+		to->has_failed |= json_object_set_new(cells, names[field], list) < 0;
 	}
 	return cells;
 }
@@ -200,25 +214,87 @@ static json_t *encode_stack(struct encoding *to, const struct stack *stack)
 
 static json_t *encode_slow_call(struct encoding *to, const struct slow_call *slow)
 {
-	uint32_t lane = *lane_slot(to, slow->thread->index) ?: *lane_slot(to, OTHER_LANE);
+	uint32_t lane = *lane_slot(to, slow->lane);
 	char thread[64];
 
 	snprintf(thread, sizeof(thread), "%.40s %" PRIu32, slow->site->key.comm, slow->thread->tid);
 	return json_pack(
 		"{sososososososo}", "lane", number(lane - 1), "row", row_number(to, slow->row),
 		"startNs", number(less_or_zero(slow->start_ns, to->page->first_ns)), "ns",
-		number(slow->ns), "thread", text_of(thread, false), "text",
-		text_of(slow->text, true), "stack", encode_stack(to, slow->site->key.stack));
+		number(slow->ns), "thread", page_text(thread, false), "text",
+		page_text(slow->text, true), "stack", encode_stack(to, slow->site->key.stack));
+}
+
+/* A call may be in the list of its syscall and in that of its lane. */
+static bool is_first_copy(struct encoding *to, struct intern *seen, const struct slow_call *slow)
+{
+	uint64_t key[] = { slow->thread->index, slow->start_ns, slow->ns };
+	bool is_new = false;
+
+	to->has_failed |= !intern(seen, key, sizeof(key), &is_new);
+	return is_new;
 }
 
 static json_t *encode_slowest(struct encoding *to)
 {
+	scoped(intern) struct intern seen = {};
 	json_t *calls = json_array();
 
-	intern_for_each(struct slow_calls, list, &to->page->slowest)
-		for (size_t i = 0; i < list->calls.count && i < to->page->slowest_kept; i++)
-			append(to, calls, encode_slow_call(to, &list->calls.items[i]));
+	intern_for_each(struct slow_calls, list, &to->page->slowest) {
+		const struct slow_calls_key *key = intern_key(list);
+		size_t most =
+			key->is_of_lane ? to->page->slowest_kept_of_lane : to->page->slowest_kept;
+
+		for (size_t i = 0; i < list->calls.count && i < most; i++)
+			if (is_first_copy(to, &seen, &list->calls.items[i]))
+				append(to, calls, encode_slow_call(to, &list->calls.items[i]));
+	}
 	return calls;
+}
+
+/* That of the thread that received it; null if others worked for it too, or it has none. */
+static json_t *lane_of_request(struct encoding *to, const struct slow_request *request)
+{
+	for (size_t i = 0; i < REQUEST_PARTS; i++)
+		if (request->parts[i].is_helper && request->parts[i].ns >= request->ns / 10)
+			return json_null();
+
+	uint32_t lane = request->parts[0].row ? *lane_slot(to, request->parts[0].thread_index) : 0;
+
+	return lane ? number(lane - 1) : json_null();
+}
+
+static json_t *encode_requests(struct encoding *to)
+{
+	struct report *report = to->page->report;
+	json_t *requests = json_array();
+
+	vec_for_each(request, &report->profile.purposes.connections.slowest) {
+		const char *text = report_label(report, "to %s%s%s%s", request->on,
+						*request->client ? " from " : "", request->client,
+						request->is_answered ? "" : ", not answered");
+		const char *thread =
+			report_label(report, "%s %" PRIu32, request->comm, request->tid);
+
+		append(to, requests,
+		       json_pack("{sosososososo}", "lane", lane_of_request(to, request), "startNs",
+				 number(less_or_zero(request->start_ns, to->page->first_ns)), "ns",
+				 number(request->ns), "thread", page_text(thread, false), "text",
+				 page_text(text, false), "lines",
+				 page_request_lines(report, request)));
+	}
+	return requests;
+}
+
+static json_t *encode_events(struct encoding *to)
+{
+	json_t *events = json_array();
+
+	intern_for_each(struct sampled_event, event, &to->page->report->sampled_events)
+		append(to, events,
+		       json_pack("{sosb}", "name", page_text(intern_key(event), false), "isClock",
+				 to->page->is_clock.items[intern_index(event)]));
+	return events;
 }
 
 static json_t *encode_rows(struct encoding *to)
@@ -231,8 +307,10 @@ static json_t *encode_rows(struct encoding *to)
 			row ? *page_row_key(to->page, row) : (struct row_key){ .file = "" };
 
 		append(to, rows,
-		       json_pack("{sssosb}", "syscall", row ? syscall_name(key.syscall).text : "",
-				 "file", text_of(key.file, false), "idle", (int)key.is_idle));
+		       json_pack("{sssosbss*}", "syscall",
+				 row ? syscall_name(key.syscall).text : "", "file",
+				 page_text(key.file, false), "idle", (int)key.is_idle, "errno",
+				 key.error ? errno_name((int)key.error).text : NULL));
 	}
 	return rows;
 }
@@ -242,126 +320,8 @@ static json_t *encode_names(struct encoding *to)
 	json_t *names = json_array();
 
 	intern_for_each(char, entry, &to->names)
-		append(to, names, text_of(intern_key(entry), false));
+		append(to, names, page_text(intern_key(entry), false));
 	return names;
-}
-
-PRINTF_LIKE(3) static void say(struct encoding *to, json_t *list, const char *format, ...)
-{
-	char text[MAX_TEXT_BYTES + 2];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	append(to, list, text_of(text, false));
-}
-
-static json_t *encode_warnings(struct encoding *to, const char *damage)
-{
-	const struct page *page = to->page;
-	json_t *list = json_array();
-
-	for (size_t i = 0; i != min_u64(page->report->signals.sorted.count, MAX_DEATHS_SHOWN);
-	     i++) {
-		const struct signal_row *row = page->report->signals.sorted.items[i];
-
-		if (row->has_killed)
-			say(to, list, "%s (pid %u) was killed by %s.", row->comm, row->pid,
-			    row->cause.text);
-	}
-	if (page->report->info->content_bytes)
-		say(to, list,
-		    "Recorded with -s: calls show contents of buffers, which may be secret.");
-	if (page->report->info->trigger && *page->report->info->trigger)
-		say(to, list, "Written because: %s.", page->report->info->trigger);
-	if (damage)
-		say(to, list, "The file was read in part: %s.", damage);
-	for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
-		if (correlator_totals(to->correlator)->lost[kind])
-			say(to, list, "%s %s.",
-			    format_count(correlator_totals(to->correlator)->lost[kind]).text,
-			    loss_text(kind)->what);
-	if (*page->report->info->filter)
-		say(to, list, "Recorded with the filter %s.", page->report->info->filter);
-	if (*page->report->filter->description)
-		say(to, list, "Only calls that pass the filter %s are shown.",
-		    page->report->filter->description);
-	if (report_uses_io_uring(page->report))
-		say(to, list,
-		    "The program uses io_uring, whose operations are not shown here: the text "
-		    "report lists them.");
-	return list;
-}
-
-static json_t *encode_notes(struct encoding *to)
-{
-	const struct page *page = to->page;
-	json_t *list = json_array();
-
-	say(to, list,
-	    "Time is summed in slots of %s, and a selected range snaps to them. A call "
-	    "counts in the slot where it began; its time counts where it passed.",
-	    format_duration(1ULL << page->slot_shift).text);
-	if (page->report->info->sample_hz)
-		say(to, list,
-		    "Time in user code goes to the stack of the next timer sample (%" PRIu32
-		    " Hz), or to " NO_STACK_FRAME " if none follows.",
-		    page->report->info->sample_hz);
-	if (page->report->info->is_sampled)
-		say(to, list,
-		    "The recording was sampled: its times are estimates, and it has no single "
-		    "calls.");
-	if (page->report->info->is_summary)
-		say(to, list,
-		    "The recording holds sums, each placed at the time when it was taken.");
-	if (!page->report->info->has_switches && page->rows.values.count)
-		say(to, list,
-		    "The recording has no context switches, so time in calls counts as "
-		    "neither CPU nor blocked.");
-	if (page->slowest.values.count)
-		say(to, list, "The slowest calls come from the %zu slowest of each syscall.",
-		    page->slowest_kept);
-	if (page->merged_threads)
-		say(to, list, "The %" PRIu32 " least active threads share one lane.",
-		    page->merged_threads);
-	if (page->report->profile.has_other_targets)
-		say(to, list, "There were too many files to name: later ones count as %s.",
-		    OTHER_TARGETS);
-	if (page->least_share > 0)
-		say(to, list,
-		    "Stacks and files with less than %.3g%% of the time and of the calls are "
-		    "merged into " SMALLER_STACKS " and %s. Totals are exact.",
-		    100 * page->least_share, OTHER_TARGETS);
-	return list;
-}
-
-static json_t *encode_path(struct report *report, const char *who, const struct stack *stack)
-{
-	struct path_style style = { .comm = *who ? who : NULL, .lines = 1, .columns = 200 };
-
-	return text_of(stack && stack->count ? stack_path(report, stack, &style) : "", true);
-}
-
-static json_t *encode_cause(struct report *report, const struct causes *causes,
-			    const struct group *cause)
-{
-	const struct profile_key *site = &cause_site(report, cause)->key;
-	const struct profile_row *culprit = cause_culprit(report, cause);
-	const struct row_reason *by = culprit ? &culprit->key.reason : NULL;
-
-	return json_pack(
-		"{so sf so so so so}", "ns", number(cause->weight), "share",
-		(double)cause->weight / (double)causes->ns[RANK_LEADING], "title",
-		text_of(cause_title(report, cause), false), "details",
-		text_of(cause_details(report, causes, cause), false), "stack",
-		encode_path(report, site->comm, site->stack), "by",
-		encode_path(report,
-			    by ? report_label(report, "%s %s",
-					      by->kind == CAUSE_LOCK ? "held by" : "ended by",
-					      by->by_name)
-			       : "",
-			    by ? by->by_stack : NULL));
 }
 
 static void set(struct encoding *to, json_t *object, const char *key, json_t *value)
@@ -369,20 +329,14 @@ static void set(struct encoding *to, json_t *object, const char *key, json_t *va
 	to->has_failed |= json_object_set_new(object, key, value) < 0;
 }
 
-static void set_causes(struct encoding *to, json_t *data)
+/* perf lists threads that it never sampled. */
+static uint64_t threads_in_lanes(const struct encoding *to)
 {
-	struct report *report = to->page->report;
-	scoped(causes) struct causes causes = rank_causes(report);
-	json_t *list = json_array();
+	uint64_t count = to->page->merged_threads;
 
-	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted)
-		if (!causes.is_quiet && json_array_size(list) < MAX_CAUSES &&
-		    (*cause)->weight >= causes.ns[RANK_LEADING] / 40)
-			append(to, list, encode_cause(report, &causes, *cause));
-	set(to, data, "causesHeading",
-	    text_of(causes.is_quiet || json_array_size(list) ? causes_heading(report, &causes) : "",
-		    false));
-	set(to, data, "causes", list);
+	for (size_t index = 0; index + 1 < to->lanes.count; index++)
+		count += to->lanes.items[index] != 0;
+	return count;
 }
 
 json_t *page_to_json(const struct page *page, const char *damage)
@@ -397,24 +351,33 @@ json_t *page_to_json(const struct page *page, const char *damage)
 
 	if (!mark_used(to))
 		return NULL;
-	set(to, data, "scope", text_of(page->report->info->scope, false));
+	set(to, data, "scope", page_text(page->report->info->scope, false));
 	set(to, data, "durationNs", number(page->last_ns - page->first_ns));
 	set(to, data, "slotNs", number(slot_ns));
 	set(to, data, "leadNs", number(page->first_ns % slot_ns));
-	set(to, data, "threads", number(totals->threads));
+	set(to, data, "threads",
+	    number(page_is_profile(page) ? threads_in_lanes(to) : totals->threads));
 	set(to, data, "stacks",
 	    number(stacks.of_calls[STACK_COMPLETE] + stacks.of_calls[STACK_INCOMPLETE]));
 	set(to, data, "wholeStacks", number(stacks.of_calls[STACK_COMPLETE]));
 	set(to, data, "lost", number(losses_in_scope(totals->lost)));
-	set_causes(to, data);
-	set(to, data, "warnings", encode_warnings(to, damage));
-	set(to, data, "notes", encode_notes(to));
+	set(to, data, "sampledHz",
+	    number(page->report->info->is_sampled ? page->report->info->sample_hz : 0));
+	set(to, data, "isProfile", json_boolean(page_is_profile(page)));
+	set(to, data, "events", encode_events(to));
+	to->has_failed |= json_object_update(data, page->answer) < 0;
+	set(to, data, "warnings", page_warnings(page, damage));
+	set(to, data, "notes", page_notes(page));
 	/* Each of these uses the numbers of those before it. */
 	set(to, data, "lanes", encode_lanes(to));
 	set(to, data, "nodes", encode_nodes(to));
 	set(to, data, "states", encode_cells(to, TABLE_STATES));
 	set(to, data, "time", encode_cells(to, TABLE_TIME));
 	set(to, data, "calls", encode_cells(to, TABLE_CALLS));
+	set(to, data, "path", encode_cells(to, TABLE_PATH));
+	set(to, data, "samples", encode_cells(to, TABLE_SAMPLES));
+	set(to, data, "causeStacks", encode_cells(to, TABLE_CAUSES));
+	set(to, data, "requests", encode_requests(to));
 	set(to, data, "slowest", encode_slowest(to));
 	set(to, data, "rows", encode_rows(to));
 	set(to, data, "names", encode_names(to));

@@ -1,4 +1,7 @@
 /* Merges cells to make the page smaller. No merge changes a total. */
+#include <float.h>
+
+#include "analysis/frames.h"
 #include "base/numbers.h"
 #include "render/html/summary.h"
 
@@ -17,9 +20,19 @@ struct merging {
 	} lanes, nodes, rows, rows_of_nodes;
 };
 
-/* Parts of the time at work, of the time waiting for work, and of the calls. */
+/* What a lane, a stack or a file can have a large part of. */
+enum whole {
+	OF_WORK,
+	OF_IDLE_TIME,
+	OF_CALLS,
+	OF_FAILURES,
+	OF_SAMPLES,
+	OF_CAUSES,
+	WHOLES
+};
+
 struct share {
-	double of[3];
+	double of[WHOLES];
 };
 
 struct shares {
@@ -98,6 +111,19 @@ bool page_widen_slots(struct page *page, unsigned steps)
 	return merge(page, &(struct merging){ steps, .last_slot = UINT64_MAX });
 }
 
+static void add_to_share(struct share *share, enum table table, const struct cell *cell)
+{
+	const struct cell_key *key = intern_key(cell);
+
+	if (table == TABLE_TIME)
+		share->of[key->kind == STATE_IDLE ? OF_IDLE_TIME : OF_WORK] += (double)cell->ns;
+	else if (table == TABLE_CAUSES)
+		share->of[OF_CAUSES] += (double)cell->ns;
+	else
+		share->of[table == TABLE_CALLS ? OF_CALLS : OF_SAMPLES] += (double)cell->calls;
+	share->of[OF_FAILURES] += (double)cell->errors;
+}
+
 /* Sums the cells by the number at `field` in their keys, which is below `count`. */
 static bool measure(const struct page *page, size_t field, size_t count, struct shares *shares)
 {
@@ -109,11 +135,9 @@ static bool measure(const struct page *page, size_t field, size_t count, struct 
 		intern_for_each(struct cell, cell, &page->tables[table]) {
 			const struct cell_key *key = intern_key(cell);
 			uint32_t number = *(const uint32_t *)((const char *)key + field);
-			int part = table == TABLE_CALLS ? 2 : key->kind == STATE_IDLE;
-			double amount = (double)(table == TABLE_CALLS ? cell->calls : cell->ns);
 
-			shares->all.items[number].of[part] += amount;
-			total.of[part] += amount;
+			add_to_share(&shares->all.items[number], table, cell);
+			add_to_share(&total, table, cell);
 		}
 	}
 	vec_for_each(share, &shares->all)
@@ -124,7 +148,15 @@ static bool measure(const struct page *page, size_t field, size_t count, struct 
 
 static bool is_small(const struct share *share, double least)
 {
-	return share->of[0] < least && share->of[1] < least && share->of[2] < least;
+	for (int whole = 0; whole < WHOLES; whole++)
+		if (share->of[whole] >= least)
+			return false;
+	return true;
+}
+
+static bool is_empty(const struct share *share)
+{
+	return is_small(share, DBL_MIN);
 }
 
 struct ranked_lane {
@@ -148,17 +180,27 @@ static bool limit_lanes(struct page *page, uint32_t threads, struct numbering *l
 	if (threads <= MAX_LANES)
 		return true;
 	if (!measure(page, offsetof(struct cell_key, lane), threads, &shares) ||
-	    !vec_cover(&lanes->to, threads - 1) || !vec_cover(&ranking, threads - 1))
+	    !vec_reserve(&ranking, threads))
 		return false;
-	for (uint32_t lane = 0; lane < threads; lane++)
-		ranking.items[lane] = (struct ranked_lane){
-			shares.all.items[lane].of[0] + shares.all.items[lane].of[2], lane
-		};
+	/* perf lists threads that it never sampled. */
+	for (uint32_t lane = 0; lane < threads; lane++) {
+		const double *of = shares.all.items[lane].of;
+
+		if (!is_empty(&shares.all.items[lane]))
+			ranking.items[ranking.count++] =
+				(struct ranked_lane){ of[OF_WORK] + of[OF_CALLS] + of[OF_SAMPLES],
+						      lane };
+	}
+	if (ranking.count <= MAX_LANES)
+		return true;
+	if (!vec_cover(&lanes->to, threads - 1))
+		return false;
 	vec_sort(&ranking, compare_lanes);
-	for (uint32_t rank = 0; rank < threads; rank++)
-		lanes->to.items[ranking.items[rank].lane] =
-			rank < MAX_LANES - 1 ? ranking.items[rank].lane : OTHER_LANE;
-	page->merged_threads = threads - (MAX_LANES - 1);
+	vec_for_each(lane, &lanes->to)
+		*lane = OTHER_LANE;
+	for (uint32_t rank = 0; rank < MAX_LANES - 1; rank++)
+		lanes->to.items[ranking.items[rank].lane] = ranking.items[rank].lane;
+	page->merged_threads = ranking.count - (MAX_LANES - 1);
 	return true;
 }
 
@@ -168,35 +210,104 @@ static uint32_t node_number(const struct tree_node *node)
 }
 
 /* The row's index plus 1, or 0. */
-static uint32_t page_row(struct page *page, struct row_key key)
+static uint32_t page_row(struct page *page, struct row_key key, enum gravity gravity)
 {
-	const void *row = intern(&page->rows, &key, sizeof(key), NULL);
+	enum gravity *row = intern(&page->rows, &key, sizeof(key), NULL);
 
-	return row ? intern_index(row) + 1 : 0;
+	if (!row)
+		return 0;
+	*row = max_u64(*row, gravity);
+	return intern_index(row) + 1;
+}
+
+/* `node` is the stack's leaf. */
+static void mark_code(struct tree_node *node, const struct stack *stack)
+{
+	bool is_managed = stack_has_managed_code(stack);
+
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		for (uint32_t k = 0; k < max_u64(frame->location_count, 1); k++) {
+			if (is_managed && frame->kind == CODE_NATIVE)
+				node->weight |= NODE_MACHINERY;
+			if (location_is_application(
+				    frame, frame->location_count ? &frame->locations[k] : NULL))
+				node->weight |= NODE_APPLICATION;
+			node = node->parent;
+		}
+	}
+}
+
+bool page_locate(struct page *page, const struct profile_row *site, struct cell_key *cell)
+{
+	const struct profile_key *key = &site->key;
+	struct row_key row = { key->syscall, key->target, site->purpose == PURPOSE_IDLE,
+			       key->error };
+	size_t stacks = page->tree.by_stack.count;
+	struct tree_node *node = NULL;
+
+	if (!call_tree_enter(&page->tree, &node, *key->comm ? key->comm : "[unnamed]") ||
+	    !call_tree_enter_stack(&page->tree, &node, key->stack))
+		return false;
+	if (page->tree.by_stack.count != stacks)
+		mark_code(node, key->stack);
+	if (!key->is_in_call && !key->stack->count &&
+	    !call_tree_enter(&page->tree, &node, NO_STACK_FRAME))
+		return false;
+	cell->node = node_number(node);
+	cell->row = key->is_in_call ? page_row(page, row,
+					       key->error ? failure_gravity(site) : FAILURE_ROUTINE)
+				    : 0;
+	return cell->row || !key->is_in_call;
+}
+
+/* Gives the next numbers to the rows of a profile. */
+static bool number_sites(struct page *page, const struct profile *profile, struct merging *merging)
+{
+	intern_for_each(struct profile_row, site, &profile->rows) {
+		struct cell_key cell;
+
+		if (!page_locate(page, site, &cell) || !vec_push(&merging->nodes.to, cell.node) ||
+		    !vec_push(&merging->rows_of_nodes.to, cell.row))
+			return false;
+	}
+	return true;
 }
 
 /* Only now, because JIT code may get its names late. */
-static bool name_sites(struct page *page, struct numbering *nodes, struct numbering *rows)
+static bool name_sites(struct page *page, struct merging *merging)
 {
-	if (!vec_push(&nodes->to, 0) || !vec_push(&rows->to, 0))
+	if (!vec_push(&merging->nodes.to, 0) || !vec_push(&merging->rows_of_nodes.to, 0) ||
+	    !number_sites(page, &page->report->profile, merging))
 		return false;
-	intern_for_each(struct profile_row, site, &page->report->profile.rows) {
-		const struct profile_key *key = &site->key;
-		struct row_key row = { key->syscall, key->target, site->purpose == PURPOSE_IDLE };
-		uint32_t number = key->is_in_call ? page_row(page, row) : 0;
-		bool lacks_stack = !key->is_in_call && !key->stack->count;
-		struct tree_node *node = NULL;
+	intern_for_each(struct slow_calls, list, &page->slowest) {
+		vec_for_each(slow, &list->calls) {
+			slow->lane = renumber(&merging->lanes, slow->thread->index);
+			slow->row = renumber(&merging->rows_of_nodes, intern_index(slow->site) + 1);
+		}
+	}
+	return true;
+}
 
-		if (!call_tree_enter(&page->tree, &node, *key->comm ? key->comm : "[unnamed]") ||
-		    !call_tree_enter_stack(&page->tree, &node, key->stack) ||
-		    (lacks_stack && !call_tree_enter(&page->tree, &node, NO_STACK_FRAME)) ||
-		    !vec_push(&nodes->to, node_number(node)) || !vec_push(&rows->to, number) ||
-		    (key->is_in_call && !number))
+/* Each sampled event has a profile of its own, whose rows are numbered after the report's. */
+static bool name_samples(struct page *page, struct merging *merging)
+{
+	scoped(intern) struct intern old = page->tables[TABLE_SAMPLES];
+	scoped(vec) VEC(uint32_t) offsets = {};
+
+	page->tables[TABLE_SAMPLES] = (struct intern){};
+	intern_for_each(struct sampled_event, event, &page->report->sampled_events)
+		if (!vec_push(&offsets, merging->nodes.to.count - 1) ||
+		    !number_sites(page, &event->profile, merging))
+			return false;
+	intern_for_each(struct cell, cell, &old) {
+		struct cell_key key = *(const struct cell_key *)intern_key(cell);
+
+		key.node += key.kind < offsets.count ? offsets.items[key.kind] : 0;
+		if (!page_add(&page->tables[TABLE_SAMPLES], &key, cell))
 			return false;
 	}
-	intern_for_each(struct slow_calls, list, &page->slowest)
-		vec_for_each(slow, &list->calls)
-			slow->row = rows->to.items[intern_index(slow->site) + 1];
 	return true;
 }
 
@@ -239,8 +350,12 @@ bool page_settle(struct page *page, const struct stream_totals *totals)
 	page->last_ns = totals->end_ns;
 	while (slot_count(page, merging.slot_steps) >= page->max_slots)
 		merging.slot_steps++;
+	/* Such a profile's time is only an estimate from the same samples. */
+	if (page_is_profile(page))
+		intern_deinit(&page->tables[TABLE_TIME]);
 	return mark_waits(page) && limit_lanes(page, totals->threads, &merging.lanes) &&
-	       name_sites(page, &merging.nodes, &merging.rows_of_nodes) && merge(page, &merging);
+	       name_sites(page, &merging) && name_samples(page, &merging) &&
+	       merge(page, &merging) && slowest_join_lanes(page);
 }
 
 /* A small subtree joins its small siblings, under the last ancestor that is not small. */
@@ -274,6 +389,21 @@ static bool merge_small_stacks(struct page *page, struct numbering *nodes)
 	return true;
 }
 
+/* A path that failed is looked for by name, however small it is. The gravest stay, so many. */
+static void spare_failures(const struct page *page, struct shares *shares, size_t room)
+{
+	for (int gravity = FAILURE_REAL; gravity >= FAILURE_ROUTINE; gravity--) {
+		intern_for_each(enum gravity, row, &page->rows) {
+			struct share *share = &shares->all.items[intern_index(row) + 1];
+
+			if (room && (int)*row == gravity && share->of[OF_FAILURES] > 0) {
+				share->of[OF_FAILURES] = 1;
+				room--;
+			}
+		}
+	}
+}
+
 static bool merge_small_files(struct page *page, struct numbering *rows)
 {
 	size_t count = page->rows.values.count;
@@ -282,14 +412,13 @@ static bool merge_small_files(struct page *page, struct numbering *rows)
 	if (!measure(page, offsetof(struct cell_key, row), count + 1, &shares) ||
 	    !vec_cover(&rows->to, count))
 		return false;
+	spare_failures(page, &shares, (size_t)(1 / page->least_share));
 	for (uint32_t row = 1; row <= count; row++) {
-		const struct row_key *key = page_row_key(page, row);
-		bool is_merged = *key->file && is_small(&shares.all.items[row], page->least_share);
+		struct row_key key = *page_row_key(page, row);
+		bool is_merged = *key.file && is_small(&shares.all.items[row], page->least_share);
 
-		rows->to.items[row] =
-			is_merged ? page_row(page, (struct row_key){ key->syscall, OTHER_TARGETS,
-								     key->is_idle })
-				  : row;
+		key.file = OTHER_TARGETS;
+		rows->to.items[row] = is_merged ? page_row(page, key, FAILURE_ROUTINE) : row;
 		if (!rows->to.items[row])
 			return false;
 	}
@@ -309,6 +438,7 @@ bool page_shrink(struct page *page, bool *can_shrink)
 	if (page->least_share >= 10 * FIRST_LEAST_SHARE) {
 		merging.slot_steps = slot_count(page, 1) >= FEWEST_SLOTS;
 		page->slowest_kept = (page->slowest_kept + 1) / 2;
+		page->slowest_kept_of_lane = (page->slowest_kept_of_lane + 1) / 2;
 	}
 	page->least_share = page->least_share > 0 ? 4 * page->least_share : FIRST_LEAST_SHARE;
 	*can_shrink = page->least_share < 1;

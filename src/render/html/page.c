@@ -30,12 +30,22 @@ static void write_escaped(const char *json, FILE *out)
 	fputs(json, out);
 }
 
+static bool complete(struct page *page)
+{
+	scoped(causes) struct causes causes = rank_causes(page->report);
+
+	/* The path to a server's exit tells nothing. */
+	return (causes.basis != BASIS_PATH || page_add_path(page)) &&
+	       page_settle(page, correlator_totals(page->report->correlator)) &&
+	       (page->answer = page_find_answer(page, &causes));
+}
+
 /* The most detailed summary that fits. */
 static char *summarise(struct page *page, const char *damage)
 {
 	bool can_shrink = true;
 
-	if (!page_settle(page, correlator_totals(page->report->correlator)))
+	if (!complete(page))
 		return NULL;
 	do {
 		if (page_cell_count(page) > MAX_CELLS && can_shrink)
@@ -55,7 +65,7 @@ int page_write(struct page *page, const char *damage, FILE *out, struct cb_error
 {
 	scoped(free) char *json = summarise(page, damage);
 
-	if (!json)
+	if (!json || page->report->ran_out_of_memory)
 		return error_no_memory(err);
 	fwrite(page_html, 1, sizeof(page_html), out);
 	fputs("<script type=\"application/json\" id=\"data\">", out);

@@ -42,9 +42,31 @@ export function refill(parent, children) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
-/** @param {string} groupId of a set of radio buttons */
-export function choice(groupId) {
-  return /** @type {HTMLInputElement} */ (byId(groupId).querySelector(":checked")).value;
+/** @param {string} id */
+export function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/**
+ * @param {string} groupId of a set of radio buttons
+ * @param {string | null} value of the one to check, or null for none
+ */
+export function showChoice(groupId, value) {
+  for (const radio of byId(groupId).querySelectorAll("input"))
+    radio.checked = radio.value === value;
+}
+
+/**
+ * @param {string} groupId
+ * @param {(value: string) => void} action
+ */
+export function onChoice(groupId, action) {
+  byId(groupId).addEventListener("change",
+    (event) => action(/** @type {HTMLInputElement} */ (event.target).value));
+}
+
+export function hideTooltip() {
+  byId("tip").hidden = true;
 }
 
 /**
@@ -54,7 +76,7 @@ export function choice(groupId) {
  */
 export function addTooltip(area, describe) {
   const tip = byId("tip");
-  area.addEventListener("pointerleave", () => (tip.hidden = true));
+  area.addEventListener("pointerleave", hideTooltip);
   area.addEventListener("pointermove", (event) => {
     tip.textContent = describe(event);
     tip.hidden = !tip.textContent;

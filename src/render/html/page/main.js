@@ -1,55 +1,59 @@
 // The header, the selection's chips and the keys that work everywhere.
 
+import { startAddress } from "./address.js";
+import { startCauses } from "./causes.js";
 import { data, IDLE, laneName, slotStartNs } from "./data.js";
-import { button, byId, element } from "./dom.js";
+import { button, byId, element, hideTooltip, inputById } from "./dom.js";
 import { startFlame } from "./flame.js";
-import { onSelect, select, selection } from "./selection.js";
+import { startMarks } from "./marks.js";
+import { drawAll, FILTERS, NOTHING, onSelect, select, selection } from "./selection.js";
 import { startSlowest } from "./slowest.js";
 import { startTable } from "./table.js";
 import { startTimeline } from "./timeline.js";
-import { formatCount, formatDuration, formatMoment, formatPercent } from "./units.js";
+import { formatCount, formatDuration, formatMoment } from "./units.js";
 
 /** @param {number[]} values */
 function total(values) {
   return values.reduce((sum, value) => sum + value, 0);
 }
 
-function drawHeader() {
-  document.title = `${data.scope} – callboard`;
-  byId("scope").textContent = byId("scope").title = data.scope;
-  const facts = [
-    ["recorded", formatDuration(data.durationNs)],
-    ["calls", formatCount(total(data.calls.calls))],
-    ["failed", formatCount(total(data.calls.errors))],
-    [data.threads === 1 ? "thread" : "threads", formatCount(data.threads)],
-    ["lost", formatCount(data.lost)],
-  ];
+/** Pairs of a label and a value. */
+function listFacts() {
+  const facts = [["recorded", formatDuration(data.durationNs)]];
+  const calls = formatCount(total(data.calls.calls));
+  if (data.sampledHz) facts.push(["sampling", `${data.sampledHz} Hz`]);
+  else if (data.rows.length > 1)
+    facts.push(["calls", calls], ["failed", formatCount(total(data.calls.errors))]);
+  else if (data.calls.calls.length) facts.push(["function calls", calls]);
+  data.events.forEach(({ name }, event) => {
+    const samples = total(data.samples.calls.filter((_, i) => data.samples.kind[i] === event));
+    facts.push([`${samples === 1 ? "sample" : "samples"} of ${name}`, formatCount(samples)]);
+  });
+  facts.push([data.threads === 1 ? "thread" : "threads", formatCount(data.threads)]);
+  facts.push(["lost", formatCount(data.lost)]);
   if (data.stacks)
     facts.push(["of stacks whole", `${Math.floor((data.wholeStacks / data.stacks) * 1000) / 10}%`]);
-  for (const [label, value] of facts)
+  return facts;
+}
+
+function drawHeader() {
+  const title = data.scope || (data.isProfile ? "A profile" : "A recording");
+  document.title = `${title} – callboard`;
+  byId("scope").textContent = byId("scope").title = title;
+  byId("is-profile").hidden = !data.isProfile;
+  for (const [label, value] of listFacts())
     byId("facts").append(element("div", {}, element("dt", {}, label), element("dd", {}, value)));
   byId("warnings").append(...data.warnings.map((text) => element("li", {}, text)));
   byId("notes").append(...data.notes.map((text) => element("li", {}, text)));
 }
 
-function drawCauses() {
-  byId("causes-section").hidden = !data.causesHeading;
-  byId("causes-title").textContent = data.causesHeading;
-  byId("causes").append(...data.causes.map(({ ns, share, title, details, stack, by }) =>
-    element("li", { "data-ns": ns },
-      element("span", { class: "amount", style: `--share: ${share}` },
-        `${formatDuration(ns)}  ${formatPercent(share)}`),
-      element("div", {},
-        element("strong", {}, title), details ? `: ${details}` : "",
-        ...[stack, by].filter(Boolean).map((text) => element("code", {}, text))))));
-}
-
 function drawChips() {
-  const { range, lane, syscall, file } = selection;
+  const { range, lane, syscall, file, failedOnly, cause } = selection;
   /** @type {HTMLElement[]} */
   const chips = [];
   /** @type {(text: string, change: Partial<typeof selection>) => number} */
   const add = (text, change) => chips.push(button("", () => select(change), text));
+  if (cause !== null) add(data.causes[cause].title, { cause: null });
   if (range) {
     const ends = range.map((slot) => formatMoment(slotStartNs(slot), data.slotNs));
     add(ends.join(" to "), { range: null });
@@ -57,18 +61,19 @@ function drawChips() {
   if (lane !== null) add(laneName(lane), { lane: null });
   if (syscall !== null) add(syscall, { syscall: null });
   if (file !== null) add(file || "on no file", { file: null });
-  const hint = "Drag over the timeline, or pick a thread or a table row, to filter the rest.";
+  if (failedOnly) add("failed calls", { failedOnly: false });
+  const hint = "Pick a cause, a thread or a row, or drag over the timeline.";
   if (!chips.length) chips.push(element("span", { class: "faint" }, hint));
   byId("chips").replaceChildren(...chips);
 }
 
 function startIdleSwitch() {
-  const box = /** @type {HTMLInputElement} */ (byId("idle"));
+  const box = inputById("idle");
   const idleNs = total(data.time.ns.filter((_, i) => data.time.kind[i] === IDLE));
   byId("idle-label").hidden = !idleNs;
   byId("idle-text").textContent = `Count waiting for work (${formatDuration(idleNs)})`;
   box.addEventListener("change", () => select({ withIdle: box.checked }));
-  selection.withIdle = box.checked || !idleNs;
+  onSelect(["withIdle"], () => (box.checked = selection.withIdle));
 }
 
 function startTheme() {
@@ -78,7 +83,7 @@ function startTheme() {
   const apply = (isDark) => {
     classes.toggle("dark", isDark);
     byId("theme").textContent = isDark ? "Light" : "Dark";
-    select({});
+    drawAll();
   };
   system.addEventListener("change", () => apply(system.matches));
   byId("theme").addEventListener("click", () => apply(!classes.contains("dark")));
@@ -87,22 +92,26 @@ function startTheme() {
 
 /** @param {KeyboardEvent} event */
 function handleKey(event) {
-  if (event.defaultPrevented || event.target === byId("search")) return;
-  if (event.key === "Escape") select({ range: null, lane: null, syscall: null, file: null });
+  if (event.defaultPrevented || event.target === byId("search") || event.target === byId("find"))
+    return;
+  if (event.key === "Escape") select({ ...NOTHING, cause: null });
   if (event.key !== "/") return;
   event.preventDefault();
   byId("search").focus();
 }
 
 drawHeader();
-drawCauses();
-onSelect(drawChips);
+startCauses();
+onSelect([...FILTERS, "cause"], drawChips);
 startIdleSwitch();
+startMarks();
 startTimeline();
 startFlame();
 startTable();
 startSlowest();
+startAddress();
 startTheme();
 addEventListener("keydown", handleKey);
-addEventListener("resize", () => select({}));
+addEventListener("resize", drawAll);
+addEventListener("scroll", hideTooltip, { capture: true });
 document.body.dataset.readyMs = String(performance.now());
