@@ -23,6 +23,9 @@ static bool parse_host(char *host, uint16_t port, union address *out)
 
 int address_parse(const char *text, union address *out, struct cb_error *err)
 {
+	if (!strncmp(text, "http://", strlen("http://")))
+		text += strlen("http://");
+
 	const char *colon = strrchr(text, ':');
 	scoped(free) char *host = colon ? strndup(text, colon - text) : strdup("localhost");
 	uint64_t port;

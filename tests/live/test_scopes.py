@@ -1,6 +1,5 @@
 """-p, -t, --cgroup, --unit, --pod, --user, --duration and --wait, without a container runtime."""
 
-import hashlib
 import json
 import os
 import pwd
@@ -18,6 +17,7 @@ from attaching import (Gate, background, calls_by_caller, processes, recording, 
                        whole_calls_from)
 from containers import V2_TREE, entering, remove_cgroup, wait_until
 from harness import CALLBOARD, call_counts, callboard, record, report, run, stacks_of, workload
+from nodes import Node, container_id
 from tracing import named, read_calls
 
 
@@ -162,51 +162,6 @@ def test_waiting_follows_a_task_from_one_new_cgroup_to_the_next(data, top):
     result = report(data)
     assert calls_by_caller(result) == {"first_work": 100}
     assert call_counts(result)["execve"] == 1
-
-
-def container_id(name):
-    return hashlib.sha256(name.encode()).hexdigest()
-
-
-class Node:
-    """The cgroups and log links of a Kubernetes node. No kubelet runs."""
-
-    LAYOUTS = {
-        "containerd": "kubepods/burstable/pod{uid}/{id}",
-        "containerd-guaranteed": "kubepods/pod{uid}/{id}",
-        "containerd-systemd": "kubepods.slice/kubepods-burstable.slice/"
-                              "kubepods-burstable-pod{slice_uid}.slice/cri-containerd-{id}.scope",
-        "cri-o": "kubepods/besteffort/pod{uid}/crio-{id}",
-        "cri-o-systemd": "kubepods.slice/kubepods-besteffort.slice/"
-                         "kubepods-besteffort-pod{slice_uid}.slice/crio-{id}.scope/container",
-    }
-
-    def __init__(self, sandbox, top, layout):
-        self.logs = sandbox.path("/var/log")
-        self.top = top
-        self.layout = self.LAYOUTS[layout]
-        for folder in "containers", "pods":
-            shutil.rmtree(self.logs / folder, ignore_errors=True)
-            (self.logs / folder).mkdir()
-
-    def uid(self, name):
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.top}/{name.rpartition('/')[0]}"))
-
-    def cgroup(self, name):
-        uid = self.uid(name)
-        return self.top / self.layout.format(uid=uid, slice_uid=uid.replace("-", "_"),
-                                             id=container_id(name))
-
-    def link(self, name):
-        namespace, pod, container = name.split("/")
-        link = self.logs / f"containers/{pod}_{namespace}_{container}-{container_id(name)}.log"
-        link.symlink_to(f"/var/log/pods/{namespace}_{pod}_{self.uid(name)}/{container}/0.log")
-        return self.cgroup(name)
-
-    def three_containers(self):
-        return {"first_work": self.link("shop/web-0/app"),
-                "second_work": self.link("shop/web-0/side-car"),
-                "outside_work": self.link("staging/web-0/app")}
 
 
 @pytest.mark.parametrize("layout", Node.LAYOUTS)
