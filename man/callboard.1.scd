@@ -31,6 +31,9 @@ unit, as in 500us, 5ms or 10s. A size may have one, as in 64K, 16M or 1G.
 *callboard-trace*(1)
 	Print each syscall, live or from a recording
 
+*callboard-top*(1)
+	Show live what the time goes to
+
 *callboard-agent*(1)
 	Stay on, and serve metrics and profiles over HTTP
 

@@ -98,6 +98,8 @@ void cleanup_report(struct report *report);
 
 int report_print_text(struct report *report, FILE *out, struct cb_error *err);
 int report_print_json(struct report *report, FILE *out, struct cb_error *err);
+/* The same on one line, with the time at which it ends. */
+int report_print_json_line(struct report *report, FILE *out, struct cb_error *err);
 
 /* How many stacks were taken at calls or by samples, by enum stack_state. */
 struct stack_counts {

@@ -94,6 +94,16 @@ int parse_duration(const char *text, uint64_t *ns, struct cb_error *err)
 	return 0;
 }
 
+int parse_duration_or_seconds(const char *text, uint64_t *ns, struct cb_error *err)
+{
+	char with_unit[64];
+
+	if (!*text || text[strspn(text, "0123456789.")] || strlen(text) + 2 > sizeof(with_unit))
+		return parse_duration(text, ns, err);
+	snprintf(with_unit, sizeof(with_unit), "%ss", text);
+	return parse_duration(with_unit, ns, err);
+}
+
 int parse_size(const char *text, uint64_t *bytes, struct cb_error *err)
 {
 	const char *rest = text;

@@ -8,6 +8,9 @@
 /* "5ms", "1.5 s", "2min", "10 Seconds". A bare number other than 0 is refused: it has no unit. */
 int parse_duration(const char *text, uint64_t *ns, struct cb_error *err);
 
+/* The same, but a bare number is seconds. */
+int parse_duration_or_seconds(const char *text, uint64_t *ns, struct cb_error *err);
+
 /* "16M", "16mb", "1.5GiB", "4096". Multiples are powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes, struct cb_error *err);
 

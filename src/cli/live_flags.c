@@ -111,9 +111,9 @@ static int parse_buffer_size(const char *text, uint64_t *bytes, struct cb_error 
 	return 0;
 }
 
-static int parse_run_time(const char *text, uint64_t *ns, struct cb_error *err)
+static int parse_run_time(const char *text, bool needs_unit, uint64_t *ns, struct cb_error *err)
 {
-	if (parse_duration(text, ns, err) < 0)
+	if ((needs_unit ? parse_duration : parse_duration_or_seconds)(text, ns, err) < 0)
 		return error_wrap(err, -EINVAL, "--duration");
 	return *ns ? 0 : error_set(err, -EINVAL, "--duration must be more than 0");
 }
@@ -130,16 +130,6 @@ static int add_id(struct live_args *args, const char *word, struct cb_error *err
 	return 0;
 }
 
-/* As with perf, `SCOPE -- sleep 5` traces the scope for that long. */
-static int take_sleep(const char *time, uint64_t *ns, struct cb_error *err)
-{
-	char with_unit[64];
-
-	snprintf(with_unit, sizeof(with_unit), "%s%s", time,
-		 time[strspn(time, "0123456789.")] ? "" : "s");
-	return parse_run_time(with_unit, ns, err);
-}
-
 static int take_words(struct live_args *args, struct argp_state *state, struct cb_error *err)
 {
 	struct record_options *options = &args->options;
@@ -150,8 +140,9 @@ static int take_words(struct live_args *args, struct argp_state *state, struct c
 	if (has_ids && **words && !words[0][strspn(*words, "0123456789,")])
 		return add_id(args, *words, err);
 	state->next = state->argc;
+	/* As with perf, `SCOPE -- sleep 5` traces the scope for that long. */
 	if (args->has_scope && !strcmp(basename(*words), "sleep") && words[1] && !words[2])
-		return take_sleep(words[1], &options->duration_ns, err);
+		return parse_run_time(words[1], false, &options->duration_ns, err);
 	options->command = words;
 	return set_scope(args, SCOPE_COMMAND, NULL, err);
 }
@@ -197,7 +188,7 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 		options->user = text;
 		return 0;
 	case KEY_DURATION:
-		return parse_run_time(text, &options->duration_ns, err);
+		return parse_run_time(text, true, &options->duration_ns, err);
 	case KEY_BUFFER_SIZE:
 		return parse_buffer_size(text, &options->buffer_bytes, err);
 	case 's':

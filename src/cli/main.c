@@ -18,6 +18,7 @@ struct command {
 static const struct command commands[] = {
 	{ "record", "Trace syscalls and stacks into a perf.data file", cmd_record },
 	{ "trace", "Print each syscall, live or from a recording", cmd_trace },
+	{ "top", "Show live what the time goes to", cmd_top },
 	{ "agent", "Stay on, and serve metrics and profiles over HTTP", cmd_agent },
 	{ "report", "Show where the time went", cmd_report },
 	{ "export", "Convert a recording for another tool", cmd_export },

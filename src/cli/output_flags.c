@@ -54,6 +54,13 @@ static void on_request(int number)
 	requests++;
 }
 
+atomic_int *listen_for_requests(void)
+{
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = on_request, .sa_flags = SA_RESTART },
+		  NULL);
+	return &requests;
+}
+
 static int parse_bytes(const char *text, uint64_t *bytes, struct cb_error *err)
 {
 	TRY(parse_size(text, bytes, err));
@@ -64,7 +71,7 @@ static int parse_bytes(const char *text, uint64_t *bytes, struct cb_error *err)
 }
 
 /* A lone m is minutes and a lone M is megabytes, as for perf's --switch-output. */
-static int parse_extent(const char *text, struct extent *extent, struct cb_error *err)
+int parse_extent(const char *text, struct extent *extent, struct cb_error *err)
 {
 	const char *unit = text + strspn(text, "0123456789., ");
 	uint64_t number;
@@ -123,25 +130,26 @@ static const char *find_conflict(const struct output_options *output)
 	return NULL;
 }
 
-static void take_standard_output(struct argp_state *state, struct output_options *output)
+int take_standard_output(struct argp_state *state)
 {
-	if (isatty(STDOUT_FILENO))
-		argp_error(state, "-o - writes binary data; send it to a pipe or a file");
-	output->stream_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	if (output->stream_fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	if (fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
 		argp_failure(state, EXIT_FAILURE, errno, "standard output");
+	return fd;
 }
 
 static void conclude(struct argp_state *state, struct output_options *output)
 {
-	const struct sigaction action = { .sa_handler = on_request, .sa_flags = SA_RESTART };
-
 	if (find_conflict(output))
 		argp_failure(state, EXIT_USAGE, 0, "%s", find_conflict(output));
 	if (extent_is_set(output->last) || extent_is_set(output->rotate))
-		sigaction(SIGUSR2, &action, NULL);
-	if (strcmp(output->path, "-") == 0)
-		take_standard_output(state, output);
+		output->requests = listen_for_requests();
+	if (strcmp(output->path, "-") != 0)
+		return;
+	if (isatty(STDOUT_FILENO))
+		argp_error(state, "-o - writes binary data; send it to a pipe or a file");
+	output->stream_fd = take_standard_output(state);
 }
 
 static const char *name_of(int key)
@@ -162,7 +170,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		output->path = DEFAULT_RECORDING;
 		output->triggers.interval_ns = DEFAULT_TRIGGER_INTERVAL_NS;
-		output->requests = &requests;
 		output->say = cli_say;
 		return 0;
 	case 'o':

@@ -8,8 +8,7 @@
 #include "cli/cli.h"
 #include "cli/filter_flags.h"
 #include "cli/purpose_flags.h"
-
-#define LEAST_COLUMNS 60
+#include "render/text/layout.h"
 
 enum {
 	KEY_TOP = 0x300,
@@ -53,8 +52,7 @@ static const struct argp_child children[] = {
 
 const struct argp report_flags = { options, parse_flag, .children = children };
 
-/* COLUMNS, else the width of the terminal that is written to, else 0. */
-static size_t terminal_columns(void)
+size_t terminal_columns(void)
 {
 	const char *wanted = getenv("COLUMNS");
 	struct winsize size = {};

@@ -20,3 +20,6 @@ extern const struct argp report_flags;
 /* Starts a report that is zeroed but for its view. It points into `reading` and `flags`. */
 int report_open(const char *path, const struct report_flags *flags, struct reading *reading,
 		struct report *report, struct cb_error *err);
+
+/* COLUMNS, else the width of the terminal that is written to, else 0. */
+size_t terminal_columns(void);

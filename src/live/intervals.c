@@ -61,6 +61,7 @@ static int start_reader(const struct intervals *intervals, struct reader *reader
 	/* Even the first ends before the command does, so it has no critical path. */
 	interval->info.saw_start = false;
 	interval->report.profile.by_thread = intervals->options.by_thread;
+	interval->report.overrulings = intervals->options.overrulings;
 	report_start(&interval->report, &interval->info);
 	if (!interval->info.scope || !interval->info.filter || interval->report.ran_out_of_memory)
 		return error_no_memory(err);

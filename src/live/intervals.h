@@ -14,7 +14,7 @@
 #include "analysis/report.h"
 #include "resolve/resolver.h"
 
-/* It points to nothing outside itself, and any one thread at a time may use or destroy it. */
+/* It owns its names, stacks and tasks. Any one thread at a time may use or destroy it. */
 struct interval {
 	uint64_t start_ns; /* the last one's `end_ns` */
 	uint64_t end_ns;
@@ -34,6 +34,7 @@ struct interval_options {
 	/* On the stream's thread, so it must be quick. It owns the interval even if it fails. */
 	int (*take)(void *context, struct interval *interval, struct cb_error *err);
 	void *context;
+	const struct overrulings *overrulings; /* or NULL */
 };
 
 struct intervals;

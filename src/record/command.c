@@ -1,5 +1,6 @@
 #include "record/command.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -91,6 +92,15 @@ static bool build_environment(string_list *list, const struct user *user)
 	       add_variable(list, "LOGNAME=", user->name) && vec_push(list, NULL);
 }
 
+static void leave_terminal(void)
+{
+	scoped(fd) int null = open("/dev/null", O_RDWR);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (isatty(fd))
+			dup2(null, fd);
+}
+
 static _Noreturn void run_child(int channel, const char *path, char *const *argv,
 				char *const *environment, const struct user *user)
 {
@@ -116,7 +126,7 @@ static int read_child_status(const struct command *command)
 }
 
 int command_init(struct command *command, char *const *argv, const char *user_name,
-		 struct cb_error *err)
+		 bool hides_terminal, struct cb_error *err)
 {
 	__attribute__((cleanup(user_deinit))) struct user user = {};
 	scoped(strings) string_list environment = {};
@@ -136,6 +146,8 @@ int command_init(struct command *command, char *const *argv, const char *user_na
 
 	if (pid == 0) {
 		close(ends[0]);
+		if (hides_terminal)
+			leave_terminal();
 		run_child(ends[1], path, argv, user_name ? environment.items : environ,
 			  user_name ? &user : NULL);
 	}

@@ -19,7 +19,7 @@ struct command {
 int find_program(const char *name, char path[PATH_MAX], struct cb_error *err);
 
 /* Fails with -ENOENT if there is no such program, and with -ENOEXEC if it cannot be run. */
-int command_init(struct command *command, char *const *argv, const char *user,
+int command_init(struct command *command, char *const *argv, const char *user, bool hides_terminal,
 		 struct cb_error *err);
 
 /* One that was never released ends without running. One that was is left running. */

@@ -23,6 +23,7 @@ struct replay {
 struct record_options {
 	char *const *command; /* ends in NULL; or NULL to use `scope` */
 	const char *user;     /* to run the command as, or NULL */
+	bool hides_terminal;  /* the command gets /dev/null for each standard stream that is one */
 	struct scope_request scope;
 	struct syscall_filter filter;
 	enum unwind_mode unwind;

@@ -141,7 +141,8 @@ int recorder_create(const struct record_options *options, struct recorder **out,
 	queue_init(&recorder->collected, COLLECTED_BYTES);
 	queue_init(&recorder->tracked, TRACKED_BYTES);
 	if (options->command) {
-		int rc = command_init(&recorder->command, options->command, options->user, err);
+		int rc = command_init(&recorder->command, options->command, options->user,
+				      options->hides_terminal, err);
 
 		*is_commands_fault = rc == -ENOENT || rc == -ENOEXEC;
 		TRY(rc);

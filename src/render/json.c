@@ -295,10 +295,9 @@ static json_t *describe_frame(const struct frame *frame)
 			 frame->kind == CODE_KERNEL, "locations", locations);
 }
 
-int report_print_json(struct report *report, FILE *out, struct cb_error *err)
+static int write_report(struct report *report, struct json_writer writer, struct cb_error *err)
 {
 	const struct stacks *stacks = correlator_stacks(report->correlator);
-	struct json_writer writer = { out };
 
 	write_heading(report, &writer);
 	json_write_causes(report, &writer);
@@ -327,4 +326,19 @@ int report_print_json(struct report *report, FILE *out, struct cb_error *err)
 		json_write_item(&writer, describe_frame(frames_at(stacks, i)));
 	writer.has_failed |= report->ran_out_of_memory;
 	return json_write_end(&writer, err);
+}
+
+int report_print_json(struct report *report, FILE *out, struct cb_error *err)
+{
+	return write_report(report, (struct json_writer){ out }, err);
+}
+
+int report_print_json_line(struct report *report, FILE *out, struct cb_error *err)
+{
+	uint64_t end_ns = correlator_totals(report->correlator)->end_ns;
+	struct json_writer writer = { out, .is_one_line = true };
+
+	json_write_member(&writer, "end_unix_ns",
+			  json_integer(json_count(end_ns + report->info->wall_offset_ns)));
+	return write_report(report, writer, err);
 }

@@ -64,10 +64,15 @@ static void write_value(struct json_writer *writer, json_t *value)
 	json_decref(value);
 }
 
+static const char *line_break(const struct json_writer *writer)
+{
+	return writer->is_one_line ? "" : "\n";
+}
+
 static void write_key(struct json_writer *writer, const char *key)
 {
-	fprintf(writer->out, "%s%c\n\"%s\": ", writer->is_in_array ? "]" : "",
-		writer->members++ ? ',' : '{', key);
+	fprintf(writer->out, "%s%c%s\"%s\": ", writer->is_in_array ? "]" : "",
+		writer->members++ ? ',' : '{', line_break(writer), key);
 	writer->is_in_array = false;
 }
 
@@ -87,12 +92,13 @@ void json_write_array(struct json_writer *writer, const char *key)
 
 void json_write_item(struct json_writer *writer, json_t *value)
 {
-	fputs(writer->items++ ? ",\n  " : "\n  ", writer->out);
+	fputs(writer->items++ ? "," : "", writer->out);
+	fputs(writer->is_one_line ? "" : "\n  ", writer->out);
 	write_value(writer, value);
 }
 
 int json_write_end(struct json_writer *writer, struct cb_error *err)
 {
-	fputs(writer->is_in_array ? "]\n}\n" : "\n}\n", writer->out);
+	fprintf(writer->out, "%s%s}\n", writer->is_in_array ? "]" : "", line_break(writer));
 	return writer->has_failed ? error_no_memory(err) : 0;
 }

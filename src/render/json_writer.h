@@ -8,9 +8,10 @@
 
 #include "model/correlator.h"
 
-/* Set `out` and zero the rest. A NULL value, as jansson gives without memory, is an error. */
+/* Set the first two fields only. A NULL value, as jansson gives without memory, is an error. */
 struct json_writer {
 	FILE *out;
+	bool is_one_line;
 	size_t members;
 	size_t items;
 	bool is_in_array;

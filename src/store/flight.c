@@ -50,8 +50,10 @@ static int open_flight(void *state, const struct output_options *options,
 	flight->info = info;
 	flight->watch.triggers = &options->triggers;
 	TRY(triggers_check(&options->triggers, info, err));
-	TRY(series_init(&flight->series, options, err));
-	TRY(recording_file_create(&flight->last_file, options->path, options, err));
+	if (!options->only_on_request) {
+		TRY(series_init(&flight->series, options, err));
+		TRY(recording_file_create(&flight->last_file, options->path, options, err));
+	}
 	return window_init(&flight->window, options, info, err);
 }
 
@@ -83,6 +85,13 @@ static void *save(void *context)
 	return NULL;
 }
 
+static int start_saving(struct flight *flight)
+{
+	if (flight->options->only_on_request)
+		TRY(series_init(&flight->series, flight->options, &flight->error));
+	return thread_start(&flight->thread, save, flight, &flight->error);
+}
+
 /* A file that fails does not end the run: the disk may have room at the next trigger. */
 static void end_saving(struct flight *flight)
 {
@@ -97,6 +106,10 @@ static void end_saving(struct flight *flight)
 	segments_deinit(&first->segments);
 	memmove(first, first + 1, --flight->queue_count * sizeof(*first));
 	flight->is_saving = false;
+	if (flight->options->only_on_request) {
+		series_deinit(&flight->series);
+		flight->series = (struct series){};
+	}
 }
 
 /* Keeps the thread busy with the queue. With `waits`, until that is empty. */
@@ -104,7 +117,7 @@ static void work_on_queue(struct flight *flight, bool waits)
 {
 	while (flight->queue_count) {
 		if (!flight->is_saving) {
-			int rc = thread_start(&flight->thread, save, flight, &flight->error);
+			int rc = start_saving(flight);
 
 			flight->is_saving = rc == 0;
 			if (rc < 0)
@@ -135,7 +148,8 @@ static int take_snapshot(struct flight *flight, struct cb_error *err)
 	uint64_t now_ns = flight->window.segments.end_ns;
 
 	if (take_request(flight->options, &flight->seen_requests))
-		reasons_add(reasons, "SIGUSR2 asked for it");
+		reasons_add(reasons, flight->options->only_on_request ? "a recording was asked for"
+								      : "SIGUSR2 asked for it");
 	if (!reasons->count || flight->queue_count >= MAX_SNAPSHOTS - !reasons->deaths)
 		return 0;
 
@@ -184,6 +198,8 @@ static int save_last(struct flight *flight, struct cb_error *err)
 	work_on_queue(flight, true);
 	TRY(take_snapshot(flight, err));
 	work_on_queue(flight, true);
+	if (flight->options->only_on_request)
+		return 0;
 
 	int rc = window_take(&flight->window, 0, segments, err)
 			 ?: segments_save(segments, &flight->last_file, flight->options,

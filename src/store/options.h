@@ -34,6 +34,8 @@ struct output_options {
 	const char *on_rotate;
 	int usual_niceness;	    /* the recorder's own, before it put itself ahead */
 	const atomic_int *requests; /* each increase asks for a file now; or NULL */
+	/* For `last`: no file is touched until a request, and none is written at the end. */
+	bool only_on_request;
 
 	/* Unless NULL: a signal or the end of the duration has asked for the run to end. */
 	bool (*is_ending)(void);

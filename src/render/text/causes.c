@@ -26,8 +26,8 @@ static const char *fitted(struct report *report, const char *list, size_t column
 	return list;
 }
 
-static void print_title(struct report *report, FILE *out, const struct causes *causes,
-			const struct group *cause, uint64_t whole_ns)
+void print_cause_title(struct report *report, FILE *out, const struct causes *causes,
+		       const struct group *cause, uint64_t whole_ns)
 {
 	static const struct column columns[] = { { "", 7 }, { "", 5 }, { "", 0 }, {} };
 	const char *details = cause_details(report, causes, cause);
@@ -126,8 +126,8 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 		FILE *draft = open_memstream(&text, &size);
 
 		if (draft) {
-			print_title(report, draft, causes, *cause,
-				    rank == RANK_LEADING ? causes->ns[rank] : 0);
+			print_cause_title(report, draft, causes, *cause,
+					  rank == RANK_LEADING ? causes->ns[rank] : 0);
 			print_cause_stacks(report, draft, *cause,
 					   is_major || extent->lines == SIZE_MAX ? extent->stacks
 										 : 1);

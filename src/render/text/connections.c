@@ -28,38 +28,58 @@ void print_first_line(struct report *report, FILE *out, const struct profile_row
 		     connections_first_line(&report->profile.purposes.connections, exchange));
 }
 
+const char *why_no_peers(struct report *report)
+{
+	return report_label(report, "No exchanges with peers to show%s.",
+			    why_no_connections(report));
+}
+
+static void print_peer(struct report *report, FILE *out, const struct column *columns,
+		       const struct group *peer)
+{
+	const struct latency *latency = &peer->tally.latency;
+
+	PRINT_ROW(out, columns, format_duration(peer->weight).text,
+		  format_count(peer->tally.calls).text, format_duration(latency->total_ns).text,
+		  format_duration(latency_percentile(latency, 50)).text,
+		  format_duration(latency_percentile(latency, 99)).text,
+		  format_duration(latency->max_ns).text, some_count(peer->tally.unfinished).text,
+		  peer->key.number == CAUSE_PEER ? "reply" : cause_kind_name(peer->key.number),
+		  peer->key.label);
+}
+
+const struct group_table peer_table = {
+	{ { "waited", 7 },
+	  { "count", 9 },
+	  { "total", 7, MINOR },
+	  { "median", 7 },
+	  { "p99", 7, MINOR },
+	  { "longest", 7, MINOR },
+	  { "no reply", 8 },
+	  { "what", -8 },
+	  { "peer" } },
+	group_peers,
+	print_peer,
+};
+
 void print_peers(struct report *report, FILE *out)
 {
-	static const struct column columns[] = {
-		{ "waited", 7 },  { "count", 9 },    { "total", 7 }, { "median", 7 }, { "p99", 7 },
-		{ "longest", 7 }, { "no reply", 8 }, { "what", -8 }, { "peer" },      {},
-	};
 	scoped(groups) struct groups peers = group_peers(report);
 	size_t most = rows_shown(report, peers.sorted.count, 20);
 
 	if (!most) {
-		fprintf(out, "\nNo exchanges with peers to show%s.\n", why_no_connections(report));
+		fprintf(out, "\n%s\n", why_no_peers(report));
 		return;
 	}
 	fputs("\nAn exchange lasts from a send to the next bytes received. Waited is the part of "
 	      "it for which\n"
 	      "the sender was blocked.\n",
 	      out);
-	print_titles(out, columns);
+	print_titles(out, peer_table.columns);
 	for (size_t i = 0; i < most; i++) {
 		const struct group *peer = peers.sorted.items[i];
-		const struct latency *latency = &peer->tally.latency;
 
-		PRINT_ROW(out, columns, format_duration(peer->weight).text,
-			  format_count(peer->tally.calls).text,
-			  format_duration(latency->total_ns).text,
-			  format_duration(latency_percentile(latency, 50)).text,
-			  format_duration(latency_percentile(latency, 99)).text,
-			  format_duration(latency->max_ns).text,
-			  some_count(peer->tally.unfinished).text,
-			  peer->key.number == CAUSE_PEER ? "reply"
-							 : cause_kind_name(peer->key.number),
-			  peer->key.label);
+		print_peer(report, out, peer_table.columns, peer);
 		print_paths(report, out, peer, rows_shown(report, SIZE_MAX, 3),
 			    report->top ? 0 : peer->weight / 20, format_duration, NULL);
 		print_first_line(report, out, peer->heaviest.row);

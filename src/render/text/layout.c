@@ -1,6 +1,5 @@
 #include "render/text/layout.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <uniwidth.h>
 
@@ -8,7 +7,6 @@
 #include "base/text.h"
 
 #define GAP 2
-#define MAX_COLUMNS 16
 
 size_t shown_width(const char *text)
 {
@@ -24,12 +22,24 @@ size_t shown_width(const char *text)
 	return escaped ? (size_t)u8_strwidth((const uint8_t *)escaped, "UTF-8") : strlen(text);
 }
 
+size_t last_column_start(const struct column *columns)
+{
+	size_t start = GAP;
+
+	for (; columns[1].title; columns++)
+		start += columns->is_hidden ? 0 : abs(columns->width) + GAP;
+	return start;
+}
+
 size_t print_cells(FILE *out, const struct column *columns, const char *const *cells)
 {
 	size_t used = 0;
 	size_t start = GAP; /* where the next column should begin */
 
 	for (; *cells; cells++, columns++) {
+		if (columns->is_hidden)
+			continue;
+
 		size_t room = abs(columns->width);
 		size_t width = shown_width(*cells);
 		size_t at = columns->width > 0 && width < room ? start + room - width : start;

@@ -1,18 +1,28 @@
 /* Tables for a terminal. Every cell is escaped as it is printed. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
 #include "base/units.h"
 
 #define SCREEN_COLUMNS 100 /* unless a terminal says otherwise */
+#define LEAST_COLUMNS 60
 
 /* A table is an array of these that ends in one without a title. */
 struct column {
 	const char *title;
-	int width; /* negative to align to the left; 0 for a last column, which is not padded */
+	int width;     /* negative to align to the left; 0 for a last column, which is not padded */
+	bool is_minor; /* a narrow screen may do without it */
+	bool is_hidden; /* its cells are passed over */
 };
+
+#define MAX_COLUMNS 16
+#define MINOR .is_minor = true
+
+/* Where the last column begins. */
+size_t last_column_start(const struct column *columns);
 
 /* The columns that `text` takes once it is escaped. */
 size_t shown_width(const char *text);

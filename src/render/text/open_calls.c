@@ -21,14 +21,11 @@ static bool seems_stuck(const struct report *report, const struct open_call *cal
 	       call->duration_ns >= max_u64(STUCK_NS, (totals->end_ns - totals->start_ns) / 10);
 }
 
-/* Threads that wait at one place for one thing. */
-struct crowd {
-	const struct open_call *first;
-	size_t others;
+const struct column crowd_columns[] = {
+	{ "for", 8 }, { "thread", -24 }, { "syscall", -10 }, { "on" }, { "" }, {},
 };
 
-static void print_crowd(struct report *report, FILE *out, const struct column *columns,
-			const struct crowd *crowd)
+void print_crowd(struct report *report, FILE *out, const struct crowd *crowd)
 {
 	const struct open_call *call = crowd->first;
 	const char *channel = stack_wait_channel(call->blocked_at);
@@ -38,7 +35,7 @@ static void print_crowd(struct report *report, FILE *out, const struct column *c
 
 	if (crowd->others)
 		thread = report_label(report, "%s and %zu more", thread, crowd->others);
-	PRINT_ROW(out, columns,
+	PRINT_ROW(out, crowd_columns,
 		  report_label(report, "%s%s", call->began_before ? ">" : "",
 			       format_duration(call->duration_ns).text),
 		  thread, syscall_name(call->syscall).text, short_target(report, call->target),
@@ -47,12 +44,9 @@ static void print_crowd(struct report *report, FILE *out, const struct column *c
 		fprintf(out, "%*s%s\n", (int)style.indent, "", path);
 }
 
-void print_open_calls(struct report *report, FILE *out)
+struct intern find_crowds(struct report *report)
 {
-	static const struct column columns[] = {
-		{ "for", 8 }, { "thread", -24 }, { "syscall", -10 }, { "on" }, { "" }, {},
-	};
-	scoped(intern) struct intern crowds = { .value_size = sizeof(struct crowd) };
+	struct intern crowds = { .value_size = sizeof(struct crowd) };
 
 	vec_for_each(call, &report->open_calls) {
 		struct group_key key = { call->target, call->stack, call->syscall.number };
@@ -69,14 +63,19 @@ void print_open_calls(struct report *report, FILE *out)
 		else
 			crowd->first = call;
 	}
+	return crowds;
+}
 
+void print_open_calls(struct report *report, FILE *out)
+{
+	scoped(intern) struct intern crowds = find_crowds(report);
 	size_t most = rows_shown(report, crowds.values.count, 8);
 
 	if (!most)
 		return;
 	fputs("\nCalls that never returned\n", out);
-	print_titles(out, columns);
+	print_titles(out, crowd_columns);
 	for (size_t i = 0; i < most; i++)
-		print_crowd(report, out, columns, crowds.values.items[i]);
+		print_crowd(report, out, crowds.values.items[i]);
 	print_rows_left(out, crowds.values.count, most);
 }

@@ -7,15 +7,6 @@
 #include "render/text/sections.h"
 #include "render/text/stack_text.h"
 
-static size_t last_column_start(const struct column *columns)
-{
-	size_t start = 2;
-
-	for (; columns[1].title; columns++)
-		start += abs(columns->width) + 2;
-	return start;
-}
-
 static struct group_key by_running_code(struct report *report, const struct part *part)
 {
 	const struct stack *stack = part->row->key.stack;

@@ -12,16 +12,42 @@
 #define MAX_TREE_DEPTH 16
 #define MAX_COMMAND_BYTES 100
 
+static struct groups group_syscalls(struct report *report)
+{
+	return group_rows(report, call_row, by_activity);
+}
+
+static void print_syscall(struct report *report, FILE *out, const struct column *columns,
+			  const struct group *group)
+{
+	const struct tally *tally = &group->tally;
+
+	PRINT_ROW(out, columns, group->key.label, some_count(tally->calls).text,
+		  some_count(tally->errors).text, some_duration(tally->latency.total_ns).text,
+		  some_duration(latency_percentile(&tally->latency, 50)).text,
+		  some_duration(latency_percentile(&tally->latency, 99)).text,
+		  some_duration(tally->latency.max_ns).text,
+		  some_size(tally->bytes_read + tally->bytes_written).text,
+		  some_share(tally->samples, correlator_totals(report->correlator)->samples).text);
+}
+
+const struct group_table syscall_table = {
+	{ { "syscall", -18 },
+	  { "calls", 10 },
+	  { "errors", 7 },
+	  { "total", 7 },
+	  { "median", 7, MINOR },
+	  { "p99", 7 },
+	  { "longest", 7 },
+	  { "bytes", 9, MINOR },
+	  { "samples", 7, MINOR } },
+	group_syscalls,
+	print_syscall,
+};
+
 void print_syscalls(struct report *report, FILE *out)
 {
-	static const struct column columns[] = {
-		{ "syscall", -18 }, { "calls", 10 },
-		{ "errors", 7 },    { "total", 7 },
-		{ "median", 7 },    { "p99", 7 },
-		{ "longest", 7 },   { "bytes", 9 },
-		{ "samples", 7 },   {},
-	};
-	scoped(groups) struct groups syscalls = group_rows(report, call_row, by_activity);
+	scoped(groups) struct groups syscalls = group_syscalls(report);
 	size_t most = rows_shown(report, syscalls.sorted.count, SIZE_MAX);
 	uint64_t samples = correlator_totals(report->correlator)->samples;
 	uint64_t samples_inside = 0;
@@ -38,19 +64,9 @@ void print_syscalls(struct report *report, FILE *out)
 			format_share(samples_inside, samples).text, format_count(samples).text,
 			plural(samples));
 	fputc('\n', out);
-	print_titles(out, columns);
-	for (size_t i = 0; i < most; i++) {
-		const struct tally *tally = &syscalls.sorted.items[i]->tally;
-
-		PRINT_ROW(out, columns, syscalls.sorted.items[i]->key.label,
-			  some_count(tally->calls).text, some_count(tally->errors).text,
-			  some_duration(tally->latency.total_ns).text,
-			  some_duration(latency_percentile(&tally->latency, 50)).text,
-			  some_duration(latency_percentile(&tally->latency, 99)).text,
-			  some_duration(tally->latency.max_ns).text,
-			  some_size(tally->bytes_read + tally->bytes_written).text,
-			  some_share(tally->samples, samples).text);
-	}
+	print_titles(out, syscall_table.columns);
+	for (size_t i = 0; i < most; i++)
+		print_syscall(report, out, syscall_table.columns, syscalls.sorted.items[i]);
 	print_rows_left(out, syscalls.sorted.count, most);
 }
 
@@ -129,8 +145,7 @@ static void print_stack_group(struct report *report, FILE *out, const struct gro
 	stack_print(out, group->key.object, 4);
 }
 
-static void print_stack_list(struct report *report, FILE *out, const struct parts *parts,
-			     bool is_time)
+void print_stack_list(struct report *report, FILE *out, const struct parts *parts, bool is_time)
 {
 	scoped(groups) struct groups stacks = group_parts(report, parts, by_stack);
 	size_t most = rows_shown(report, stacks.sorted.count, 20);
@@ -164,36 +179,46 @@ void print_stacks(struct report *report, FILE *out)
 	print_waiting(report, out);
 }
 
+static void print_file(struct report *report, FILE *out, const struct column *columns,
+		       const struct group *file)
+{
+	PRINT_ROW(out, columns, format_duration(file->weight).text,
+		  some_count(file->tally.calls).text, some_count(file->tally.errors).text,
+		  some_size(file->tally.bytes_read).text, some_size(file->tally.bytes_written).text,
+		  describe(report, file, by_activity, 1), file->key.label);
+}
+
+const struct group_table file_table = {
+	{ { "time", 7 },
+	  { "calls", 9 },
+	  { "errors", 6 },
+	  { "read", 8, MINOR },
+	  { "written", 8, MINOR },
+	  { "mostly", -16, MINOR },
+	  { "file" } },
+	group_files,
+	print_file,
+};
+
 void print_files(struct report *report, FILE *out)
 {
-	static const struct column columns[] = {
-		{ "time", 7 },	  { "calls", 9 },    { "errors", 6 }, { "read", 8 },
-		{ "written", 8 }, { "mostly", -16 }, { "file" },      {},
-	};
 	scoped(groups) struct groups files = group_files(report);
 	size_t most = rows_shown(report, files.sorted.count, 40);
 
 	fputs(most ? "\n" : "\nNo call in this recording names a file.\n", out);
 	if (most)
-		print_titles(out, columns);
-	for (size_t i = 0; i < most; i++) {
-		const struct group *file = files.sorted.items[i];
-
-		PRINT_ROW(out, columns, format_duration(file->weight).text,
-			  some_count(file->tally.calls).text, some_count(file->tally.errors).text,
-			  some_size(file->tally.bytes_read).text,
-			  some_size(file->tally.bytes_written).text,
-			  describe(report, file, by_activity, 1), file->key.label);
-	}
+		print_titles(out, file_table.columns);
+	for (size_t i = 0; i < most; i++)
+		print_file(report, out, file_table.columns, files.sorted.items[i]);
 	print_rows_left(out, files.sorted.count, most);
 }
 
 /* The columns that threads, processes and containers share. */
-#define SPLIT_COLUMNS                                                                         \
-	{ "own time", 8 }, { "user", 5 }, { "kernel", 6 }, { "blocked", 7 }, { "no CPU", 6 }, \
-		{ "waiting", 7 },                                                             \
-	{                                                                                     \
-		"calls", 9                                                                    \
+#define SPLIT_COLUMNS                                                        \
+	{ "own time", 8 }, { "user", 5 }, { "kernel", 6 }, { "blocked", 7 }, \
+		{ "no CPU", 6, MINOR }, { "waiting", 7, MINOR },             \
+	{                                                                    \
+		"calls", 9, MINOR                                            \
 	}
 
 static void print_split(FILE *out, const struct column *columns, const struct group *group,
@@ -231,20 +256,34 @@ static const char *with_main_syscall(struct report *report, const char *name,
 	return name;
 }
 
+static struct groups group_threads(struct report *report)
+{
+	return group_rows(report, busy_row, by_thread);
+}
+
+static void print_thread(struct report *report, FILE *out, const struct column *columns,
+			 const struct group *group)
+{
+	const struct traced_thread *thread = group->key.object;
+
+	print_split(out, columns, group, report_label(report, "%d", (int)thread->tid),
+		    with_main_syscall(report, thread->comm, group));
+}
+
+const struct group_table thread_table = {
+	{ SPLIT_COLUMNS, { "tid", 7 }, { "name" } },
+	group_threads,
+	print_thread,
+};
+
 void print_threads(struct report *report, FILE *out)
 {
-	static const struct column columns[] = { SPLIT_COLUMNS, { "tid", 7 }, { "name" }, {} };
-	scoped(groups) struct groups threads = group_rows(report, busy_row, by_thread);
+	scoped(groups) struct groups threads = group_threads(report);
 	size_t most = rows_shown(report, threads.sorted.count, 40);
 
-	print_split_titles(out, columns);
-	for (size_t i = 0; i < most; i++) {
-		const struct group *group = threads.sorted.items[i];
-		const struct traced_thread *thread = group->key.object;
-
-		print_split(out, columns, group, report_label(report, "%d", (int)thread->tid),
-			    with_main_syscall(report, thread->comm, group));
-	}
+	print_split_titles(out, thread_table.columns);
+	for (size_t i = 0; i < most; i++)
+		print_thread(report, out, thread_table.columns, threads.sorted.items[i]);
 	print_rows_left(out, threads.sorted.count, most);
 }
 
