@@ -303,6 +303,16 @@ static void add_sample(struct pprof *pprof, const struct profile_row *row, const
 		write_sample(pprof, pprof->sample.items, pprof->sample.count, &values);
 }
 
+/* Without the name of a socket or pipe: a profile store would keep a series for each. */
+static const char *lasting_title(struct report *report, const struct group *cause)
+{
+	enum cause_kind kind = cause->heaviest.kind;
+	bool is_on_descriptor = kind == CAUSE_CALL || kind == CAUSE_PIPE || kind == CAUSE_INPUT;
+
+	return cause_title_of(report, cause->heaviest.row, kind,
+			      is_on_descriptor ? "" : cause_on(cause));
+}
+
 int pprof_add(struct pprof *pprof, struct report *report, struct cb_error *err)
 {
 	pprof->has_operations |= report->profile.operations.values.count != 0;
@@ -317,10 +327,7 @@ int pprof_add(struct pprof *pprof, struct report *report, struct cb_error *err)
 		pprof->merges ? rank_causes_by(report, BASIS_THREADS) : rank_causes(report);
 
 	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted) {
-		const struct part *first = &(*cause)->heaviest;
-		const char *title = pprof->merges ? cause_title_of(report, first->row, first->kind,
-								   cause_on(*cause))
-						  : cause_title(report, *cause);
+		const char *title = (pprof->merges ? lasting_title : cause_title)(report, *cause);
 
 		vec_for_each(part, &(*cause)->parts)
 			add_sample(pprof, part->row, title, part);

@@ -14,7 +14,7 @@ import pytest
 from agents import agent, check_with_promtool, prometheus
 from attaching import background, tenant
 from containers import entering, remove_cgroup, wait_until
-from exports import pprof
+from exports import pprof, pprof_start
 from harness import BUILD, callboard, run
 from nodes import Node
 
@@ -114,8 +114,7 @@ def test_sampling_gives_time_by_cause_and_a_profile(tmp_path, top):
 
     assert "PeriodType: wall nanoseconds\nPeriod: 10101010\n" in raw
     assert float(re.search(r"Duration: ([\d.]+)", raw)[1]) == pytest.approx(2, abs=1)
-    date = run("date", "+%s", "-d", re.search(r"Time: (\S+ \S+ \S+)", raw)[1]).stdout
-    assert asked - 10 < int(date) <= time.time()
+    assert asked - 10 < pprof_start(raw) <= time.time()
     saved, = tmp_path.glob("*.pb.gz")
     assert re.search(r"clock_nanosleep\n(.*\n){0,3} +pause\n +<module>", pprof(saved, "-traces"))
     # Some forty sleeps in two intervals have one stack.

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import attaching
-from exports import pprof
+from exports import pprof, pprof_start
 from harness import ROOT, callboard, record, run, workload
 from roots import make_root
 
@@ -21,6 +21,8 @@ def test_pprof_has_lines_and_build_ids(data):
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
     assert re.search(rf"ask_parent \S*odd_names\.c:{line}\b", raw)
     assert f"{program} {build_id}" in raw
+    assert "PeriodType: wall nanoseconds\nPeriod: 1001001\n" in raw
+    assert pprof_start(raw) == pytest.approx(data.stat().st_mtime, abs=60)
 
 
 @pytest.mark.needs("go")

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import shutil
 
 from harness import ROOT, callboard, report, run
@@ -49,6 +50,11 @@ def folded(data, *flags):
         stack, weight = line.rsplit(" ", 1)
         stacks[tuple(stack.split(";"))] += int(weight)
     return stacks
+
+
+def pprof_start(raw):
+    """Seconds since 1970, from the output of -raw."""
+    return int(run("date", "+%s", "-d", re.search(r"Time: (\S+ \S+ \S+)", raw)[1]).stdout)
 
 
 def pprof(path, *flags):
