@@ -105,15 +105,16 @@ static void greet(void *greeting)
 	cli_say("%s; Ctrl-C ends it", (const char *)greeting);
 }
 
-static void mention_children(const struct scope_request *scope)
+static void mention_children(const struct scope_request *scope, const struct live_job *job)
 {
 	size_t count = scope->kind == SCOPE_PROCESSES && !scope->with_children
 			       ? threads_count_children(scope)
 			       : 0;
 
 	if (count)
-		cli_say("%zu %s already running and not traced; --children adds %s", count,
-			count == 1 ? "child is" : "children are", count == 1 ? "it" : "them");
+		(job->say ?: cli_say)("%zu %s already running and not traced; --children adds %s",
+				      count, count == 1 ? "child is" : "children are",
+				      count == 1 ? "it" : "them");
 }
 
 static int run(struct live_args *args, const struct live_job *job, struct cb_tracer *tracer)
@@ -130,7 +131,7 @@ static int run(struct live_args *args, const struct live_job *job, struct cb_tra
 		 info->scope);
 	if (!command)
 		cb_tracer_on_attached(tracer, greet, greeting);
-	mention_children(&args->options.scope);
+	mention_children(&args->options.scope, job);
 
 	int rc = job->run(job->context, tracer, &err);
 

@@ -29,6 +29,8 @@ struct live_job {
 	int (*finish)(void *context, struct cb_error *err);
 	void *context;
 	bool prints_totals;
+	/* Unless NULL, says in place of cli_say() what the user should know from the start. */
+	PRINTF_LIKE(1) void (*say)(const char *format, ...);
 };
 
 /* Traces, prints any error or loss, and returns the exit status. -EPIPE is a quiet end. */

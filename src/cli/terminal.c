@@ -147,8 +147,10 @@ int terminal_draw(int row, int column, const char *text, enum text_style style)
 		wchar_t character = drawable(next);
 		int width = wcwidth(character);
 
-		if (column + width > COLS)
-			break;
+		if (column + width > COLS) {
+			mvaddnwstr(row, COLS - 1, (wchar_t[]){ drawable(L'…') }, 1);
+			return COLS;
+		}
 		if (column >= 0)
 			mvaddnwstr(row, column, &character, 1);
 		column += width;

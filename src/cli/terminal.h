@@ -48,8 +48,8 @@ int terminal_read_key(int other_fd, int timeout_ms);
 
 void terminal_erase(void);
 /*
- * Draws text that is escaped already, up to its first line break or the right edge. What falls left
- * of column 0 is left out. Returns the column after it.
+ * Draws text that is escaped already, up to its first line break or a mark at the right edge. What
+ * falls left of column 0 is left out. Returns the column after it.
  */
 int terminal_draw(int row, int column, const char *text, enum text_style style);
 void terminal_style_row(int row, enum text_style style);

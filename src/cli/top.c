@@ -259,7 +259,8 @@ int cmd_top(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &top);
 
-	int status = live_run(&top.live, &(struct live_job){ run, NULL, &top });
+	int status =
+		live_run(&top.live, &(struct live_job){ run, NULL, &top, .say = top.saving.say });
 
 	overrulings_deinit(&top.overrulings);
 	if (top.out)

@@ -24,13 +24,14 @@ static struct {
 	struct interval *next;
 	VEC(char *) messages;
 	size_t messages_seen;
-} screen = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} screen = { .wake_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static void set_message(const char *text)
 {
 	scoped(free) char *escaped = text_escape(text, NULL);
 
-	snprintf(screen.view.message, sizeof(screen.view.message), "%s", escaped ?: "");
+	snprintf(screen.view.message, sizeof(screen.view.message), "%.*s\n",
+		 whole_prefix(escaped ?: "", sizeof(screen.view.message) - 2), escaped ?: "");
 }
 
 /* Takes what the stream's thread has left. Returns whether there was anything. */
@@ -82,7 +83,8 @@ static void *run(void *unused)
 
 int top_screen_start(struct cb_tracer *tracer, atomic_int *save_requests, struct cb_error *err)
 {
-	scoped(fd) int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	/* It starts as readable, for any message that came early. */
+	scoped(fd) int wake_fd = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
 
 	if (wake_fd < 0)
 		return error_errno(err, "create an eventfd");

@@ -1,7 +1,5 @@
 #include "cli/top_view.h"
 
-#include <uniwidth.h>
-
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -265,32 +263,17 @@ enum top_action top_view_press(struct top_view *view, int key)
 
 /* ---- Drawing ---- */
 
-/* Draws from `row` up to `end_row`, breaking lines between words. Returns the next row. */
-static int draw_wrapped(int row, int end_row, const char *text)
+/* Draws at most so many lines from `row` on. Returns the next row. */
+static int draw_text(int row, int most, const char *text)
 {
-	for (int column = 0; *text && row < end_row;) {
-		size_t bytes = strspn(text, " ");
-
-		bytes += strcspn(text + bytes, " \n");
-
-		scoped(free) char *word = strndup(text, bytes);
-		int width = u8_width((const uint8_t *)text, bytes, "UTF-8");
-
-		if (column && column + width > terminal_width()) {
-			text += strspn(text, " ");
-			column = 0;
-			row++;
-			continue;
-		}
-		column = terminal_draw(row, column, word ?: "", STYLE_PLAIN);
-		text += bytes;
-		if (*text == '\n' || !*text) {
-			text += *text == '\n';
-			column = 0;
-			row++;
-		}
-	}
+	for (const char *end; most-- > 0 && (end = strchr(text, '\n')); text = end + 1)
+		terminal_draw(row++, 0, text, STYLE_PLAIN);
 	return row;
+}
+
+static const char *wrapped(const struct top_view *view, const char *text)
+{
+	return view->shown ? pane_wrap(&view->shown->report, text) : text;
 }
 
 static void draw_tabs(const struct top_view *view, int row)
@@ -319,9 +302,11 @@ static int draw_lines(const struct top_view *view, int top, int line, const char
 
 static void draw_page(struct top_view *view, int top)
 {
+	const char *text = wrapped(view, view->page);
+
 	view->first_page_line =
-		clamp(view->first_page_line, 0, count_lines(view->page) - view->body_lines);
-	draw_lines(view, top, -view->first_page_line, view->page, STYLE_PLAIN);
+		clamp(view->first_page_line, 0, count_lines(text) - view->body_lines);
+	draw_lines(view, top, -view->first_page_line, text, STYLE_PLAIN);
 }
 
 static void follow_cursor(struct top_view *view)
@@ -374,17 +359,16 @@ static int draw_status(const struct top_view *view)
 	if (view->is_typing)
 		hints = "Enter keeps it  Esc clears it";
 	else if (view->page)
-		hints = "Esc back  arrows scroll  w save  q quit";
+		hints = "Esc back  Up and Down scroll  w save  q quit";
 	terminal_draw(row, column, hints, STYLE_PLAIN);
-	if (!*view->message)
-		return row;
 
-	/* Breaks between words may take one more line than the text's length does. */
-	int top = row - 1 - (int)strlen(view->message) / terminal_width();
+	bool is_incomplete = view->shown && view->shown->report.ran_out_of_memory;
+	const char *message =
+		is_incomplete ? "out of memory: rows are missing\n" : wrapped(view, view->message);
+	int lines = count_lines(message);
 
-	top -= top < row - 1;
-	draw_wrapped(top, row, view->message);
-	return top;
+	draw_text(row - lines, lines, message);
+	return row - lines;
 }
 
 void top_view_draw(struct top_view *view)
@@ -395,7 +379,7 @@ void top_view_draw(struct top_view *view)
 	int row = 0;
 
 	if (view->shown) {
-		row = draw_wrapped(0, terminal_height() / 3, pane_heading(&view->shown->report));
+		row = draw_text(0, terminal_height() / 3, pane_heading(&view->shown->report));
 		draw_tabs(view, row++);
 		if (!view->page && *view->pane.titles)
 			terminal_draw(row++, -view->first_column, view->pane.titles, STYLE_BOLD);

@@ -22,7 +22,7 @@ struct top_view {
 	int first_page_line;
 	int first_column;
 	int body_lines;	    /* as last drawn */
-	char message[1024]; /* escaped; in place of the hints until the next key */
+	char message[1024]; /* a line, escaped, above the hints until the next key */
 };
 
 enum top_action {

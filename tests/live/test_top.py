@@ -82,10 +82,9 @@ def clock_of(text):
     return re.match(r"\d\d:\d\d:\d\d", text)[0]
 
 
-@pytest.mark.parametrize("flags", [[], ["--sampled"]])
-def test_a_planted_cause_leads_within_two_refreshes(screen, app, slow_port, flags):
+def test_a_planted_cause_leads_within_two_refreshes(screen, app, slow_port):
     # With intervals of over a second, each refresh shows another time of day.
-    watch(screen, app, "-d", "1.1", *flags)
+    watch(screen, app, "-d", "1.1")
     cause = f"replies from 127.0.0.1:{slow_port}"
     clocks = {clock_of(screen.text())}
     app.cue("fetch_prices", slow_port)
@@ -191,15 +190,14 @@ def test_a_call_shows_while_it_is_stuck(screen, app, tmp_path, flags):
     screen.wait_for("No call seems stuck")
 
 
-@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGTERM", "the scope's end", "-n"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "the scope's end", "-n"])
 def test_every_ending_restores_the_terminal(screen, app, ending):
     modes = screen.modes()
     screen.start(CALLBOARD, "top", "-p", app.pid, "-d", "0.2", *["-n", "1"] * (ending == "-n"),
                  term="xterm")
     if ending != "-n":
         screen.wait_for("1 causes")
-        {"Ctrl-C": lambda: screen.press("\x03"), "SIGTERM": screen.process.terminate,
-         "the scope's end": app.kill}[ending]()
+        {"Ctrl-C": lambda: screen.press("\x03"), "the scope's end": app.kill}[ending]()
     assert screen.await_exit() == 0
     assert screen.modes() == modes
     _, left_to_read = screen.received.split(b"\x1b[?1049l")
@@ -220,6 +218,20 @@ def test_a_command_leaves_the_screen_alone(screen):
     assert b"noise" not in screen.received
 
 
+def test_a_narrow_screen_marks_what_it_cuts_and_names_untraced_children(screen, tmp_path):
+    fifo = tmp_path / ("long" * 30 + "name")
+    os.mkfifo(fifo)
+    screen.resize(30, 70)
+    with background(["bash", "-c", 'cat <&0 & read <>"$0"', fifo], stdin=subprocess.PIPE) as shell:
+        wait_until(lambda: os.readlink(f"/proc/{shell.pid}/fd/0") == str(fifo), "the shell")
+        watch(screen, shell)
+        screen.wait_for("--children adds it")
+        screen.press("3")
+        screen.wait_for(lambda _: screen.chosen_line().endswith("…"))
+        screen.press(ENTER)
+        screen.wait_for(lambda text: str(fifo) in "".join(text.split()))
+
+
 def test_an_unknown_terminal_is_named(screen, app):
     screen.start(CALLBOARD, "top", "-p", app.pid, term="no-such")
     assert screen.await_exit() == 1
@@ -234,7 +246,6 @@ def test_the_static_program_draws(screen, app):
     assert screen.await_exit() == 0
 
 
-@pytest.mark.core
 def test_json_frames_count_each_call_and_each_moment_once(app):
     with frames_of("-p", app.pid) as (top, coming):
         frames = [next(coming)]

@@ -1,12 +1,15 @@
 #include "render/text/layout.h"
 
 #include <string.h>
+#include <unistr.h>
 #include <uniwidth.h>
 
+#include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/text.h"
 
 #define GAP 2
+#define WRAP_INDENT 6
 
 size_t shown_width(const char *text)
 {
@@ -107,4 +110,37 @@ int whole_prefix(const char *text, size_t most_bytes)
 	while (length && (text[length] & 0xc0) == 0x80)
 		length--;
 	return (int)length;
+}
+
+/* How many bytes of the text's first line to print in `columns`: at least one character. */
+static size_t fitting_bytes(const char *text, size_t columns)
+{
+	const uint8_t *start = (const uint8_t *)text;
+	const uint8_t *at = start;
+	size_t word_end = 0;
+	size_t width = 0;
+	ucs4_t character;
+
+	for (const uint8_t *next; (next = u8_next(&character, at)) && character != '\n';
+	     at = next) {
+		if (character == ' ' && at > start && at[-1] != ' ')
+			word_end = at - start;
+		width += abs(uc_width(character, "UTF-8"));
+		if (width > columns && at > start)
+			return word_end ?: (size_t)(at - start);
+	}
+	return at - start;
+}
+
+void print_wrapped(FILE *out, const char *text, size_t columns)
+{
+	for (size_t indent = 0; *text;) {
+		size_t bytes = fitting_bytes(text, less_or_zero(columns, indent)) ?: *text != '\n';
+		size_t next_indent = indent ?: *text == ' ' ? WRAP_INDENT : GAP;
+
+		fprintf(out, "%*s%.*s\n", (int)indent, "", (int)bytes, text);
+		text += bytes + strspn(text + bytes, " ");
+		indent = *text == '\n' ? 0 : next_indent;
+		text += *text == '\n';
+	}
 }

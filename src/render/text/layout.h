@@ -52,3 +52,6 @@ static inline const char *plural(uint64_t count)
 
 /* How many bytes of `text` to keep for at most `most_bytes`, without cutting a character. */
 int whole_prefix(const char *text, size_t most_bytes);
+
+/* Prints escaped text with its longer lines broken, between words where that is possible. */
+void print_wrapped(FILE *out, const char *text, size_t columns);

@@ -8,7 +8,6 @@
 #include "render/text/stack_text.h"
 #include "syscalls/syscalls.h"
 
-#define NAME_COLUMNS 28 /* minor columns are hidden until a table's names have these */
 #define STUCK_ABOVE_CAUSES 2
 #define MINOR_CAUSE_DIVISOR 100
 #define FRAME_ROWS 5
@@ -68,6 +67,7 @@ static const struct view {
 	const char *name;
 	const struct group_table *table;
 	struct order orders[6]; /* up to one without a name */
+	int last_width;		/* what the last column should have, at the cost of minor ones */
 } views[PANE_VIEWS] = {
 	[PANE_CAUSES] = { "causes", NULL, { { "time", time_of }, { "count", cause_count } } },
 	[PANE_SYSCALLS] = { "syscalls",
@@ -76,24 +76,28 @@ static const struct view {
 			      { "calls", calls_of },
 			      { "errors", errors_of },
 			      { "longest", longest_of },
-			      { "bytes", bytes_of } } },
+			      { "bytes", bytes_of } },
+			    7 },
 	[PANE_FILES] = { "files",
 			 &file_table,
 			 { { "time", time_of },
 			   { "calls", calls_of },
 			   { "errors", errors_of },
 			   { "read", read_of },
-			   { "written", written_of } } },
+			   { "written", written_of } },
+			 40 },
 	[PANE_PEERS] = { "peers",
 			 &peer_table,
 			 { { "waited", time_of },
 			   { "count", calls_of },
-			   { "longest", longest_of } } },
+			   { "longest", longest_of } },
+			 22 },
 	[PANE_THREADS] = { "threads",
 			   &thread_table,
 			   { { "own time", time_of },
 			     { "CPU time", cpu_time_of },
-			     { "calls", calls_of } } },
+			     { "calls", calls_of } },
+			   24 },
 	[PANE_STUCK] = { "stuck", NULL, { { "time" } } },
 };
 
@@ -203,6 +207,11 @@ static const char *draft_close(struct report *report, struct draft *draft)
 		draft_close(report, &draft_);    \
 	})
 
+const char *pane_wrap(struct report *report, const char *text)
+{
+	return PRINTED(report, print_wrapped(out, text, report->columns ?: SIZE_MAX));
+}
+
 static void add(struct pane *pane, struct entry entry)
 {
 	pane->report->ran_out_of_memory |= *entry.text && !vec_push(&pane->entries, entry);
@@ -210,10 +219,9 @@ static void add(struct pane *pane, struct entry entry)
 
 static void add_line(struct pane *pane, const char *line)
 {
-	add(
-		pane, (struct entry) {
-			PRINTED(pane->report, text_print(out, line, NULL); fputc('\n', out))
-		});
+	const char *text = PRINTED(pane->report, text_print(out, line, NULL); fputc('\n', out));
+
+	add(pane, (struct entry){ pane_wrap(pane->report, text) });
 }
 
 static void add_heading(struct pane *pane, const char *line)
@@ -294,8 +302,10 @@ static void list_causes(struct pane *pane)
 	struct report *report = pane->report;
 	const char *deadlocks = PRINTED(report, print_deadlocks(report, out));
 
-	add(pane, (struct entry){ deadlocks + (*deadlocks == '\n') });
+	add(pane, (struct entry){ pane_wrap(report, deadlocks + (*deadlocks == '\n')) });
 	list_crowds(pane, STUCK_ABOVE_CAUSES);
+	if (!report->profile.rows.values.count)
+		return;
 	pane->causes = rank_causes(report);
 	add_heading(pane, causes_heading(report, &pane->causes));
 	for (enum cause_rank rank = 0; rank < RANKS; rank++)
@@ -310,7 +320,7 @@ static void fit_columns(const struct pane *pane, struct column *columns)
 	while (columns[last + 1].title)
 		last++;
 
-	size_t last_width = columns[last].width ?: NAME_COLUMNS;
+	size_t last_width = views[pane->request.view].last_width;
 
 	for (size_t i = last + 1; i--;) {
 		size_t width =
@@ -356,6 +366,14 @@ static void list_table(struct pane *pane, struct group_table table)
 	add_rows_left(pane, count, pane->request.most);
 }
 
+static bool has_rows(const struct pane *pane)
+{
+	vec_for_each(entry, &pane->entries)
+		if (entry->name)
+			return true;
+	return false;
+}
+
 static const char *why_empty(const struct pane *pane)
 {
 	if (*pane->request.filter)
@@ -378,7 +396,7 @@ void pane_init(struct pane *pane, struct report *report, struct pane_request req
 	} else {
 		list_table(pane, *views[request.view].table);
 	}
-	if (!pane->entries.count)
+	if (!pane->entries.count || (*request.filter && !has_rows(pane)))
 		add_line(pane, why_empty(pane));
 }
 
@@ -399,7 +417,8 @@ const char *pane_heading(struct report *report)
 	char time_of_day[16];
 
 	strftime(time_of_day, sizeof(time_of_day), "%H:%M:%S  ", localtime_r(&seconds, &local));
-	return PRINTED(report, fputs(time_of_day, out); print_heading(report, out));
+	return pane_wrap(report,
+			 PRINTED(report, fputs(time_of_day, out); print_heading(report, out)));
 }
 
 static void print_group_stacks(const struct pane *pane, FILE *out, const struct group *group)
@@ -418,17 +437,19 @@ static void print_group_stacks(const struct pane *pane, FILE *out, const struct 
 	stack_print(out, reason->by_stack, 4);
 }
 
-const char *pane_stacks(const struct pane *pane, const struct entry *row)
+static void print_crowd_stack(FILE *out, const struct open_call *call)
 {
-	if (row->group)
-		return PRINTED(pane->report, fputs(row->text, out);
-			       print_group_stacks(pane, out, row->group));
-
-	const struct open_call *call = row->crowd->first;
 	bool has_kernel_frames = call->blocked_at->user == call->stack;
 
-	return PRINTED(pane->report, fprintf(out, "%s\n", row->text);
-		       stack_print(out, has_kernel_frames ? call->blocked_at : call->stack, 4));
+	fputc('\n', out);
+	stack_print(out, has_kernel_frames ? call->blocked_at : call->stack, 4);
+}
+
+const char *pane_stacks(const struct pane *pane, const struct entry *row)
+{
+	return PRINTED(pane->report, fputs(pane->titles, out); fputs(row->text, out);
+		       row->group ? print_group_stacks(pane, out, row->group)
+				  : print_crowd_stack(out, row->crowd->first));
 }
 
 int pane_print_frame(struct report *report, FILE *out, size_t view_count, struct cb_error *err)
@@ -438,7 +459,7 @@ int pane_print_frame(struct report *report, FILE *out, size_t view_count, struct
 		scoped(pane) struct pane pane;
 
 		pane_init(&pane, report, (struct pane_request){ view, .most = FRAME_ROWS });
-		if (!pane.entries.count || (view != PANE_CAUSES && !pane.entries.items->name) ||
+		if ((view != PANE_CAUSES && !has_rows(&pane)) ||
 		    (view == PANE_STUCK && pane.entries.count <= STUCK_ABOVE_CAUSES))
 			continue;
 		fprintf(out, "\n%s", pane.titles);

@@ -50,6 +50,7 @@ const char *pane_view_name(enum pane_view view);
 const char *pane_order_name(const struct pane_request *request);
 
 /* These return labels of the report. */
+const char *pane_wrap(struct report *report, const char *text); /* to the report's columns */
 const char *pane_heading(struct report *report); /* the time of day, and the report's heading */
 const char *pane_stacks(const struct pane *pane, const struct entry *row);
 
