@@ -68,7 +68,7 @@ def assert_samples_lead_to_their_goroutine(data, inner, is_emulated=False):
                if in_order(frames, ["runtime.goexit", "main.main", "main.spin", inner]))
     broken = sum(weight for frames, weight in rows if "[incomplete]" in frames)
     margin, share = (2, 0.1) if is_emulated else (10, 0.25)
-    assert ours > margin * broken and ours > share * sum(weight for _, weight in rows)
+    assert ours > margin * broken and ours > share * sum(weight for _, weight in rows), folded
 
 
 def assert_stacks_cross_cgo(data):

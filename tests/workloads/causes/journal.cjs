@@ -6,7 +6,8 @@ const [port, file, upstream] = process.argv.slice(2);
 
 function appendToJournal() {
   const fd = fs.openSync(file, "w");
-  for (let i = 0; i < 10; i++) {
+  // By the clock, so that a fast disk is as much the cause as a slow one.
+  for (const end = Date.now() + 30; Date.now() < end;) {
     fs.writeSync(fd, "order\n");
     fs.fsyncSync(fd);
   }

@@ -43,9 +43,11 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano())
 }
 
+// It outlasts the program's start, which is slow under emulation.
+//
 //go:noinline
 func spin(step func()) {
-	for cpuTime() < 300*time.Millisecond {
+	for end := 3*cpuTime() + 300*time.Millisecond; cpuTime() < end; {
 		for i := 0; i < 10000; i++ {
 			step()
 		}
