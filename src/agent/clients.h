@@ -7,9 +7,10 @@
 #include <event2/http.h>
 #include <stdbool.h>
 
-#define MAX_CLIENTS 64
+#define MAX_CLIENTS 256
 
 struct clients {
+	struct evconnlistener *listener;
 	size_t count;
 	struct bufferevent *connections[MAX_CLIENTS]; /* the oldest first; some may have closed */
 	/* Says that a connection awaits its answer, and must stay. It is true of few. */
@@ -17,7 +18,8 @@ struct clients {
 	void *context;
 };
 
-void clients_limit(struct clients *clients, struct evhttp *http);
+/* Has `http` take its clients from a listening socket. False when out of memory. */
+bool clients_accept(struct clients *clients, struct evhttp *http, int listener);
 
 struct bufferevent *client_of(struct evhttp_request *request);
 

@@ -227,7 +227,6 @@ static bool start(struct server *server, int listener)
 
 	if (!http)
 		return false;
-	clients_limit(&server->clients, http);
 	evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
 	evhttp_set_gencb(http, on_other, server);
 	server->documents = event_new(server->base, server->recorder, EV_READ | EV_PERSIST,
@@ -237,7 +236,7 @@ static bool start(struct server *server, int listener)
 	       evhttp_set_cb(http, "/metrics", on_metrics, server) == 0 &&
 	       evhttp_set_cb(http, "/debug/pprof/profile", on_profile, server) == 0 &&
 	       evhttp_set_cb(http, "/healthz", on_health, server) == 0 &&
-	       evhttp_accept_socket(http, listener) == 0;
+	       clients_accept(&server->clients, http, listener);
 }
 
 /* The process ends with this function, so nothing is freed. */

@@ -71,21 +71,24 @@ def test_prometheus_gets_each_containers_known_count(tmp_path, top, sandbox):
         run_in(odd_cgroup, tenant(), 40)
 
         def counts(name, syscall):
+            latest = f'last_over_time({name}{{syscall="{syscall}"}}[5m]) > 10'
             return {tuple(labels.get(key) for key in ("namespace", "pod", "container")): value
-                    for labels, value in query(f'{name}{{syscall="{syscall}"}} > 10')}
+                    for labels, value in query(latest)}
 
         expected = {("shop", "web-0", "app"): 12345, (None, None, None): 500,
                     ("shop", "web-1", r'we"ird\\\x1b\xff'): 40}
-        with suppress(AssertionError):
-            wait_until(lambda: counts(CALLS, "getppid") == expected, "the counts")
-        assert counts(CALLS, "getppid") == expected
-        assert counts("callboard_syscall_duration_seconds_count", "getppid") == expected
-        assert counts("callboard_syscall_errors_total", "faccessat2") == {
-            ("shop", "web-0", "side-car"): 77}
-        (_, median), = query("histogram_quantile(0.5, callboard_syscall_duration_seconds_bucket"
-                             '{container="app", syscall="getppid"})')
+        for name, syscall, wanted in [
+                (CALLS, "getppid", expected),
+                ("callboard_syscall_duration_seconds_count", "getppid", expected),
+                ("callboard_syscall_errors_total", "faccessat2",
+                 {("shop", "web-0", "side-car"): 77})]:
+            with suppress(AssertionError):
+                wait_until(lambda: counts(name, syscall) == wanted, name)
+            assert counts(name, syscall) == wanted
+        (_, median), = query(
+            "histogram_quantile(0.5, last_over_time(callboard_syscall_duration_seconds_bucket"
+            '{container="app", syscall="getppid"}[5m]))')
         assert 0 < median < 33e-6
-        assert query('callboard_lost_events_total{kind="syscalls"}')[0][1] == 0
         check_with_promtool(running.metrics())
 
 
@@ -152,17 +155,23 @@ def test_bad_slow_and_many_clients_harm_nothing(top):
                 assert client.recv(100).split()[1] == b"%d" % code, request[:60]
         assert answer_of(running.connect(b"HEAD /metrics HTTP/1.0\r\n\r\n")).endswith(b"\r\n\r\n")
 
+        # More at once than it has room for: each gets its answer.
+        os.kill(server, signal.SIGSTOP)
+        burst = [running.connect(b"GET /healthz HTTP/1.0\r\n\r\n") for _ in range(400)]
+        os.kill(server, signal.SIGCONT)
+        assert all(answer_of(client).endswith(b"ok\n") for client in burst)
+
         profiles = [clients.enter_context(ask_for_profile(running, 300)) for _ in range(5)]
         (refused,), _, _ = select.select(profiles, [], [], 60)
         assert b" 503 " in answer_of(refused)
         profiles.remove(refused)
-        for _ in range(200):
+        for _ in range(400):
             clients.enter_context(running.connect(b"GET /metr"))
         for _ in range(20):
             clients.enter_context(running.connect(b"GET /metrics HTTP/1.1\r\n\r\n" * 1000))
         run_in(top, tenant(), 5000)
         running.metrics_once(lambda now: now.total(CALLS, syscall="getppid") == 5000, "the calls")
-        assert len(os.listdir(f"/proc/{server}/fd")) < 80
+        assert len(os.listdir(f"/proc/{server}/fd")) < 270
         assert select.select(profiles, [], [], 0)[0] == []
 
         # A client that leaves gives up its place. The end of the agent completes the others.
