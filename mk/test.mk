@@ -59,11 +59,12 @@ test-guests:
 	$(PYTEST) tests/vm
 
 # The live tests run alone: a busy neighbour can make the kernel skip hooks, and they count calls.
+# Their line says `make`, because even `make -n` runs a line that has $(MAKE).
 test:
 	scripts/install-packages build test
 	$(MAKE) $(JOBS) test-programs
 	@$(GIVE_BACK)
-	$(MAKE) -j2 --keep-going --output-sync test-without-root test-guests; status=$$?; \
+	make -j2 --keep-going --output-sync test-without-root test-guests; status=$$?; \
 		$(PYTEST) tests/live || status=$$?; $(GIVE_BACK); exit $$status
 
 demo:
