@@ -200,7 +200,7 @@ def test_each_cause_leads_to_its_stacks(pipeline, pipeline_data):
         for button, cause in reversed(list(zip(buttons, causes))):
             pipeline.pick_lane("wc")
             button.send_keys(Keys.ENTER)
-            assert pipeline.texts("#chips button") == [cause["title"]]
+            assert pipeline.texts("#chips button") == ["Stacks of: " + cause["title"]]
             assert pipeline.total() == cause["time_ns"]
             assert 0 < pipeline.box(pipeline.find("#flame"))["top"] < 400
     assert "gzip" in pipeline.frames() and "tar" not in pipeline.frames()

@@ -346,6 +346,8 @@ json_t *page_to_json(const struct page *page, const char *damage)
 	const struct stream_totals *totals = correlator_totals(correlator);
 	scoped(encoding) struct encoding encoding = { page, correlator };
 	struct encoding *to = &encoding;
+	uint64_t whole = stacks.of_calls[STACK_COMPLETE] + stacks.of_samples[STACK_COMPLETE];
+	uint64_t cut = stacks.of_calls[STACK_INCOMPLETE] + stacks.of_samples[STACK_INCOMPLETE];
 	uint64_t slot_ns = 1ULL << page->slot_shift;
 	json_auto_t *data = json_object();
 
@@ -357,9 +359,8 @@ json_t *page_to_json(const struct page *page, const char *damage)
 	set(to, data, "leadNs", number(page->first_ns % slot_ns));
 	set(to, data, "threads",
 	    number(page_is_profile(page) ? threads_in_lanes(to) : totals->threads));
-	set(to, data, "stacks",
-	    number(stacks.of_calls[STACK_COMPLETE] + stacks.of_calls[STACK_INCOMPLETE]));
-	set(to, data, "wholeStacks", number(stacks.of_calls[STACK_COMPLETE]));
+	set(to, data, "stacks", number(whole + cut));
+	set(to, data, "wholeStacks", number(whole));
 	set(to, data, "lost", number(losses_in_scope(totals->lost)));
 	set(to, data, "sampledHz",
 	    number(page->report->info->is_sampled ? page->report->info->sample_hz : 0));

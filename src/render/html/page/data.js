@@ -49,7 +49,7 @@ import { formatCount, formatDuration } from "./units.js";
  * @property {number} slotNs
  * @property {number} leadNs the part of the first slot that lies before the start
  * @property {number} threads
- * @property {number} stacks calls with a stack of known state
+ * @property {number} stacks calls and samples with a stack of known state
  * @property {number} wholeStacks
  * @property {number} lost events of any kind
  * @property {number} sampledHz 0 unless it was made with --sampled

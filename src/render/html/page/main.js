@@ -22,7 +22,7 @@ function listFacts() {
   const facts = [["recorded", formatDuration(data.durationNs)]];
   const calls = formatCount(total(data.calls.calls));
   if (data.sampledHz) facts.push(["sampling", `${data.sampledHz} Hz`]);
-  else if (data.rows.length > 1)
+  else if (data.rows.length > 1 || !(data.events.length || data.calls.calls.length))
     facts.push(["calls", calls], ["failed", formatCount(total(data.calls.errors))]);
   else if (data.calls.calls.length) facts.push(["function calls", calls]);
   data.events.forEach(({ name }, event) => {
@@ -53,7 +53,7 @@ function drawChips() {
   const chips = [];
   /** @type {(text: string, change: Partial<typeof selection>) => number} */
   const add = (text, change) => chips.push(button("", () => select(change), text));
-  if (cause !== null) add(data.causes[cause].title, { cause: null });
+  if (cause !== null) add(`Stacks of: ${data.causes[cause].title}`, { cause: null });
   if (range) {
     const ends = range.map((slot) => formatMoment(slotStartNs(slot), data.slotNs));
     add(ends.join(" to "), { range: null });
