@@ -348,7 +348,6 @@ static void write_held_samples(struct pprof *pprof)
 {
 	size_t count = 0;
 
-	pprof->is_full = false;
 	vec_sort(&pprof->held.values, heavier_first);
 	intern_for_each(struct values, values, &pprof->held) {
 		if (++count < PPROF_MAX_MERGED_SAMPLES)
@@ -379,10 +378,13 @@ static Pprof__Measure measure_of(struct pprof *pprof, const char *name, const ch
 int pprof_finish(struct pprof *pprof, const struct stream_info *info, uint64_t start_ns,
 		 uint64_t end_ns, struct cb_error *err)
 {
+	/* What follows needs strings of its own. */
+	pprof->is_full = false;
+	write_held_samples(pprof);
+
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	Pprof__Measure period = measure_of(pprof, "wall", "nanoseconds");
 
-	write_held_samples(pprof);
 	for (size_t i = 0; i < measure_count(pprof); i++) {
 		Pprof__Measure measure = measure_of(pprof, measures[i].name, measures[i].unit);
 

@@ -15,7 +15,7 @@ from agents import agent, check_with_promtool, prometheus
 from attaching import background, tenant
 from containers import entering, remove_cgroup, wait_until
 from exports import pprof, pprof_start
-from harness import BUILD, callboard, run
+from harness import BUILD, callboard, run, workload
 from nodes import Node
 
 CALLS = "callboard_syscalls_total"
@@ -122,6 +122,23 @@ def test_sampling_gives_time_by_cause_and_a_profile(tmp_path, top):
     assert re.search(r"clock_nanosleep\n(.*\n){0,3} +pause\n +<module>", pprof(saved, "-traces"))
     # Some forty sleeps in two intervals have one stack.
     assert pprof(saved, "-traces").count("cause:  sleeping") == 1
+
+
+@pytest.mark.needs("go")
+def test_a_profile_of_too_many_stacks_keeps_its_total(tmp_path, top):
+    program = workload("many_stacks.c")
+    with agent("--cgroup", top, "--summary", "--buffer-size=128M") as running:
+        client = ask_for_profile(running, 300)
+        # Orders are read in turn, so the first profile has begun when this one comes.
+        assert running.get("/debug/pprof/profile?seconds=1")[0] == 200
+        run_in(top, program)
+        running.process.terminate()
+        (path := tmp_path / "profile").write_bytes(answer_of(client).partition(b"\r\n\r\n")[2])
+        running.process.wait(60)
+    table = pprof(path, "-top", "-sample_index=calls")
+    total = int(re.search(r"of (\d+) total", table)[1])
+    assert total == pytest.approx(153600, rel=0.02)
+    assert total - 20000 < int(re.search(r"(\d+) .*\[other stacks\]", table)[1]) < total - 10000
 
 
 REFUSALS = {
