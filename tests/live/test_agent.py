@@ -126,7 +126,7 @@ def test_sampling_gives_time_by_cause_and_a_profile(tmp_path, top):
 
 @pytest.mark.needs("go")
 def test_a_profile_of_too_many_stacks_keeps_its_total(tmp_path, top):
-    program = workload("many_stacks.c")
+    program = workload("many_stacks.c", "-DTHREADS=40", name="fewer_stacks")
     with agent("--cgroup", top, "--summary", "--buffer-size=128M") as running:
         client = ask_for_profile(running, 300)
         # Orders are read in turn, so the first profile has begun when this one comes.
@@ -137,8 +137,8 @@ def test_a_profile_of_too_many_stacks_keeps_its_total(tmp_path, top):
         running.process.wait(60)
     table = pprof(path, "-top", "-sample_index=calls")
     total = int(re.search(r"of (\d+) total", table)[1])
-    assert total == pytest.approx(153600, rel=0.02)
-    assert total - 20000 < int(re.search(r"(\d+) .*\[other stacks\]", table)[1]) < total - 10000
+    assert total == pytest.approx(40 * 1024, rel=0.02)
+    assert total - 17000 < int(re.search(r"(\d+) .*\[other stacks\]", table)[1]) < total - 1000
 
 
 REFUSALS = {

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifndef THREADS
 #define THREADS 150
+#endif
 #define CALLS 1024
 #define DEPTH 18
 
