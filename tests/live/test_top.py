@@ -277,6 +277,23 @@ def test_a_wait_keeps_its_meaning_from_one_interval_to_the_next(app):
     assert cause["time_ns"] == frame["duration_ns"]
 
 
+def test_a_request_and_a_locks_holder_are_known_in_later_intervals(app, tmp_path):
+    with frames_of("-p", app.pid) as (_, frames):
+        app.cue("serve_one_holding", tmp_path / "ledger")
+        with socket.create_connection(("127.0.0.1", int(app.stdout.readline()))) as client:
+            client.send(b"?")
+            assert app.stdout.readline() == "locked\n"
+            app.cue("open_ledger_in_child", tmp_path / "ledger")
+            frame = first_frame(frames, lambda frame: any(
+                call["syscall"] == "flock" and call["duration_ns"] > 2 * frame["duration_ns"]
+                for call in frame["open_calls"]))
+    cause = frame["causes"][0]
+    assert frame["ranked_by"] == "requests"
+    assert cause["kind"] == "sleep" and "serve_one_holding" in cause["frames"]
+    lock, = (cause for cause in frame["other_causes"] if cause["kind"] == "lock")
+    assert "serve_one_holding" in lock["by"]["frames"]
+
+
 def test_a_deadlock_stays_in_every_frame():
     with background([workload("crossed_locks.c")], stdout=subprocess.DEVNULL) as stuck:
         wait_until(lambda: len(os.listdir(f"/proc/{stuck.pid}/task")) == 3, "its threads")

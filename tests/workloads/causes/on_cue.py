@@ -26,6 +26,21 @@ def open_ledger(path: str) -> None:
         fcntl.flock(ledger, fcntl.LOCK_EX)
 
 
+def open_ledger_in_child(path: str) -> None:
+    os.posix_spawnp("flock", ["flock", path, "true"], os.environ)
+
+
+def serve_one_holding(path: str) -> None:
+    """Never answers the request, and holds the file's lock meanwhile."""
+    with open(path, "w") as ledger, socket.create_server(("127.0.0.1", 0)) as listener:
+        print(listener.getsockname()[1], flush=True)
+        client = listener.accept()[0]
+        client.recv(1)
+        fcntl.flock(ledger, fcntl.LOCK_EX)
+        print("locked", flush=True)
+        time.sleep(600)
+
+
 def ask_parent(times: str) -> None:
     for _ in range(int(times)):
         os.getppid()
