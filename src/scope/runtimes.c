@@ -12,6 +12,7 @@
 #include "scope/user.h"
 
 #define USERS_RUN "/run/user/" /* and a uid */
+#define CRI_BUNDLES "/run/containerd/io.containerd.runtime.v2.task/k8s.io"
 #define MAX_STATE_BYTES (64 * MIB)
 
 enum source {
@@ -221,6 +222,29 @@ static void read_kubelet_logs(struct runtimes *runtimes, enum source source)
 	}
 }
 
+/*
+ * The kubelet links a container's log only after it has started, but containerd writes its bundle
+ * before. `root` is put before the bundle's path. A pod's sandbox has no name, and gets none here.
+ */
+static bool read_cri_bundle(struct runtimes *runtimes, const char *root, const char *id)
+{
+	char path[PATH_MAX], name[NAME_BYTES];
+
+	snprintf(path, sizeof(path), "%s" CRI_BUNDLES "/%s/config.json", root, id);
+
+	json_auto_t *config = load_state(path);
+	const char *namespace, *pod, *container;
+
+	if (json_unpack(config, "{s:{s:s,s:s,s:s}}", "annotations",
+			"io.kubernetes.cri.sandbox-namespace", &namespace,
+			"io.kubernetes.cri.sandbox-name", &pod, "io.kubernetes.cri.container-name",
+			&container) < 0)
+		return false;
+	snprintf(name, sizeof(name), "%s/%s/%s", namespace, pod, container);
+	remember(runtimes, 0, id, RUNTIME_UNKNOWN, name);
+	return true;
+}
+
 static struct container_id cgroup_key(dev_t device, uint64_t id)
 {
 	struct container_id key;
@@ -292,6 +316,9 @@ static const struct name *find_by_id(struct runtimes *runtimes, const struct cgr
 	read_kubelet_logs(runtimes, SOURCE_CONTAINER_LOGS);
 	if (recall(runtimes, 0, id))
 		return recall(runtimes, 0, id);
+	/* In a pod that shares the node's pids, process 1 leads to the node's files. */
+	if (container->runtime == RUNTIME_CONTAINERD && !read_cri_bundle(runtimes, "", id))
+		read_cri_bundle(runtimes, "/proc/1/root", id);
 	if (container->runtime == RUNTIME_PODMAN)
 		find_in_podman(runtimes, id, cgroup->owner);
 	if (container->runtime == RUNTIME_DOCKER || container->runtime == RUNTIME_UNKNOWN)

@@ -215,6 +215,20 @@ def test_waiting_for_a_name_that_the_kubelet_writes_late(data, tmp_path, top, sa
     assert call_counts(result)["execve"] == 1
 
 
+def test_containerd_names_a_container_before_the_kubelet_does(data, tmp_path, top, sandbox):
+    cgroup = Node(sandbox, top, "containerd").cgroup("shop/early/app")
+    identity = container_id("shop/early/app")
+    bundle = sandbox.path(f"/run/containerd/io.containerd.runtime.v2.task/k8s.io/{identity}")
+    bundle.mkdir(parents=True)
+    (bundle / "config.json").write_text(json.dumps({"annotations": {
+        "io.kubernetes.cri.sandbox-namespace": "shop", "io.kubernetes.cri.sandbox-name": "early",
+        "io.kubernetes.cri.container-name": "app"}}))
+    result = record_tenants(data, tmp_path, ["--cgroup", top], {"tenant_work": cgroup},
+                            sandbox=sandbox)
+    assert [row["name"] for row in result["containers"]] == [
+        f"shop/early/app (containerd {identity[:8]})"]
+
+
 def test_a_slow_name_does_not_hide_a_short_container_behind_it(data, tmp_path, top, sandbox):
     """The first cgroup's client answers only once the awaited container has come and gone."""
     node = Node(sandbox, top, "containerd")
