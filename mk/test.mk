@@ -58,6 +58,15 @@ test-without-root:
 test-guests:
 	$(PYTEST) tests/vm
 
+# The DaemonSet's pod under a real kubelet. It takes minutes, so `make test` and CI leave it out.
+.PHONY: test-kubelet
+test-kubelet:
+	scripts/install-packages build test kubelet
+	scripts/install-conda-packages kubelet
+	$(MAKE) $(JOBS) all static
+	@$(GIVE_BACK)
+	$(PYTEST) -s tests/vm/kubelet.py
+
 # The live tests run alone: a busy neighbour can make the kernel skip hooks, and they count calls.
 # Their line says `make`, because even `make -n` runs a line that has $(MAKE).
 test:

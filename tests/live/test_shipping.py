@@ -207,12 +207,14 @@ def test_the_image_holds_only_the_program(shipped):
     assert run("sh", "-c", f"tar -xOf {archive} {layer[1]} | tar -t").stdout == "callboard\n"
 
 
-def test_the_daemonsets_container(shipped, podman, sandbox, tmp_path):
+def start_daemonsets_container(shipped, podman, sandbox, tmp_path, changes="{}"):
+    """Starts it as `recorder`, on the container `web`. Returns the pod's template."""
     yaml = pytest.importorskip("yaml")
-    daemonset = yaml.safe_load((ROOT / "packaging/daemonset.yaml").read_text())
-    pod = daemonset["spec"]["template"]["spec"]
+    template = yaml.safe_load((ROOT / "packaging/daemonset.yaml").read_text())["spec"]["template"]
+    pod = template["spec"]
     assert pod["tolerations"] == [{"operator": "Exists"}]
     container, = pod["containers"]
+    container.update(yaml.safe_load(changes))
     hosts = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
     hosts["data"] = tmp_path
     start_web(podman, tmp_path)
@@ -225,6 +227,32 @@ def test_the_daemonsets_container(shipped, podman, sandbox, tmp_path):
                          for mount in container["volumeMounts"] if mount["name"] != "cgroups"},
                  privileged=pod["hostPID"] and container["securityContext"]["privileged"])
     wait_until(lambda: "recording" in sandbox.run("podman", "logs", "recorder").stderr, "it")
+    return template
+
+
+@pytest.mark.needs("curl")
+def test_the_daemonsets_agent(shipped, podman, sandbox, tmp_path):
+    def get(port, path):
+        return run("nsenter", "--net", "--target", podman.pid("recorder"), "curl", "--fail",
+                   "--noproxy", "*", f"http://127.0.0.1:{port}{path}", status=None).stdout
+
+    template = start_daemonsets_container(shipped, podman, sandbox, tmp_path)
+    notes = template["metadata"]["annotations"]
+    # The pod has no mount for podman's names.
+    label = f'container="podman {podman.inspect("web")["Id"][:8]}"'
+    wait_until(lambda: re.search(f"^callboard_wall_seconds_total.*{label}", get(
+        notes["prometheus.io/port"], notes["prometheus.io/path"]), re.M), "web's time")
+    container, = template["spec"]["containers"]
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    probe = container["readinessProbe"]["httpGet"]
+    wait_until(lambda: get(ports[probe["port"]], probe["path"]), "the probe")
+    sandbox.run("podman", "stop", "--time=60", "recorder")
+    assert podman.inspect("recorder")["State"]["ExitCode"] == 0
+
+
+def test_the_daemonset_as_a_flight_recorder(shipped, podman, sandbox, tmp_path):
+    start_daemonsets_container(shipped, podman, sandbox, tmp_path,
+                               blocks("docs/deploying.md", "yaml")[0])
     sandbox.run("podman", "exec", "web", "sh", "-c",
                 f"{APP} 3000000; sh -c 'kill -SEGV $$'; true")
     wait_until(lambda: list(tmp_path.glob("perf.data.*Z")), "the trigger's file")

@@ -37,6 +37,7 @@ class Guest:
     options: str = ""  # for the kernel's command line
     cpus: int = 4
     absent_cpus: int = 0  # that could be plugged in
+    timeout: int = 900  # seconds
 
     def boot(self, folder, script, files):
         """Runs `script` with `files` ({path inside: file}). Returns what it left in /out."""
@@ -62,7 +63,7 @@ class Guest:
             "-device", "nvme,drive=out,serial=out",
             "-append", f"console={CONSOLES[self.architecture]} quiet panic=-1 mitigations=off "
                        f"cryptomgr.notests no_timer_check {self.options}",
-            timeout=900).stdout
+            timeout=self.timeout).stdout
         out = folder / "out"
         with tarfile.open(disk) as archive:
             archive.extractall(out)
