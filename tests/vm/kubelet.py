@@ -25,8 +25,10 @@ SHOP_IMAGE = "localhost/shop:1"
 # A static pod's name ends in its node's.
 APP = {"namespace": "shop", "pod": "web-node", "container": "app"}
 
-# runc cannot pivot away from an initramfs, so the story runs in a mount of it.
+# runc cannot pivot away from an initramfs, so the story runs in a mount of it. Process 1 stays
+# outside, and must see the same /run, as on a real node.
 SCRIPT = """
+mount -t tmpfs tmpfs /run
 mkdir /node
 mount --rbind / /node
 cd /node

@@ -18,7 +18,6 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mkdir -p /var /dev/pts
 mount -t devpts devpts /dev/pts
 mount -t tmpfs tmpfs /var
-mount -t tmpfs tmpfs /run
 mkdir -p /var/log /var/lib/kubelet /manifests
 mount --make-rshared /
 insmod /overlay.ko
@@ -49,7 +48,9 @@ cgroup=$(find /sys/fs/cgroup -name "$id")
 cp /pods/web.json /manifests
 await "grep -qs 'The shop is' /var/log/pods/shop_*/*/*.log"
 
-wget -O /out/first.metrics "$agent$METRICS_PATH"
+# On an emulator the agent can be a minute behind. It must have seen the shop serve.
+await "wget -qO /out/first.metrics $agent$METRICS_PATH &&
+	grep -q 'pod=.web-node.*cause=.peer' /out/first.metrics"
 wget -O /out/profile.pb.gz "$agent/debug/pprof/profile?seconds=10"
 cp "$cgroup/memory.peak" /out/agent.peak
 
