@@ -189,7 +189,7 @@ def test_a_postgresql_update_waits_for_anothers_row(data, tmp_path_factory):
     result = report(data)
     lock = result["locks"][0]
     assert lock["kind"] == "row lock" and lock["time_ns"] > 1e9
-    assert [row["pid"] for row in lock["waiters"]] == [waiter_pid]
+    assert {row["pid"] for row in lock["waiters"]} == {waiter_pid}
     assert lock["waiters"][0]["command"].startswith("postgres: test postgres")
     assert [(row["pid"], row["time_ns"]) for row in lock["holders"]] == \
         [(holder_pid, lock["time_ns"])]

@@ -179,7 +179,9 @@ def test_an_exec_is_paired_and_then_has_the_new_programs_stacks(data, command):
     record(data, *(word.format(stacks()) for word in command))
     both_see(data, CHAIN, CALLS)
     execs = traced(data, "execve")
-    assert [(call["ret"], call["stack_complete"]) for call in execs] == [(0, True)] * 2
+    assert [call["ret"] for call in execs] == [0, 0]
+    # The first is made by the recorder's own code.
+    assert not execs[0]["stack"] and execs[1]["stack_complete"]
     assert ("exec_chain" in execs[1]["stack"]) == (command[1] == "thread_exec")
 
 

@@ -80,7 +80,7 @@ def probes(output, *files, has_all=True):
 
 def assert_exact(pairs):
     for ours, theirs in pairs:
-        assert ours == theirs
+        assert ours == theirs, (ours, theirs)
 
 
 def assert_nothing_wrong(pairs, exact_share):

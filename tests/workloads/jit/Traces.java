@@ -190,7 +190,7 @@ public class Traces {
             default -> outer(0);
         }
         if (!args[0].equals("once"))
-            Thread.sleep(200);
+            Thread.sleep(500);
         for (List<StackTraceElement> trace : seen.keySet()) {
             StringBuilder line = new StringBuilder();
             for (StackTraceElement at : trace)
