@@ -20,8 +20,10 @@ def loop_for(tracer):
 def measure(tracer, stacks, is_last):
     calls = FEWER_CALLS.get(tracer.name, CALLS)
     with Measurement(tracer, [loop_for(tracer), calls, stacks]) as measurement:
-        done = measurement.finish()
+        done = measurement.finish(may_lose=True)  # the table shows it
         kept, whole = tracer.quality(measurement.data, done.output) if is_last else (None, None)
+    if lost := re.search(r"([\d,]+) lost, ", done.output):
+        kept = calls - int(lost[1].replace(",", ""))
     return {"ns": float(re.search(r"ns_per_call (\S+)", done.output)[1]),
             "all_ns": done.cpu_s * 1e9 / calls,
             "bytes": done.file_bytes / calls,
@@ -38,10 +40,12 @@ def compare(title, stacks, tracers):
     print_table(
         f"{title}; a call takes {bare_ns:.0f} ns untraced.",
         ["tracer", "ns added to the thread", "of perf fp", "with the tracer's CPU", "of perf fp",
-         "bytes a call", "lost", "whole stacks"],
+         "bytes a call", "lost at worst", "whole stacks"],
         [[name, spread(added[name]), f"{median(added[name]) / median(added['perf fp']):.2f}",
           f"{in_all[name]:,.0f}", f"{in_all[name] / in_all['perf fp']:.2f}",
-          f"{runs[-1]['bytes']:,.1f}", percent(runs[-1]["lost"]), percent(runs[-1]["whole"])]
+          f"{runs[-1]['bytes']:,.1f}",
+          percent(max((run["lost"] for run in runs if run["lost"] is not None), default=None)),
+          percent(runs[-1]["whole"])]
          for name, runs in results.items()])
 
 

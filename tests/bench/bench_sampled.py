@@ -29,7 +29,7 @@ BPF_ENABLE_STATS = 32
 @contextlib.contextmanager
 def redis_and_load(folder):
     port = free_port()
-    with serving(port, *redis(folder, port)) as server:
+    with serving(port, *redis(folder, port), "--logfile", os.devnull) as server:
         yield server, ["redis-benchmark", "-h", "127.0.0.1", "-p", port, "-n", 40_000, "-t", "set",
                        "-q"]
 
@@ -78,29 +78,32 @@ def programs_ns(pid):
     return sum(map(int, re.findall(r"^run_time_ns:\s+(\d+)", "".join(infos), re.M)))
 
 
-def peak_mb(pid):
-    return sum(int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{each}/status").read_text())[1])
+def resident_mb(pid):
+    """With its workers, and with each page that they share counted once."""
+    return sum(int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{each}/smaps_rollup").read_text())[1])
                for each in process_tree(pid)) // 1024
 
 
 def measure(name, start):
-    added, recorders = [], []
+    added, recorders, megabytes = [], [], []
     with tempfile.TemporaryDirectory(prefix="callboard-bench-") as folder, \
             start(Path(folder)) as (server, load):
         flags = ["--sampled", "--last", "1m", "--children", "-p", server.pid]
         for _ in range(PAIRS):
             bare_ns = own_cpu_ns(server, load)
             with recording(Path(folder) / "data", *flags):
+                own_cpu_ns(server, load)  # meanwhile the recorder reads the binaries, once
                 added.append(100 * (own_cpu_ns(server, load) / bare_ns - 1))
         with recording(Path(folder) / "data", *flags) as recorder:
             for _ in range(ROUNDS):
                 before_ns = cpu_ns(process_tree(recorder.pid))
                 own_ns = own_cpu_ns(server, load)
                 recorders.append(100 * (cpu_ns(process_tree(recorder.pid)) - before_ns) / own_ns)
+                megabytes.append(resident_mb(recorder.pid))
             with timing_programs():
                 own_ns = own_cpu_ns(server, load)
             return [name, spread(added, 1), f"{100 * programs_ns(recorder.pid) / own_ns:.1f}",
-                    spread(recorders, 1), peak_mb(recorder.pid)]
+                    spread(recorders, 1), max(megabytes)]
 
 
 def ns_per_call(output):
@@ -125,7 +128,7 @@ def compare_calls():
 def main():
     print_table(f"Per cent of the server's own CPU time; {PAIRS} pairs.",
                 ["server", "added to it", "in BPF programs, host-wide", "the recorder's",
-                 "the recorder's peak MB"],
+                 "the recorder's MB"],
                 [measure("redis", redis_and_load), measure("nginx", nginx_and_load),
                  measure("PostgreSQL", postgres_and_load)])
     compare_calls()

@@ -10,7 +10,8 @@ from statistics import median
 
 import servers
 from harness import run
-from peers import Bare, Callboard, Measurement, Perf, interleave, percent, print_table, spread
+from peers import (Bare, Callboard, Measurement, Perf, cpu_ns, interleave, percent, print_table,
+                   process_tree, spread)
 
 REQUESTS = 200_000
 NGINX_CONFIG = """
@@ -52,27 +53,38 @@ def measure(recipe, tracer, is_last):
         server, load = recipe(folder, servers.free_port())
         with Measurement(tracer, server, cwd=folder) as measurement:
             pid = wait_for_pid(folder / "server.pid")
+            time.sleep(0.3)  # for the tracer to finish with the server's start
+            start_s = cpu_ns(process_tree(measurement.process.pid)) / 1e9
             run(*load)
             os.kill(pid, signal.SIGTERM)
             done = measurement.finish()
-            return (done.cpu_s * 1e6 / REQUESTS,
-                    tracer.quality(measurement.data, done.output) if is_last else None)
+            kept, whole = tracer.quality(measurement.data, done.output) if is_last else (0, None)
+            return {"all_us": done.cpu_s * 1e6 / REQUESTS,
+                    "running_us": (done.cpu_s - start_s) * 1e6 / REQUESTS,
+                    "kept": kept or 0, "whole": whole}
 
 
 def compare(recipe):
     tracers = [Bare(), Callboard(), Callboard("--last", "1s"), Callboard("--summary"),
                Callboard("--sampled"), Perf("fp"), Perf("dwarf")]
     results = interleave(tracers, lambda tracer, is_last: measure(recipe, tracer, is_last))
-    bare_us = median(us for us, _ in results.pop(Bare.name))
-    added = {name: [us - bare_us for us, _ in runs] for name, runs in results.items()}
+    bare = results.pop(Bare.name)
+    bare_us = median(each["running_us"] for each in bare)
+
+    def added(name, key):
+        return [each[key] - median(each[key] for each in bare) for each in results[name]]
+
+    def of_perf(name, key):
+        return f"{median(added(name, key)) / median(added('perf fp', key)):.2f}"
+
     print_table(
         f"{recipe.__name__}, {REQUESTS:,} requests; {bare_us:.1f} µs of CPU each untraced.",
-        ["tracer", "CPU µs added to a request", "of untraced", "of perf fp", "of perf dwarf",
-         "calls kept", "whole stacks"],
-        [[name, spread(added[name], 1), f"{median(added[name]) / bare_us:.0%}",
-          f"{median(added[name]) / median(added['perf fp']):.2f}",
-          f"{median(added[name]) / median(added['perf dwarf']):.2f}", f"{runs[-1][1][0] or 0:,}",
-          percent(runs[-1][1][1])] for name, runs in results.items()])
+        ["tracer", "CPU µs added to a request", "of untraced", "of perf fp",
+         "the same with the start", "calls kept", "whole stacks"],
+        [[name, spread(added(name, "running_us"), 1),
+          f"{median(added(name, 'running_us')) / bare_us:.0%}", of_perf(name, "running_us"),
+          of_perf(name, "all_us"), f"{runs[-1]['kept']:,}", percent(runs[-1]["whole"])]
+         for name, runs in results.items()])
 
 
 def main():
