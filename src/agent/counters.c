@@ -52,7 +52,9 @@ static uint64_t *find_values(struct counters *table, const char *name, size_t me
 	size_t count = series_in(&table->metrics[metric]);
 	bool has_room = table->count + count <= limit;
 	char key[MAX_LABELS_BYTES] = { (char)metric };
-	size_t key_size = stpncpy(key + 1, labels, sizeof(key) - 1) - key;
+	size_t key_size = 1 + strnlen(labels, sizeof(key) - 1);
+
+	memcpy(key + 1, labels, key_size - 1);
 
 	if (!container && has_room)
 		container = add_container(table, name);
