@@ -8,7 +8,7 @@ from browser import chromium, open_report
 from harness import CALLBOARD, call_counts, record, report, workload
 from peers import cpu_and_memory, print_table, spread
 
-RUNS = 5
+RUNS = 3
 FORMATS = ["folded", "pprof", "trace-event", "optick", "xray", "seccomp"]
 
 
