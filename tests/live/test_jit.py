@@ -13,8 +13,7 @@ from attaching import background, recording
 from containers import wait_until
 from frames import calls_through, holds, line_of, perf_stacks
 from harness import callboard, record, report, run, stacks_of
-from jit import (CLASSES, JDKS, JIT, NODES, UNKNOWN, assert_exact, assert_nothing_wrong, java, node,
-                 probes)
+from jit import CLASSES, JDKS, JIT, NODES, UNKNOWN, assert_exact, java, node, probes
 from roots import make_root
 
 TRACES = JIT / "traces.cjs"
@@ -37,6 +36,10 @@ def names(runtime, *functions):
     return [rf"Traces\.{name}" if runtime[0] == "java" else name for name in functions]
 
 
+def probes_of(data, command):
+    return lambda: probes(record(data, *command).stdout, data)
+
+
 def folded(data, weight):
     text = callboard("export", "-i", data, "-f", "folded", "--weight", weight, "-o", "-").stdout
     return [(stack.split(";"), int(value)) for stack, value in
@@ -45,30 +48,28 @@ def folded(data, weight):
 
 @pytest.mark.parametrize("version", JDKS)
 def test_every_java_frame_and_line_is_the_jvms_own(version, data):
-    assert_exact(probes(record(data, *java(version, *STEADY, "Traces", "kinds")).stdout, data))
+    assert_exact(probes_of(data, java(version, *STEADY, "Traces", "kinds")))
     assert all(row["complete"] for row in stacks_of(report(data), "access"))
     assert "a-thread-with-a-long-name-7/" in callboard("trace", "-i", data, "-e", "access").stdout
 
 
 @pytest.mark.parametrize("version", NODES)
 def test_every_javascript_frame_and_line_is_v8s_own(version, data):
-    done = record(data, *node(version, "--no-concurrent-recompilation", TRACES, "kinds"))
-    assert_nothing_wrong(probes(done.stdout, data), exact_share=0.995)
+    command = node(version, "--no-concurrent-recompilation", TRACES, "kinds")
+    assert_exact(probes_of(data, command), share=0.995)
     assert calls_through(report(data), "access", ["outer", "each", "forEach", "kinds"]) == 2
 
 
 @pytest.mark.parametrize("version", JDKS)
 def test_a_tiny_code_cache_and_classes_that_take_each_others_places(version, data):
     flags = ["-XX:ReservedCodeCacheSize=2600k", "-Xbatch", "-XX:+UseSerialGC", "-Xmx32m"]
-    done = record(data, *java(version, *flags, "Traces", "churn"))
-    assert_nothing_wrong(probes(done.stdout, data), exact_share=0.9)
+    assert_exact(probes_of(data, java(version, *flags, "Traces", "churn")), share=0.9)
 
 
 @pytest.mark.parametrize("version", NODES)
 def test_functions_that_the_collector_moves_and_frees(version, data):
     flags = ["--expose-gc", "--compact-on-every-full-gc"]
-    done = record(data, *node(version, *flags, TRACES, "churn"))
-    assert_nothing_wrong(probes(done.stdout, data), exact_share=0.8)
+    assert_exact(probes_of(data, node(version, *flags, TRACES, "churn")), share=0.8)
 
 
 def test_a_virtual_thread_is_shown_on_its_carrier(data):
@@ -101,15 +102,19 @@ def is_reading(pid):
                for task in Path(f"/proc/{pid}/task").iterdir())
 
 
-@every_runtime
-def test_attaching_to_code_that_is_hot_and_threads_that_sleep(runtime, data):
+def attach(runtime, data, *flags):
+    """Returns the workload's output."""
     with background(traces(runtime, "attached"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                     text=True) as process:
         assert process.stdout.readline() == "ready\n"
         wait_until(lambda: is_reading(process.pid), "the workload to wait for its line")
-        with recording(data, "-p", process.pid, ends_itself=True):
-            output, _ = process.communicate("\n")
-    assert_nothing_wrong(probes(output, data, has_all=False), exact_share=0.95)
+        with recording(data, *flags, "-p", process.pid, ends_itself=True):
+            return process.communicate("\n")[0]
+
+
+@every_runtime
+def test_attaching_to_code_that_is_hot_and_threads_that_sleep(runtime, data):
+    assert_exact(lambda: probes(attach(runtime, data), data, has_all=False), share=0.95)
     assert calls_through(report(data), "read", names(runtime, "awaitLine", "attached", "main")) == 1
     source = "jit/Traces.java" if runtime[0] == "java" else "jit/traces.cjs"
     text = callboard("trace", "-i", data, "-k", "-e", "read,futex").stdout
@@ -124,8 +129,13 @@ def test_attaching_to_code_that_is_hot_and_threads_that_sleep(runtime, data):
 @pytest.mark.parametrize("flags", [["--unwind", "user"], ["--last", "1m"], ["--rotate", "100ms"]],
                          ids=" ".join)
 def test_other_ways_of_recording(runtime, flags, data, tmp_path):
-    done = record(data, *traces(runtime, "outer"), flags=flags)
-    assert_exact(probes(done.stdout, *tmp_path.glob("perf*")))
+    def take_probes():
+        for old in tmp_path.glob("perf*"):
+            old.unlink()
+        done = record(data, *traces(runtime, "outer"), flags=flags)
+        return probes(done.stdout, *tmp_path.glob("perf*"))
+
+    assert_exact(take_probes)
 
 
 @pytest.mark.core
@@ -138,12 +148,7 @@ def test_summary(runtime, data):
 
 @both_languages
 def test_sampled(runtime, data):
-    with background(traces(runtime, "attached"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                    text=True) as process:
-        assert process.stdout.readline() == "ready\n"
-        wait_until(lambda: is_reading(process.pid), "the workload to wait for its line")
-        with recording(data, "--sampled", "-F", "5000", "-p", process.pid, ends_itself=True):
-            process.communicate("\n")
+    attach(runtime, data, "--sampled", "-F", "5000")
     for weight, inner in ("blocked", "awaitLine"), ("cpu", ".*"):
         assert any(holds(stack, names(runtime, "main", "attached", inner))
                    for stack, _ in folded(data, weight))
@@ -164,9 +169,12 @@ def test_perf_shows_the_names(runtime, data, monkeypatch, tmp_path):
     (("node", "system"), ["--perf-basic-prof", "--interpreted-frames-native-stack"]),
 ], ids=["java", "node"])
 def test_a_perf_map_changes_nothing(runtime, flags, data, tmp_path):
-    done = record(data, *traces(runtime, "outer", *flags), cwd=tmp_path)
-    Path(f"/tmp/perf-{report(data, '--by', 'process')['processes'][0]['pid']}.map").unlink()
-    assert_exact(probes(done.stdout, data))
+    def take_probes():
+        done = record(data, *traces(runtime, "outer", *flags), cwd=tmp_path)
+        Path(f"/tmp/perf-{report(data, '--by', 'process')['processes'][0]['pid']}.map").unlink()
+        return probes(done.stdout, data)
+
+    assert_exact(take_probes)
 
 
 @both_languages

@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, WORKLOADS, run
 
-LIBRARIES = re.search(r"^LIBS := (.*)", (ROOT / "Makefile").read_text(), re.M)[1].split()
+LIBRARIES = re.findall(r" (-\S+)", re.search(r"\nLIBS := .*", (ROOT / "Makefile").read_text())[0])
 
 
 def build(source, program):

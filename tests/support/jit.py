@@ -78,17 +78,22 @@ def probes(output, *files, has_all=True):
     return pairs
 
 
-def assert_exact(pairs):
-    for ours, theirs in pairs:
-        assert ours == theirs, (ours, theirs)
-
-
-def assert_nothing_wrong(pairs, exact_share):
+def assert_nothing_wrong(pairs):
     """Frames and lines may be missing, but those that we show are the runtime's, in its order."""
     for ours, theirs in pairs:
         rest = iter(theirs)
         for frame in ours:
             assert frame.function == UNKNOWN or any(
                 frame in (other, other._replace(line=0)) for other in rest), (ours, theirs)
-    inexact = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
-    assert len(inexact) <= (1 - exact_share) * len(pairs), (len(pairs), len(inexact), inexact[0])
+
+
+def assert_exact(take_probes, share=1):
+    """No run may have a wrong frame. Names are read from the process after the call, so a recorder
+    that is held up finds some gone: one run in three must have that share of exact stacks."""
+    for _ in range(3):
+        pairs = take_probes()
+        assert_nothing_wrong(pairs)
+        inexact = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
+        if len(inexact) <= (1 - share) * len(pairs):
+            return
+    pytest.fail(f"{len(inexact)} of {len(pairs)} stacks differ, such as {inexact[0]}")

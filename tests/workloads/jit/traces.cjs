@@ -101,12 +101,13 @@ async function kinds() {
 
 // Functions of one shape come and go, while the collector compacts the heap.
 async function churn() {
+  await pause(300); // for the recorder to read Node's binary
   for (let number = 1; number <= 30; number++) {
     const source = `${"\n".repeat(number % 7)}(function work${number}(f, i) { return f(i); })`;
     const work = vm.runInThisContext(source, { filename: `copy${number}.js` });
     for (let i = 0; i < 2000; i++) work(inner, i);
     if (number % 3 === 0) {
-      await pause(5);
+      await pause(20);
       globalThis.gc();
     }
   }
@@ -144,7 +145,7 @@ function worker() {
 
 async function main(mode) {
   await ({ kinds, churn, spin, attached, forever, worker }[mode] ?? outer)(0);
-  if (mode !== "once") await pause(200);
+  if (mode !== "once") await pause(500);
   for (const trace of seen.keys()) fs.writeSync(1, `${trace}\n`);
 }
 
