@@ -92,7 +92,10 @@ public class Traces {
         Shape shape = new Shape();
         for (int i = 20000; i >= -500; i -= i > 0 ? 1 : 500)
             sink = measure(shape, i);
-        Thread thread = new Thread(() -> outer(0), "a-thread-with-a-long-name-7");
+        Thread thread = new Thread(() -> {
+            outer(0);
+            LockSupport.parkNanos(500000000); // its whole name is read while it lives
+        }, "a-thread-with-a-long-name-7");
         thread.start();
         thread.join();
     }
