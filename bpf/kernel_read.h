@@ -32,13 +32,18 @@ struct __kernel_timespec {
 	long long tv_sec;
 } KERNEL_TYPE;
 
+/* src/record/kernel_types.c supplies the value. */
+enum kernel_type_id {
+	KERNEL_TIMESPEC_ID
+};
+
 static __always_inline long read_kernel(void *to, __u32 size, const void *from)
 {
 	if (size > sizeof(__u64) || !is_linux_6_3())
 		return bpf_probe_read_kernel(to, size, from);
 
 	struct __kernel_timespec *typed =
-		bpf_rdonly_cast(from, bpf_core_type_id_kernel(struct __kernel_timespec));
+		bpf_rdonly_cast(from, bpf_core_enum_value(enum kernel_type_id, KERNEL_TIMESPEC_ID));
 	__u64 word = typed->tv_sec;
 
 	__builtin_memcpy(to, &word, size <= sizeof(word) ? size : 0);

@@ -228,6 +228,6 @@ int on_sampled_waking(__u64 *args)
 	} else if (!sleeper->is_away && held->state < HELD_CLAIMED) {
 		return 0;
 	}
-	note_waker(woken, sleeper);
+	note_waker(woken, sleeper, true);
 	return 0;
 }

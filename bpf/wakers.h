@@ -39,7 +39,8 @@ INLINE __u64 take_throttled_ns(struct traced_task *traced)
 }
 
 /* Says with which call and stack the current thread wakes another. */
-INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u32 woken_tid)
+INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u32 woken_tid,
+		      bool walks)
 {
 	/* Both programs run with interrupts off, so they can share a scratch area. */
 	struct scratch *s = scratch_for(SCRATCH_SWITCH, traced);
@@ -53,7 +54,7 @@ INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u3
 	/* With the syscall hooks, wakeups outside a call are too rare to pay for another walker. */
 	if (ensure_entry(call))
 		record.stack_id = STACK_ID_OF_CALL;
-	else if (settings.lacks_call_hooks)
+	else if (walks)
 		record.stack_id = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);
 	/* The verifier refuses one load that serves both kinds of pointer. */
 	record.header.number = call->state != CALL_NONE
@@ -67,7 +68,7 @@ INLINE bool send_wake(struct task_struct *task, struct traced_task *traced, __u3
 
 /* The current task wakes `woken` by its own doing. */
 INLINE void blame_current(struct task_struct *current, struct task_struct *woken,
-			  struct traced_task *sleeper)
+			  struct traced_task *sleeper, bool walks)
 {
 	struct traced_task *traced = find_traced(current);
 	struct waker_note *waker = &sleeper->waker;
@@ -75,7 +76,7 @@ INLINE void blame_current(struct task_struct *current, struct task_struct *woken
 	if (traced && (traced->mode == TASK_TRACED || traced->has_ended)) {
 		waker->tid = traced->tid;
 		waker->has_record = !traced->has_ended && current != woken &&
-				    send_wake(current, traced, sleeper->tid);
+				    send_wake(current, traced, sleeper->tid, walks);
 	} else if (!current->pid) {
 		/* The idle task does the work that other CPUs have sent. */
 		waker->kind = WOKEN_BY_DEVICE;
@@ -88,7 +89,8 @@ INLINE void blame_current(struct task_struct *current, struct task_struct *woken
 	}
 }
 
-INLINE void note_waker(struct task_struct *woken, struct traced_task *sleeper)
+/* `walks` is a constant, so that a program which never walks has no walker to be verified. */
+INLINE void note_waker(struct task_struct *woken, struct traced_task *sleeper, bool walks)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct waker_note *waker = &sleeper->waker;
@@ -97,7 +99,7 @@ INLINE void note_waker(struct task_struct *woken, struct traced_task *sleeper)
 	waker->has_record = false;
 	waker->kind = cpu ? running_context(cpu, current) : WOKEN_BY_UNKNOWN;
 	if (waker->kind == WOKEN_BY_THREAD)
-		blame_current(current, woken, sleeper);
+		blame_current(current, woken, sleeper, walks);
 	if (waker->kind == WOKEN_BY_DEVICE && BPF_CORE_READ_BITFIELD_PROBED(woken, in_iowait))
 		waker->kind = WOKEN_BY_DISK;
 	note_runnable(woken, sleeper);
@@ -113,6 +115,6 @@ int on_waking(__u64 *args)
 	if (!sleeper || sleeper->mode != TASK_TRACED || !is_recording())
 		return 0;
 	sleeper->woken_ns = bpf_ktime_get_ns();
-	note_waker(woken, sleeper);
+	note_waker(woken, sleeper, false);
 	return 0;
 }

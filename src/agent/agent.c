@@ -7,6 +7,7 @@
 #include "agent/metrics.h"
 #include "agent/server.h"
 #include "base/clock.h"
+#include "base/memory_file.h"
 #include "binary/worker.h"
 #include "export/pprof.h"
 
@@ -29,16 +30,6 @@ struct agent {
 	struct metrics metrics;
 	struct profile_slot profiles[MAX_PROFILES];
 };
-
-static int open_document(FILE **out, struct cb_error *err)
-{
-	scoped(fd) int fd = memfd_create("callboard-document", MFD_CLOEXEC);
-
-	if (fd < 0 || !(*out = fdopen(fd, "w")))
-		return error_errno(err, "make a file in memory");
-	fd = -1;
-	return 0;
-}
 
 /* False if the server is behind. */
 static bool send_document(struct agent *agent, uint32_t serial, FILE *file)
@@ -78,7 +69,7 @@ static int extend_profile(struct profile_slot *slot, struct interval *interval,
 {
 	if (!slot->file) {
 		slot->start_ns = interval->start_ns;
-		TRY(open_document(&slot->file, err));
+		TRY(memory_file_open("callboard-document", &slot->file, err));
 		TRY(pprof_create(slot->file, WEIGHT_CAUSES, true, &slot->pprof, err));
 	}
 	if (!slot->pprof)
@@ -100,7 +91,7 @@ static int publish_metrics(struct agent *agent, struct cb_error *err)
 {
 	scoped(file) FILE *file = NULL;
 
-	TRY(open_document(&file, err));
+	TRY(memory_file_open("callboard-document", &file, err));
 	metrics_print(&agent->metrics, file);
 	if (fflush(file) != 0 || ferror(file))
 		return error_errno(err, "write the metrics");

@@ -1,13 +1,11 @@
 #include "record/kernel.h"
 
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/scoped.h"
-
-DEFINE_SCOPED(btf, struct btf *, btf__free)
+#include "record/kernel_types.h"
 
 void kernel_read_line(const char *path, char *line, int size)
 {

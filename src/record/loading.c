@@ -1,5 +1,5 @@
 /*
- * For a type or a function that the kernel lacks, libbpf goes on to search the modules' BTF. That
+ * For a function that the kernel lacks, libbpf goes on to search the modules' BTF. That
  * needs CAP_SYS_ADMIN, and before libbpf 1.3 the refusal fails the whole load. We use nothing of
  * modules, and libbpf has no option to leave them out. So after a refusal we load on a thread of
  * our own, on which a seccomp filter answers that there are no modules.

@@ -20,10 +20,9 @@ static long per_cpu_offset(const struct btf *btf, const struct btf_type *section
 	return -1;
 }
 
-void preempt_count_describe(struct settings *settings)
+void preempt_count_describe(const struct btf *btf, struct settings *settings)
 {
-	struct btf *btf = btf__load_vmlinux_btf();
-	int id = btf ? btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC) : -1;
+	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
 
 	settings->hardirq_mask = HARDIRQ_MASK;
 	if (id > 0) {
@@ -38,5 +37,4 @@ void preempt_count_describe(struct settings *settings)
 		if (per_cpu_offset(btf, section, "local_interrupt_disable_state") >= 0)
 			settings->hardirq_mask = MOVED_HARDIRQ_MASK;
 	}
-	btf__free(btf);
 }

@@ -3,5 +3,7 @@
 
 #include "bpf/abi.h"
 
+struct btf;
+
 /* Sets `hardirq_mask` and `preempt_count_distance`. Without the latter, wakers are unknown. */
-void preempt_count_describe(struct settings *settings);
+void preempt_count_describe(const struct btf *btf, struct settings *settings);

@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
+#include "base/memory_file.h"
 #include "base/scoped.h"
 #include "record/command.h"
 #include "record/kernel.h"
+#include "record/kernel_types.h"
 #include "record/loading.h"
 #include "record/operation_hooks.h"
 #include "record/perf_events.h"
@@ -126,8 +128,6 @@ static int fill_settings(struct settings *settings, const struct record_options 
 	settings->defers_entries = settings->follows_switches && !options->sampled &&
 				   settings->ring_count >= settings->cpu_count;
 	plans_fill(settings, options);
-	if (settings->follows_switches)
-		preempt_count_describe(settings);
 	return 0;
 }
 
@@ -146,6 +146,22 @@ static void choose_sampled(struct tracer *skeleton, bool is_sampled)
 		bpf_program__set_autoload(own[i], is_sampled);
 	for (size_t i = 0; is_sampled && i < ARRAY_SIZE(replaced); i++)
 		bpf_program__set_autoload(replaced[i], false);
+}
+
+static int lacks(const char *feature, struct cb_error *err)
+{
+	return error_set(err, -ENOTSUP, "this kernel lacks %s: boot Linux 6.1 or later", feature);
+}
+
+static int describe_kernel(struct tracer *skeleton, FILE *types, struct cb_error *err)
+{
+	scoped(btf) struct btf *kernel = btf__load_vmlinux_btf();
+
+	if (!kernel)
+		return lacks("BTF", err);
+	if (skeleton->rodata->settings.follows_switches)
+		preempt_count_describe(kernel, &skeleton->rodata->settings);
+	return kernel_types_write(kernel, bpf_object__btf(skeleton->obj), types, err);
 }
 
 static int load(struct tracer *skeleton, const struct record_options *options, struct cb_error *err)
@@ -181,8 +197,7 @@ static int load(struct tracer *skeleton, const struct record_options *options, s
 	const char *missing = rc < 0 ? kernel_missing_feature() : NULL;
 
 	if (missing)
-		return error_set(err, -ENOTSUP, "this kernel lacks %s: boot Linux 6.1 or later",
-				 missing);
+		return lacks(missing, err);
 	if (rc < 0)
 		return error_set(
 			err, rc,
@@ -318,11 +333,20 @@ int programs_init(struct programs *programs, const struct record_options *option
 	programs->options = options;
 	libbpf_set_print(is_debugging() ? print_debug : NULL);
 
-	struct tracer *skeleton = programs->skeleton = tracer__open();
+	scoped(file) FILE *types = NULL;
+	char types_path[32];
+
+	TRY(memory_file_open("kernel-types", &types, err));
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", fileno(types));
+
+	/* libbpf reads that file only when it loads. */
+	LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = types_path);
+	struct tracer *skeleton = programs->skeleton = tracer__open_opts(&open_options);
 
 	if (!skeleton)
 		return error_errno(err, "open the BPF programs");
 	TRY(fill_settings(&skeleton->rodata->settings, options, scope, err));
+	TRY(describe_kernel(skeleton, types, err));
 	TRY(load(skeleton, options, err));
 	programs->shared = &skeleton->bss->shared;
 	programs->shared->cgroup_id = scope->cgroup_id;
