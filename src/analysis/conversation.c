@@ -26,6 +26,8 @@ void conversation_list(struct connections *table, struct process_work *process,
 			thread->open_exchanges += step;
 		return;
 	}
+	if (thread && !client_of(thread))
+		thread->engaged_ns = time_ns;
 	if (thread)
 		thread->held_requests += step;
 	level_set(&process->requests, process->requests.count + step, time_ns);

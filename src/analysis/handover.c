@@ -151,6 +151,8 @@ static void copy_helpers(struct handover *handover)
 			thread_help(new, copy_of(handover, (*old)->helps), handover->time_ns);
 			thread_count_as_helper(new, (*old)->is_counted, handover->time_ns);
 		}
+		if (new)
+			new->engaged_ns = (*old)->engaged_ns;
 	}
 }
 

@@ -125,12 +125,12 @@ static void note_other_thread(struct thread_work *thread, const struct traced_th
 	thread->by.name = other ? other->comm : NULL;
 }
 
-/* The process whose requests a thread is working for, or NULL. */
-static struct process_work *client_of(const struct thread_work *thread)
+/* While a woken thread waits for a CPU, its waker may take up a request. That one is not its own.
+ */
+static struct process_work *client_of_waker(const struct thread_work *thread,
+					    const struct thread_work *waker)
 {
-	if (thread && thread_is_helping(thread))
-		return thread->helps;
-	return thread && thread->held_requests ? thread->process : NULL;
+	return waker && waker->engaged_ns <= thread->woken_ns ? client_of(waker) : NULL;
 }
 
 void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
@@ -153,10 +153,13 @@ void purposes_waited(struct purposes *purposes, struct thread_work *thread, cons
 	if (wait->preempted)
 		return;
 	thread->waker = wait->waker;
+	thread->woken_ns = wait->woken_ns;
 	note_other_thread(thread, wait->waker.thread);
 	if (wait->is_first)
-		thread_help(thread, client_of(work_of_thread(&purposes->work, thread->by.index)),
-			    wait->end_ns);
+		thread_help(
+			thread,
+			client_of_waker(thread, work_of_thread(&purposes->work, thread->by.index)),
+			wait->end_ns);
 }
 
 /* NULL unless a recorded thread ended its last wait. */
@@ -173,7 +176,7 @@ static void end_parking(struct purposes *purposes, struct thread_work *thread,
 			const struct stay *stay)
 {
 	struct process_work *own = thread->process->requests.count ? thread->process : NULL;
-	struct process_work *client = client_of(waker_of(purposes, thread));
+	struct process_work *client = client_of_waker(thread, waker_of(purposes, thread));
 
 	if (thread->process->has_goroutines || (!purposes->has_wakers && !stay->timed_out))
 		client = own;

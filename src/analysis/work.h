@@ -64,7 +64,8 @@ struct thread_work {
 	/* It was woken for the requests of this process in that epoch. NULL if not. */
 	struct process_work *helps;
 	uint32_t helps_epoch;
-	bool is_counted; /* among that process's helpers */
+	bool is_counted;     /* among that process's helpers */
+	uint64_t engaged_ns; /* since when it has held requests or helped with them */
 
 	uint64_t polled_ns; /* all its time blocked in poll, select and epoll */
 	int32_t last_fd;    /* of its last call on a connection */
@@ -72,7 +73,8 @@ struct thread_work {
 
 	uint64_t helped_ns;    /* level_ns() of its process's helpers when its call began */
 	uint64_t requested_ns; /* and of its requests */
-	struct waker waker;    /* of its last wait; `thread` is not to be used */
+	uint64_t woken_ns;     /* from its last wait */
+	struct waker waker;    /* of that wait; `thread` is not to be used */
 	struct {
 		uint32_t index;
 		uint32_t pid;
@@ -84,6 +86,14 @@ struct thread_work {
 static inline bool thread_is_helping(const struct thread_work *thread)
 {
 	return thread->helps && thread->helps_epoch == thread->helps->epoch;
+}
+
+/* The process whose requests a thread is working for, or NULL. */
+static inline struct process_work *client_of(const struct thread_work *thread)
+{
+	if (thread && thread_is_helping(thread))
+		return thread->helps;
+	return thread && thread->held_requests ? thread->process : NULL;
 }
 
 /* Says whether a helper is at work or parked. */
@@ -104,6 +114,8 @@ static inline void thread_count_as_helper(struct thread_work *thread, bool is_at
 static inline void thread_help(struct thread_work *thread, struct process_work *process,
 			       uint64_t now_ns)
 {
+	if (!client_of(thread))
+		thread->engaged_ns = now_ns;
 	thread_count_as_helper(thread, false, now_ns);
 	thread->helps = process;
 	thread->helps_epoch = process ? process->epoch : 0;

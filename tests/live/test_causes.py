@@ -6,6 +6,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -218,6 +219,17 @@ def test_a_busy_event_loop_does_not_blame_its_upstream(data):
 
 
 @pytest.mark.needs("node")
+def test_a_thread_that_was_woken_before_a_request_does_not_work_for_it(data):
+    with background([PYTHON, CAUSES / "chores.py"], stdout=subprocess.PIPE) as server:
+        address = "127.0.0.1", int(server.stdout.readline())
+        with recording(data, "-p", server.pid), socket.create_connection(address) as client:
+            for _ in range(3):
+                assert client.send(b"?") and client.recv(1) == b"!"
+    result = report(data)
+    assert result["ranked_by"] == "requests" and "handle" in leading(result)["frames"]
+    assert not any("do_chores" in cause["frames"] for cause in result["causes"])
+
+
 def test_a_slow_name_server(data):
     look_up = "require('dns').lookup('db.test', (error) => process.exit(error ? 1 : 0))"
     run("unshare", "--mount", "--net", *FIRST, PYTHON, CAUSES / "slow_names.py", CALLBOARD,
