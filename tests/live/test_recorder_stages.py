@@ -14,8 +14,10 @@ from replaying import debugging, figures, replay
 @pytest.mark.core
 @pytest.mark.parametrize("stacks", [1, 64])
 def test_the_memo_serves_a_loop(data, stacks):
+    """A short run comes first, so that the counts do not depend on how soon the rules are taught."""
     calls = 300_000
-    work = figures(record(data, workload("loop.c"), calls, stacks, env=debugging()).stderr)
+    script = f'"$0" 1000 {stacks}; sleep 1; "$0" {calls} {stacks}'
+    work = figures(record(data, "sh", "-c", script, workload("loop.c"), env=debugging()).stderr)
     assert work["memo_hits"] + work["walks"] >= calls
     assert work["memo_hits"] > 0.9 * calls
     assert 0 < work["rule_misses"] <= work["stack_copies"] < 0.1 * calls

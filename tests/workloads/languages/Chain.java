@@ -10,9 +10,10 @@ public class Chain {
         return inner();
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws InterruptedException {
         for (int i = 0; i < 50; i++) {
             outer();
         }
+        Thread.sleep(500); // names are read from the living process
     }
 }

@@ -12,3 +12,4 @@ function outer() {
 for (let i = 0; i < 3000; i++) {
     outer();
 }
+setTimeout(() => {}, 500); // names are read from the living process
