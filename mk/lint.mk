@@ -1,5 +1,5 @@
 C_FILES = $(shell find bpf include src tests vmlinux -name '*.[ch]' -o -name '*.cpp')
-TIDIED = $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c tests/unit/*.c tests/fuzz/*.c tests/replay/*.c tests/workloads/*.c)
+TIDIED = $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c tests/unit/*.c tests/fuzz/*.c tests/replay/*.c tests/support/*.c tests/workloads/*.c)
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/.*(/| )(ba)?sh$$' .ci scripts tests) \
 	packaging/completions/callboard.bash
 

@@ -6,6 +6,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_
 PYTHON ?= /usr/bin/python3
 PYTEST = CALLBOARD_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -p no:cacheprovider
 JOBS := -j$(shell nproc)
+SANITIZED := $(BUILD)/sanitized/tests/support/asan_fork.o $(BUILD)/sanitized/libcallboard.a
 
 $(BUILD)/sanitized/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
@@ -15,16 +16,16 @@ $(BUILD)/sanitized/libcallboard.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/unit/%: tests/unit/%.c $(BUILD)/sanitized/libcallboard.a
+$(BUILD)/unit/%: tests/unit/%.c $(SANITIZED)
 	@mkdir -p $(@D)
-	$(COMPILE) $(SANITIZE) $< $(BUILD)/sanitized/libcallboard.a $(LIBS) -lcmocka -o $@
+	$(COMPILE) $(SANITIZE) $< $(SANITIZED) $(LIBS) -lcmocka -o $@
 
-$(BUILD)/fuzz/%: tests/fuzz/%.c $(BUILD)/sanitized/libcallboard.a
+$(BUILD)/fuzz/%: tests/fuzz/%.c $(SANITIZED)
 	@mkdir -p $(@D)
-	$(COMPILE) $(SANITIZE) -fsanitize=fuzzer $< $(BUILD)/sanitized/libcallboard.a $(LIBS) -o $@
+	$(COMPILE) $(SANITIZE) -fsanitize=fuzzer $< $(SANITIZED) $(LIBS) -o $@
 
 # The whole program under the sanitizers, for the live tests that are marked `core`.
-$(BUILD)/callboard-asan: $(CLI_SOURCES:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/sanitized/libcallboard.a
+$(BUILD)/callboard-asan: $(CLI_SOURCES:%.c=$(BUILD)/sanitized/%.o) $(SANITIZED)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZE) $^ $(LIBS) -o $@
 
 $(BUILD)/tsan/%.o: %.c | $(GENERATED)
@@ -67,14 +68,21 @@ test-kubelet:
 	@$(GIVE_BACK)
 	$(PYTEST) -s tests/vm/kubelet.py
 
+# Without ALL=1, of the live tests only the basic ones, and those marked `core` under ASan.
+BASIC_LIVE := against_strace calls check first_calls record report signals stacks structures trace
+LIVE_TESTS = $(if $(ALL),tests/live,$(BASIC_LIVE:%=tests/live/test_%.py) \
+	'tests/live/test_other_builds.py::test_the_core_tests_pass[callboard-asan]')
+
 # The live tests run alone: a busy neighbour can make the kernel skip hooks, and they count calls.
 # Their line says `make`, because even `make -n` runs a line that has $(MAKE).
 test:
 	scripts/install-packages build test
 	$(MAKE) $(JOBS) test-programs
 	@$(GIVE_BACK)
-	make -j2 --keep-going --output-sync test-without-root test-guests; status=$$?; \
-		$(PYTEST) tests/live || status=$$?; $(GIVE_BACK); exit $$status
+	make -j2 --keep-going --output-sync test-without-root $(if $(ALL),test-guests); status=$$?; \
+		CALLBOARD_BUILD=$(abspath $(BUILD)) scripts/run-live-tests $(PYTHON) $(LIVE_TESTS) || \
+		status=$$?; $(GIVE_BACK); exit $$status
+	@$(if $(ALL),,echo 'That was the short set. `make test ALL=1` adds the other live tests and the guests.')
 
 demo:
 	scripts/install-packages build demo
