@@ -28,6 +28,8 @@ def test_this_machine_can_record():
      "lockdown", "lockdown=integrity"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_what_is_missing_comes_with_the_way_out(data, prefix, subject, way_out):
+    if "--map-root-user" in prefix and run(*prefix, "true", status=None).returncode:
+        pytest.skip("no user namespace can be made here, as in a chroot")
     lines = run(*prefix, CALLBOARD, "check", status=1).stdout.splitlines()
     first = next(line for line in lines if line.startswith("MISSING"))
     assert first.split()[1] == subject and way_out in first

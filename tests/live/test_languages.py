@@ -1,7 +1,6 @@
 """Whole, named stacks from each kind of program, through our report and through perf."""
 
 import os
-import platform
 from pathlib import Path
 
 import pytest
@@ -49,15 +48,8 @@ def test_go(flags, data, tmp_path):
         assert perf_calls_through(data, ours[:-1]) == CALLS
 
 
-def can_build_32_bit():
-    library = run("gcc", "-m32", "-print-file-name=libgcc.a", status=None).stdout
-    return platform.machine() == "x86_64" and "/32/" in library
-
-
 @pytest.mark.parametrize("flags", [["-m32"], ["-m32", "-static"], ["-static"]], ids="".join)
 def test_32_bit_and_static(flags, data):
-    if "-m32" in flags and not can_build_32_bit():
-        pytest.skip("gcc cannot build 32-bit programs: install gcc-multilib")
     record(data, workload("three_calls.c", *flags, name="three_calls" + "".join(flags)))
     ours = ["inner.*", "outer.*", "main"]
     stub = ["__kernel_vsyscall"] if "-m32" in flags else []

@@ -15,7 +15,8 @@ import pytest
 from attaching import background, recording
 from containers import wait_until
 from frames import calls_through
-from harness import CALLBOARD, WORKLOADS, record, report, run, stacks_of, workload
+from harness import (CALLBOARD, WORKLOADS, need_compiler_for, record, report, run, stacks_of,
+                     workload)
 
 pytestmark = pytest.mark.needs("gcc", "unshare")
 
@@ -180,6 +181,7 @@ def peak_of_recording(data, program):
 
 @pytest.mark.parametrize("flags", [["-gz=none"], ["-gz=zlib"], ["-gz=zlib", "-m32"]], ids=" ".join)
 def test_debug_frame(flags, data, tmp_path):
+    need_compiler_for(flags)
     record(data, build(tmp_path / "program", "-fno-asynchronous-unwind-tables", *flags))
     assert calls_through(report(data), "getppid", OURS) == CALLS
 

@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent.parent
 BUILD = Path(os.environ.get("CALLBOARD_BUILD", ROOT / "build"))
 CALLBOARD = BUILD / os.environ.get("CALLBOARD_PROGRAM", "callboard")
@@ -48,8 +50,15 @@ def stacks_of(result, syscall):
     return [row for row in result["stacks"] if row["syscall"] == syscall]
 
 
+def need_compiler_for(flags):
+    if "-m32" in flags and "/32/" not in run("gcc", "-m32", "-print-file-name=libgcc.a",
+                                             status=None).stdout:
+        pytest.skip("gcc cannot build 32-bit programs: install gcc-multilib")
+
+
 def workload(source, *flags, name=None):
     """Builds a file of tests/workloads as distributions do: optimised, without frame pointers."""
+    need_compiler_for(flags)
     source = WORKLOADS / source
     binary = BUILD / "workloads" / (name or source.stem)
     if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:

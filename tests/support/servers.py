@@ -104,6 +104,8 @@ def postgres(folder):
 
 def redis(folder, port):
     """The command line. The one binary is the server when it has the server's name."""
+    if not shutil.which("redis-check-rdb"):
+        pytest.skip("redis-tools is not installed")
     server = folder / "redis-server"
     if not server.exists():
         server.symlink_to(shutil.which("redis-check-rdb"))
