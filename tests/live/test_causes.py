@@ -230,6 +230,7 @@ def test_a_thread_that_was_woken_before_a_request_does_not_work_for_it(data):
     assert not any("do_chores" in cause["frames"] for cause in result["causes"])
 
 
+@pytest.mark.needs("node")
 def test_a_slow_name_server(data):
     look_up = "require('dns').lookup('db.test', (error) => process.exit(error ? 1 : 0))"
     run("unshare", "--mount", "--net", *FIRST, PYTHON, CAUSES / "slow_names.py", CALLBOARD,

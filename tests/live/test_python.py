@@ -89,6 +89,7 @@ def test_each_rotated_file_has_the_names(data, tmp_path):
 
 
 def test_greenlets(data):
+    pytest.importorskip("greenlet")
     check_recording(record(data, DEBIAN, WITNESS, "nap", "greenlets").stdout, data)
     result = report(data, "--native")
     assert calls_through(result, "lseek", [".*ping", ".*<lambda>", LOOP]) == 20
@@ -237,6 +238,7 @@ def test_python_that_a_c_program_starts(call, data, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("server", ["gunicorn", "uvicorn"])
 def test_a_running_server(server, data):
+    pytest.importorskip(server)
     with serving(server) as (process, url):
         workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         with recording(data, "-p", ",".join([str(process.pid), *workers])):

@@ -14,7 +14,7 @@ from replaying import debugging, figures, replay
 @pytest.mark.core
 @pytest.mark.parametrize("stacks", [1, 64])
 def test_the_memo_serves_a_loop(data, stacks):
-    """A short run comes first, so that the counts do not depend on how soon the rules are taught."""
+    """A short run comes first, so that no count depends on how soon the rules are taught."""
     calls = 300_000
     script = f'"$0" 1000 {stacks}; sleep 1; "$0" {calls} {stacks}'
     work = figures(record(data, "sh", "-c", script, workload("loop.c"), env=debugging()).stderr)
