@@ -218,7 +218,6 @@ def test_a_busy_event_loop_does_not_blame_its_upstream(data):
     assert re.search(r"running.* priceOrders", top_cause(data))
 
 
-@pytest.mark.needs("node")
 def test_a_thread_that_was_woken_before_a_request_does_not_work_for_it(data):
     with background([PYTHON, CAUSES / "chores.py"], stdout=subprocess.PIPE) as server:
         address = "127.0.0.1", int(server.stdout.readline())
