@@ -76,8 +76,9 @@ nproc >cpus.log
 
 record frames -F 199 -- frame_kinds
 record frames_copied -F 199 --unwind user -- frame_kinds
-record summary -F 0 --summary -- first_work 5000 /tmp 4
-record rivals -F 199 -e faccessat -- rivals 1000
+# One CPU's ring holds a stack copy for every call, however late the recorder teaches the rules.
+record summary -F 0 --summary --buffer-size 64M -- first_work 5000 /tmp 4
+record rivals -F 199 -e faccessat --buffer-size 64M -- rivals 1000
 record failed -F 0 -e faccessat --failed -- rivals 100
 record stopped -F 0 -e faccessat --buffer-size 512K -- rivals 3000 stop
 
