@@ -315,6 +315,20 @@ static void plan_end(struct collector *collector)
 		collector_end_by(collector, now_ns + min_u64(duration_ns, UINT64_MAX - now_ns));
 }
 
+/*
+ * epoll drops a wake-up if its ring is empty by now. So where a program has used up the last
+ * round's request to be woken, perhaps for a record which that round took, there is no sleeping.
+ */
+static void sleep_until_woken(struct collector *collector, uint64_t longest_ns)
+{
+	bool will_be_woken =
+		__atomic_load_n(&collector->programs->shared->wants_waking, __ATOMIC_SEQ_CST);
+	struct epoll_event woken[16];
+
+	epoll_wait(collector->epoll, woken, ARRAY_SIZE(woken),
+		   will_be_woken ? 1 + longest_ns / NS_PER_MS : 0);
+}
+
 static int record_until_the_end(struct collector *collector, struct cb_error *err)
 {
 	TRY(tick(collector, false, err));
@@ -332,7 +346,6 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 		int is_drained = drain(collector, err);
 		uint64_t end_ns = __atomic_load_n(&collector->end_ns, __ATOMIC_RELAXED);
 		uint64_t now_ns = monotonic_ns();
-		struct epoll_event woken[16];
 
 		TRY(is_drained);
 		if (now_ns >= end_ns || command_has_ended(collector))
@@ -343,8 +356,7 @@ static int record_until_the_end(struct collector *collector, struct cb_error *er
 		uint64_t until_ns = max_u64(now_ns, min_u64(end_ns, collector->tick_ns + TICK_NS));
 
 		if (is_drained)
-			epoll_wait(collector->epoll, woken, ARRAY_SIZE(woken),
-				   1 + (until_ns - now_ns) / NS_PER_MS);
+			sleep_until_woken(collector, until_ns - now_ns);
 		else
 			usleep(has_room(collector) ? BUSY_RING_US : FULL_QUEUE_US);
 	}
