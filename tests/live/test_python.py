@@ -117,8 +117,9 @@ def test_samples_and_waits(python, data):
     assert sum(ns for stack, ns in folded(data, "blocked") if "<module>;nap" in stack) > 0.19e9
     computing = Counter()
     for stack, ns in folded(data, "cpu"):
-        if ";compute" in stack or ";square" in stack or "unknown Python" in stack:
-            computing[" ".join(re.findall(r"<module>|compute|square|unknown Python", stack))] += ns
+        names = re.findall(r"<module>|\bcompute\b|\bsquare\b|unknown Python", stack)
+        if set(names) - {"<module>"}:
+            computing[" ".join(names)] += ns
     assert set(computing) == {"<module> compute", "<module> compute square"}
     assert sum(computing.values()) > 0.25e9
 
