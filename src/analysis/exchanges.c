@@ -44,8 +44,7 @@ static uint64_t waited_ns(const struct connections *table, const struct process_
 static void keep_first_line(struct connections *table, const struct connection *connection)
 {
 	size_t index = intern_index(connection->row);
-	char *line = map_get(&table->first_lines, index)
-			     ?: map_add_zeroed(&table->first_lines, index, FIRST_LINE_BYTES);
+	char *line = map_get_or_add(&table->first_lines, index, FIRST_LINE_BYTES);
 
 	table->is_out_of_memory |= !line;
 	if (line)

@@ -2,12 +2,13 @@
 
 #include "analysis/runtime_frames.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 /* `prefixes` ends with NULL. */
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+		if (starts_with(text, *prefixes))
 			return true;
 	return false;
 }

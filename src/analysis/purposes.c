@@ -2,6 +2,7 @@
 
 #include "analysis/frames.h"
 #include "analysis/runtime_waits.h"
+#include "base/text.h"
 
 /* A wait to be judged. */
 struct stay {
@@ -321,17 +322,12 @@ static struct row_reason judge_futex(struct purposes *purposes, struct thread_wo
 	return with_purpose(stay->timed_out ? CAUSE_TIMER : CAUSE_THREAD, PURPOSE_IDLE);
 }
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 /* Terminals; eventfd, timerfd, signalfd and inotify descriptors; and datagrams from anyone. */
 static bool brings_work(const char *target)
 {
-	return has_prefix(target, "/dev/pts/") || has_prefix(target, "/dev/tty") ||
-	       has_prefix(target, "anon_inode:") || has_prefix(target, "udp:") ||
-	       has_prefix(target, "netlink:");
+	return starts_with(target, "/dev/pts/") || starts_with(target, "/dev/tty") ||
+	       starts_with(target, "anon_inode:") || starts_with(target, "udp:") ||
+	       starts_with(target, "netlink:");
 }
 
 static struct row_reason judge_work(const char *target)
@@ -356,7 +352,7 @@ static struct row_reason judge_operation(struct purposes *purposes, struct threa
 		return reason;
 	if (traits & OPERATION_AWAITS || (class == CALL_RECEIVE && brings_work(stay->target)))
 		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
-	if (has_prefix(stay->target, "pipe:") || has_prefix(stay->target, "unix:["))
+	if (starts_with(stay->target, "pipe:") || starts_with(stay->target, "unix:["))
 		return with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN);
 	return judge_work(stay->target);
 }
@@ -373,7 +369,7 @@ static bool awaits_operations_in_vain(const struct stay *stay)
 static struct row_reason judge(struct purposes *purposes, struct thread_work *thread,
 			       const struct stay *stay)
 {
-	bool is_pipe = has_prefix(stay->target, "pipe:") || has_prefix(stay->target, "unix:[");
+	bool is_pipe = starts_with(stay->target, "pipe:") || starts_with(stay->target, "unix:[");
 
 	if (stay->call && stay->call->awaited)
 		return judge_operation(purposes, thread, stay);
@@ -401,9 +397,7 @@ static struct row_reason judge(struct purposes *purposes, struct thread_work *th
 			return judge_parking(purposes, thread, stay, CAUSE_PIPE, PURPOSE_UNKNOWN);
 		if (brings_work(stay->target))
 			return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
-		/* A summary does not say what was read. */
-		return *stay->target ? judge_work(stay->target)
-				     : with_purpose(CAUSE_CALL, PURPOSE_CAUSE);
+		return judge_work(stay->target);
 	default:
 		return is_pipe ? with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN)
 			       : judge_work(stay->target);

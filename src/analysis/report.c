@@ -48,7 +48,7 @@ const char *report_command_line(struct report *report, const struct traced_proce
 	for (uint32_t i = 0; i + 1 < process->argv_bytes; i++)
 		if (!line[i])
 			line[i] = ' ';
-	return report_label(report, "%s", line);
+	return report_intern(report, line);
 }
 
 const char *report_process_label(struct report *report, const struct traced_process *process)
@@ -76,7 +76,7 @@ static struct open_call describe_open_call(struct report *report, const struct c
 		.tid = call->thread->tid,
 		.comm = call->thread->comm,
 		.syscall = call->syscall,
-		.target = report_label(report, "%s", target),
+		.target = report_intern(report, target),
 		.stack = call->stack,
 		.blocked_at = call->blocked_at,
 		.duration_ns = call_duration_ns(call),

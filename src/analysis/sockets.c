@@ -1,16 +1,13 @@
 #include "analysis/sockets.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_EPHEMERAL_PORT 32768
 #define DNS_PORT 53
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
 
 bool is_socket_name(const char *name)
 {

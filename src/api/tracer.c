@@ -37,11 +37,6 @@ void cb_tracer_close(struct cb_tracer *tracer)
 	free(tracer);
 }
 
-const struct record_options *tracer_options(const struct cb_tracer *tracer)
-{
-	return &tracer->options;
-}
-
 const struct stream_info *tracer_info(const struct cb_tracer *tracer)
 {
 	return recorder_info(tracer->recorder);

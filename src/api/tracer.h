@@ -39,7 +39,6 @@ int tracer_open(const struct record_options *options, struct cb_tracer **out,
 		bool *is_commands_fault, struct cb_error *err);
 
 const struct stream_info *tracer_info(const struct cb_tracer *tracer);
-const struct record_options *tracer_options(const struct cb_tracer *tracer);
 const struct stream_counts *tracer_counts(const struct cb_tracer *tracer);
 
 /* Makes the resolver for the tracer's stream. */

@@ -40,6 +40,11 @@ bool map_put(struct map *map, uint64_t key, void *value);
 /* Adds a zeroed value from calloc(). NULL when out of memory. */
 void *map_add_zeroed(struct map *map, uint64_t key, size_t size);
 
+static inline void *map_get_or_add(struct map *map, uint64_t key, size_t size)
+{
+	return map_get(map, key) ?: map_add_zeroed(map, key, size);
+}
+
 /* Returns the value that was removed, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
 

@@ -1,7 +1,14 @@
 /* Text that a traced program chose, made safe to show. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
 
 /*
  * Writes `text` as valid UTF-8 with nothing that a terminal acts on. Control characters,

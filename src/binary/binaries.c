@@ -48,8 +48,7 @@ static struct cached_binary *use_entry(struct binaries *binaries, const struct m
 {
 	uint64_t key = key_of(id);
 	struct cached_binary *entry =
-		map_get(&binaries->entries, key)
-			?: map_add_zeroed(&binaries->entries, key, binaries->entry_bytes);
+		map_get_or_add(&binaries->entries, key, binaries->entry_bytes);
 
 	if (entry) {
 		entry->key = key;

@@ -54,7 +54,7 @@ struct lines {
 
 static uint64_t bytes_left(const struct lines *lines)
 {
-	return lines->max_bytes - min_u64(lines->max_bytes, lines_bytes(lines));
+	return less_or_zero(lines->max_bytes, lines_bytes(lines));
 }
 
 struct lines *lines_open(const struct binary *binary, const struct binary *shared,
@@ -237,9 +237,7 @@ static void list_functions(struct unit *unit, Dwarf_Die *parent, int depth)
 
 static struct unit *use_unit(struct lines *lines, Dwarf_Die *die)
 {
-	return map_get(&lines->used_units, dwarf_dieoffset(die))
-		       ?: map_add_zeroed(&lines->used_units, dwarf_dieoffset(die),
-					 sizeof(struct unit));
+	return map_get_or_add(&lines->used_units, dwarf_dieoffset(die), sizeof(struct unit));
 }
 
 static void parse_unit(struct lines *lines, struct unit *unit, Dwarf_Die *die)

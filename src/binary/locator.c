@@ -107,14 +107,6 @@ void locator_expire(struct locator *locator)
 	roots_expire(&locator->roots, monotonic_ns() - IDLE_NS);
 }
 
-static uint64_t wall_clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* A file's times come from a clock that is up to one tick behind. */
 static bool may_have_changed_since(const struct file_status *status, uint64_t mapped_ns)
 {
@@ -123,7 +115,7 @@ static bool may_have_changed_since(const struct file_status *status, uint64_t ma
 
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
 	/* A time in the future is from another machine's clock, and says nothing. */
-	return wall_clock_ns() - status->changed_ns < age_ns + tick.tv_nsec;
+	return clock_ns(CLOCK_REALTIME) - status->changed_ns < age_ns + tick.tv_nsec;
 }
 
 /* For want of a build id, whether a file that its process does not vouch for is the mapped one. */
@@ -148,7 +140,7 @@ static bool prefers_copy(const struct search *search, const struct found_file *f
 
 	if (!search->file->pid)
 		return false;
-	if (wall_clock_ns() - status->written_ns < FRESH_NS)
+	if (clock_ns(CLOCK_REALTIME) - status->written_ns < FRESH_NS)
 		return true;
 	if (!root->path && root->fd >= 0 && file_status_of(root->fd, &container) &&
 	    container.mount_id == status->mount_id)

@@ -128,7 +128,7 @@ bool perf_map_update(struct perf_map *map, int fd, uint64_t max_bytes, bool is_f
 const struct perf_map_line *perf_map_find(const struct perf_map *map, uint64_t address,
 					  uint64_t first)
 {
-	size_t oldest = first - min_u64(first, map->lines_dropped);
+	size_t oldest = less_or_zero(first, map->lines_dropped);
 
 	for (size_t i = map->lines.count; i-- > oldest;) {
 		const struct perf_map_block *block = &map->blocks.items[i / BLOCK_LINES];

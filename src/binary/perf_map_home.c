@@ -70,7 +70,7 @@ struct perf_map_home *perf_map_home_create(const struct locator *locator, uint32
 		.namespace_fd = kept ? kept->namespace_fd : -1,
 		.owner = owner.inner_pid ? owner
 					 : (struct perf_map_owner){ pid, invoking_user().uid },
-		.started = time(NULL) - (now_ns - min_u64(now_ns, seen_ns)) / NS_PER_S,
+		.started = time(NULL) - less_or_zero(now_ns, seen_ns) / NS_PER_S,
 	};
 
 	if (root_fd >= 0) {

@@ -119,11 +119,8 @@ static int take_flag(int key, const char *text, struct argp_state *state, struct
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
 	struct cb_error err;
-	int rc = take_flag(key, text, state, &err);
 
-	if (rc < 0)
-		argp_failure(state, EXIT_USAGE, 0, "%s", err.message);
-	return rc ? ARGP_ERR_UNKNOWN : 0;
+	return cli_flag_result(take_flag(key, text, state, &err), state, &err);
 }
 
 static int run(void *context, struct cb_tracer *tracer, struct cb_error *err)

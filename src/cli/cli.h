@@ -1,6 +1,8 @@
 /* What the commands share. Each takes its own name as argv[0] and returns the exit status. */
 #pragma once
 
+#include <argp.h>
+
 #include "base/error.h"
 
 enum {
@@ -18,6 +20,9 @@ PRINTF_LIKE(1) void cli_say(const char *format, ...);
 
 /* Prints the error and returns EXIT_FAILURE. */
 int cli_fail(const struct cb_error *err);
+
+/* For argp: `rc` is 0 for a flag that was taken, 1 for an unknown key, or an error of usage. */
+error_t cli_flag_result(int rc, struct argp_state *state, const struct cb_error *err);
 
 int cmd_record(int argc, char **argv);
 int cmd_trace(int argc, char **argv);

@@ -47,6 +47,13 @@ int cli_fail(const struct cb_error *err)
 	return EXIT_FAILURE;
 }
 
+error_t cli_flag_result(int rc, struct argp_state *state, const struct cb_error *err)
+{
+	if (rc < 0)
+		argp_failure(state, EXIT_USAGE, 0, "%s", err->message);
+	return rc ? ARGP_ERR_UNKNOWN : 0;
+}
+
 static void print_usage(FILE *out)
 {
 	fputs("Usage: callboard COMMAND [OPTION...]\n"

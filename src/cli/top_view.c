@@ -24,15 +24,6 @@ static const char HELP[] =
 	"A thread's own time leaves out the waiting for work or for other processes.\n"
 	"The time waited for a peer is that for which the sender was blocked.\n";
 
-static int count_lines(const char *text)
-{
-	int lines = 0;
-
-	for (; (text = strchr(text, '\n')); text++)
-		lines++;
-	return lines;
-}
-
 static int clamp(int value, int least, int most)
 {
 	value = value > most ? most : value;

@@ -1,12 +1,9 @@
 #include "model/modules.h"
 
+#include "base/text.h"
+
 #include <limits.h>
 #include <stdio.h>
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* The names that the kernel and perf give to memory without a file of its own. */
 bool module_id_is_anonymous(const struct module_id *id)

@@ -323,8 +323,7 @@ static int take_operation(struct decoder *decoder, const struct decoded_thread *
 
 	if (record->step != STEP_SUBMITTED)
 		return operations_advance(&decoder->operations, record, err);
-	if (!describe_items(&decoder->details, &decoder->definitions, record + 1,
-			    bytes - sizeof(*record), &details))
+	if (!describe(decoder, record + 1, bytes - sizeof(*record), &details))
 		return error_no_memory(err);
 	return operations_submit(&decoder->operations, record,
 				 find_stack(decoder, thread, record->stack_id), details, err);
@@ -332,8 +331,7 @@ static int take_operation(struct decoder *decoder, const struct decoded_thread *
 
 static struct decoded_thread *find_thread(struct decoder *decoder, uint32_t tid)
 {
-	return map_get(&decoder->threads, tid)
-		       ?: map_add_zeroed(&decoder->threads, tid, sizeof(struct decoded_thread));
+	return map_get_or_add(&decoder->threads, tid, sizeof(struct decoded_thread));
 }
 
 static int take_record(struct decoder *decoder, const struct record_header *header, size_t bytes,

@@ -136,8 +136,7 @@ static struct submitter *find_submitter(struct operations *operations,
 {
 	uint32_t tid = record->header.tid;
 	struct submitter *submitter =
-		map_get(&operations->submitters, tid)
-			?: map_add_zeroed(&operations->submitters, tid, sizeof(*submitter));
+		map_get_or_add(&operations->submitters, tid, sizeof(*submitter));
 
 	if (!submitter || submitter->ring == record->ring)
 		return submitter;
@@ -147,9 +146,7 @@ static struct submitter *find_submitter(struct operations *operations,
 		return submitter;
 	submitter->ring = record->ring;
 
-	uint32_t *user =
-		map_get(&operations->ring_users, record->ring)
-			?: map_add_zeroed(&operations->ring_users, record->ring, sizeof(*user));
+	uint32_t *user = map_get_or_add(&operations->ring_users, record->ring, sizeof(*user));
 
 	if (user)
 		*user = tid;

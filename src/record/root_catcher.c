@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/thread.h"
 #include "bpf/abi.h"
 
 #define MAX_CAUGHT 128
@@ -64,10 +64,7 @@ static void *watch(void *context)
 	struct root_catcher *catcher = context;
 	struct pollfd fds[] = { { catcher->stop_fd, POLLIN },
 				{ ring_buffer__epoll_fd(catcher->ring), POLLIN } };
-	sigset_t all;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, NULL);
 	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
 	while (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 && !fds[0].revents)
 		ring_buffer__consume(catcher->ring);
@@ -85,11 +82,7 @@ int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error 
 	if (catcher->stop_fd < 0 ||
 	    !(catcher->ring = ring_buffer__new(ring_fd, catch_root, catcher, NULL)))
 		return error_errno(err, "watch for new root folders");
-
-	int rc = -pthread_create(&catcher->thread, NULL, watch, catcher);
-
-	if (rc < 0)
-		return error_system(err, rc, "start a thread");
+	TRY(thread_start(&catcher->thread, watch, catcher, err));
 	catcher->has_thread = true;
 	*out = move(catcher);
 	return 0;

@@ -92,8 +92,7 @@ static struct sum *add_sum(struct sums *sums, uint64_t key, const struct call_re
 			   struct definition *stack)
 {
 	uint32_t pid = call->header.pid;
-	struct process_sums *process =
-		map_get(&sums->by_pid, pid) ?: map_add_zeroed(&sums->by_pid, pid, sizeof(*process));
+	struct process_sums *process = map_get_or_add(&sums->by_pid, pid, sizeof(*process));
 	struct sum *sum = process ? map_add_zeroed(&sums->by_key, key, sizeof(*sum)) : NULL;
 
 	if (!sum)

@@ -141,9 +141,7 @@ void teacher_deinit(struct teacher *teacher)
 static struct shadow *assemble_stack(struct teacher *teacher, const struct stack_copy *copy,
 				     uint8_t *stack)
 {
-	struct shadow *shadow =
-		map_get(&teacher->shadows, copy->shadow)
-			?: map_add_zeroed(&teacher->shadows, copy->shadow, sizeof(*shadow));
+	struct shadow *shadow = map_get_or_add(&teacher->shadows, copy->shadow, sizeof(*shadow));
 	size_t sent = 0;
 
 	if (!shadow)

@@ -432,7 +432,6 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 		TRY(end_thread(tracker, *tid, NULL, time_ns, err));
 	if (tracker->is_live)
 		TRY(look_for_titles(tracker, time_ns, err));
-	runtimes_tick(tracker->runtimes);
 	if (processes_should_forget(&tracker->processes) && !processes_forget(&tracker->processes))
 		return error_no_memory(err);
 	binaries_expire(&tracker->unwinder->binaries, &tracker->processes, time_ns);

@@ -43,7 +43,7 @@ static json_t *with_calls(json_t *object, const struct tally *tally)
 
 static json_t *named(const char *key, const char *name)
 {
-	return json_with(json_object(), key, *name ? json_text(name) : json_null());
+	return json_with(json_object(), key, json_text_or_null(name));
 }
 
 static json_t *describe_stack_counts(const uint64_t *counts)
@@ -157,7 +157,7 @@ static json_t *describe_operation(const struct group *group)
 	json_t *row = named("name", operation_name(id).text);
 
 	row = json_with(row, "interface", json_text(operation_interface_name(id)));
-	row = json_with(row, "on", *group->key.label ? json_text(group->key.label) : json_null());
+	row = json_with(row, "on", json_text_or_null(group->key.label));
 	return json_with_stack(with_calls(row, &group->tally), group->key.object);
 }
 
@@ -178,7 +178,7 @@ static json_t *describe_failure(const struct group *group)
 			key->error ? json_text(errno_name(key->error).text) : json_null());
 	row = json_with(row, "is_routine",
 			json_boolean(failure_gravity(group->heaviest.row) != FAILURE_REAL));
-	row = json_with(row, "path", *key->target ? json_text(key->target) : json_null());
+	row = json_with(row, "path", json_text_or_null(key->target));
 	return json_with_stack(json_with_count(row, "calls", group->weight), key->stack);
 }
 
@@ -229,29 +229,28 @@ static json_t *describe_process(const struct group *group)
 	     at += strlen(at) + 1)
 		argv = json_with_item(argv, json_text(at));
 	return with_all(
-		json_pack("{sI so sI so so so so sI sI so}", "pid", json_count(process->pid),
-			  "title", process->title ? json_text(process->title) : json_null(),
-			  "parent_pid", json_count(process->parent_pid), "comm",
-			  json_text(process->comm), "argv", argv, "container",
-			  *process->container ? json_text(process->container) : json_null(),
-			  "labels", describe_labels(process->labels), "start_ns",
-			  json_count(process->start_ns), "end_ns", json_count(process->end_ns),
-			  "wait_status",
-			  process->has_status ? json_integer(process->wait_status) : json_null()),
+		json_pack(
+			"{sI so sI so so so so sI sI so}", "pid", json_count(process->pid), "title",
+			process->title ? json_text(process->title) : json_null(), "parent_pid",
+			json_count(process->parent_pid), "comm", json_text(process->comm), "argv",
+			argv, "container", json_text_or_null(process->container), "labels",
+			describe_labels(process->labels), "start_ns", json_count(process->start_ns),
+			"end_ns", json_count(process->end_ns), "wait_status",
+			process->has_status ? json_integer(process->wait_status) : json_null()),
 		group);
 }
 
 static json_t *describe_open_call(const struct open_call *call)
 {
-	return json_with_stack(
-		json_pack("{sI sI so so so sI sb sb sb}", "pid", json_count(call->pid), "tid",
-			  json_count(call->tid), "comm", json_text(call->comm), "syscall",
-			  json_text(syscall_name(call->syscall).text), "on",
-			  *call->target ? json_text(call->target) : json_null(), "duration_ns",
-			  json_count(call->duration_ns), "began_before", call->began_before,
-			  "thread_ended", call->thread_ended, "is_waiting_for_work",
-			  call->row->purpose == PURPOSE_IDLE),
-		call->stack);
+	return json_with_stack(json_pack("{sI sI so so so sI sb sb sb}", "pid",
+					 json_count(call->pid), "tid", json_count(call->tid),
+					 "comm", json_text(call->comm), "syscall",
+					 json_text(syscall_name(call->syscall).text), "on",
+					 json_text_or_null(call->target), "duration_ns",
+					 json_count(call->duration_ns), "began_before",
+					 call->began_before, "thread_ended", call->thread_ended,
+					 "is_waiting_for_work", call->row->purpose == PURPOSE_IDLE),
+			       call->stack);
 }
 
 static json_t *describe_sampled_event(struct report *report, const struct sampled_event *event)

@@ -4,11 +4,6 @@
 #include "analysis/exchanges.h"
 #include "render/cause_text.h"
 
-static json_t *text_or_null(const char *text)
-{
-	return text && *text ? json_text(text) : json_null();
-}
-
 static json_t *with_site(json_t *object, const struct profile_key *key)
 {
 	object = json_with(object, "comm", json_text(key->comm));
@@ -32,12 +27,12 @@ static json_t *describe_cause(struct report *report, const struct causes *causes
 			      const struct group *cause)
 {
 	uint64_t count = cause_count(cause);
-	json_t *object =
-		json_pack("{ss so sI so so so}", "kind", cause_kind_name(cause->heaviest.kind),
-			  "on", text_or_null(cause_on(cause)), "time_ns", json_count(cause->weight),
-			  "count", count ? json_integer(json_count(count)) : json_null(), "title",
-			  json_text(cause_title(report, cause)), "details",
-			  json_text(cause_details(report, causes, cause)));
+	json_t *object = json_pack(
+		"{ss so sI so so so}", "kind", cause_kind_name(cause->heaviest.kind), "on",
+		json_text_or_null(cause_on(cause)), "time_ns", json_count(cause->weight), "count",
+		count ? json_integer(json_count(count)) : json_null(), "title",
+		json_text(cause_title(report, cause)), "details",
+		json_text(cause_details(report, causes, cause)));
 
 	object = with_site(object, &cause_site(report, cause)->key);
 	return json_with(object, "by", describe_culprit(report, cause_culprit(report, cause)));
@@ -68,7 +63,7 @@ static json_t *describe_peer(struct report *report, const struct group *peer)
 				  &(*site)->heaviest.row->key));
 	object = json_with_count(with_latency(object, &peer->tally), "waited_ns", peer->weight);
 	object = json_with(object, "first_line",
-			   text_or_null(connections_first_line(
+			   json_text_or_null(connections_first_line(
 				   &report->profile.purposes.connections, peer->heaviest.row)));
 	object = json_with_count(object, "errors", peer->tally.errors);
 	return json_with(with_site(object, &cause_site(report, peer)->key), "stacks", stacks);
@@ -82,18 +77,18 @@ static json_t *describe_slow_request(struct report *report, const struct slow_re
 	     part < request->parts + REQUEST_PARTS && part->row; part++) {
 		enum cause_kind kind = row_cause_kind(part->row, part->state);
 		json_t *row = json_pack("{ss so sI}", "kind", cause_kind_name(kind), "on",
-					text_or_null(cause_subject(part->row, kind)), "time_ns",
-					json_count(part->ns));
+					json_text_or_null(cause_subject(part->row, kind)),
+					"time_ns", json_count(part->ns));
 
 		parts = json_with_item(
 			parts, with_site(row, &(part->row->key.reason.exchange ?: part->row)->key));
 	}
-	return json_pack("{so sI sI so sI sI so sb so}", "first_line",
-			 text_or_null(request->first_line), "start_ns",
-			 json_count(request->start_ns), "time_ns", json_count(request->ns),
-			 "client", text_or_null(request->client), "pid", json_count(request->pid),
-			 "tid", json_count(request->tid), "comm", json_text(request->comm),
-			 "is_answered", request->is_answered, "causes", parts);
+	return json_pack(
+		"{so sI sI so sI sI so sb so}", "first_line",
+		json_text_or_null(request->first_line), "start_ns", json_count(request->start_ns),
+		"time_ns", json_count(request->ns), "client", json_text_or_null(request->client),
+		"pid", json_count(request->pid), "tid", json_count(request->tid), "comm",
+		json_text(request->comm), "is_answered", request->is_answered, "causes", parts);
 }
 
 static json_t *describe_server(struct report *report, const struct group *server)

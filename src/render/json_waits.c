@@ -100,7 +100,7 @@ static int compare_parts(const void *left, const void *right)
 	const struct path_part *a = *(const struct path_part *const *)left;
 	const struct path_part *b = *(const struct path_part *const *)right;
 
-	return (a->first_ns > b->first_ns) - (a->first_ns < b->first_ns);
+	return compare_u64(a->first_ns, b->first_ns);
 }
 
 void json_write_waits(struct report *report, struct json_writer *writer)

@@ -29,6 +29,11 @@ int json_write_end(struct json_writer *writer, struct cb_error *err);
 /* A string of any bytes: those that are not UTF-8 become \xNN. */
 json_t *json_text(const char *text);
 
+static inline json_t *json_text_or_null(const char *text)
+{
+	return text && *text ? json_text(text) : json_null();
+}
+
 /* These add to an object or an array. On failure they free both values and return NULL. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
 json_t *json_with_count(json_t *object, const char *key, uint64_t count);

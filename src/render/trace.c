@@ -58,7 +58,7 @@ static void print_prefix(struct trace *trace, uint64_t time_ns, const char *comm
 	if (trace->options.wall_offset_ns)
 		print_time_of_day(trace, time_ns);
 	else
-		print_seconds(out, time_ns - min_u64(time_ns, trace->origin_ns), 3);
+		print_seconds(out, less_or_zero(time_ns, trace->origin_ns), 3);
 	putc_unlocked(' ', out);
 	text_print(out, *comm ? comm : "?", NULL);
 	putc_unlocked('/', out);

@@ -89,8 +89,6 @@ struct runtime {
 	 */
 	bool (*attach)(struct runtime_process *process, const struct exports *exports,
 		       uint64_t bias);
-	/* Optional. Until `is_ready`, it is called at each tick and before each stack. */
-	void (*complete)(struct runtime_process *process);
 	/* Optional. Does its reader's work for a thread that sleeps, and returns the count. */
 	uint32_t (*read_sleeper)(struct runtime_process *process, uint64_t thread_pointer,
 				 struct runtime_frame frames[MAX_RUNTIME_FRAMES]);

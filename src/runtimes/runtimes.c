@@ -85,20 +85,6 @@ void process_publish_layout(const struct runtime_process *process)
 		kernel->set_layout(kernel->context, process->pid, &process->layout);
 }
 
-static void complete_layout(struct runtime_process *process)
-{
-	if (process->is_ready || !process->runtime->complete)
-		return;
-	process->runtime->complete(process);
-	process_publish_layout(process);
-}
-
-void runtimes_tick(struct runtimes *runtimes)
-{
-	map_for_each(slot, &runtimes->processes)
-		complete_layout(slot->value);
-}
-
 void runtimes_forget(struct runtimes *runtimes, uint32_t pid)
 {
 	struct runtime_process *process = map_remove(&runtimes->processes, pid);
@@ -134,8 +120,7 @@ int runtimes_take_exec(struct runtimes *runtimes, const struct task_record *exec
 	if (!is_listed)
 		return 0;
 
-	uint32_t *key = map_get(&runtimes->program_keys, pid)
-				?: map_add_zeroed(&runtimes->program_keys, pid, sizeof(*key));
+	uint32_t *key = map_get_or_add(&runtimes->program_keys, pid, sizeof(*key));
 
 	if (!key)
 		return error_no_memory(err);
@@ -482,7 +467,6 @@ int runtimes_merge(struct runtimes *runtimes, const struct process *mappings,
 		.awaits_exact_leaf = native->leaf_is_exact,
 	};
 
-	complete_layout(process);
 	if (runtimes->guide) {
 		process_share_reads(move(runtimes->guide), 0);
 		in.frames = runtimes->crossing.frames;

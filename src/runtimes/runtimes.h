@@ -40,8 +40,6 @@ int runtimes_take_exec(struct runtimes *runtimes, const struct task_record *exec
 /* The process has ended, called exec or left the scope. */
 void runtimes_forget(struct runtimes *runtimes, uint32_t pid);
 
-void runtimes_tick(struct runtimes *runtimes);
-
 int runtimes_take_code(struct runtimes *runtimes, const struct code_record *record, uint32_t size,
 		       struct cb_error *err);
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/numbers.h"
 #include "syscalls/syscalls.h"
@@ -159,19 +160,16 @@ bool syscall_awaits_operations(struct syscall_id syscall, enum operation_interfa
 
 bool filter_keeps_interface(const struct syscall_filter *filter, enum operation_interface interface)
 {
-	const char *name = interface == INTERFACE_AIO ? "io_submit" : "io_uring_enter";
+	int number = interface == INTERFACE_AIO ? SYS_io_submit : SYS_io_uring_enter;
 
-	return syscall_filter_keeps_name(
-		filter, (struct syscall_id){ ABI_NATIVE, syscall_number(ABI_NATIVE, name) });
+	return syscall_filter_keeps_name(filter, (struct syscall_id){ ABI_NATIVE, number });
 }
 
 /* Its details are laid out as those of openat. */
 static bool is_on_path(const struct path_set *paths, struct details details)
 {
 	const uint64_t args[SYSCALL_ARGS] = {};
-	struct call_text as_call = { { ABI_NATIVE, syscall_number(ABI_NATIVE, "openat") },
-				     args,
-				     details };
+	struct call_text as_call = { { ABI_NATIVE, SYS_openat }, args, details };
 
 	return path_set_matches(paths, &as_call);
 }

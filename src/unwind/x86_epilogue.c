@@ -53,7 +53,7 @@ static bool fetch(struct search *search, struct path *path, struct x86_instructi
 		at = 0;
 		search->window_offset = path->offset;
 		search->window_size =
-			min_u64(sizeof(search->window), size - min_u64(size, path->offset));
+			min_u64(sizeof(search->window), less_or_zero(size, path->offset));
 		if (!binary_read(search->binary, path->offset, search->window, search->window_size))
 			search->window_size = 0;
 	}

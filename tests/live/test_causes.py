@@ -18,14 +18,11 @@ from containers import wait_until
 from frames import line_of
 from harness import BUILD, CALLBOARD, WORKLOADS, callboard, record, report, run, workload
 from servers import free_port, nginx, postgres, redis, serving, upstream
+from waking import first_screen
 
 CAUSES = WORKLOADS / "causes"
 PYTHON = "/usr/bin/python3"
 FIRST = ["nice", "-n", "-15"]
-
-
-def first_screen(data, *flags):
-    return "\n".join(callboard("report", "-i", data, *flags).stdout.splitlines()[:30])
 
 
 def top_cause(data, *flags):

@@ -15,6 +15,7 @@ from containers import V2_TREE, remove_cgroup
 from harness import WORKLOADS, callboard, record, report, run, workload
 from servers import free_port
 from tracing import read_calls
+from waking import first_screen
 
 FAULTING_LINE = next(number for number, line in
                      enumerate((WORKLOADS / "signals.c").read_text().splitlines(), 1)
@@ -24,10 +25,6 @@ MODES = [[], ["-e", "none"], ["--summary"], ["--last", "10s"], ["--sampled"]]
 
 def program():
     return workload("signals.c")
-
-
-def first_screen(data):
-    return "\n".join(callboard("report", "-i", data).stdout.splitlines()[:30])
 
 
 def deaths(data):

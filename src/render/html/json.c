@@ -6,6 +6,7 @@
 #include "render/html/summary.h"
 #include "render/json_writer.h"
 #include "render/losses.h"
+#include "render/text/layout.h"
 #include "syscalls/syscalls.h"
 
 struct encoding {
@@ -38,12 +39,10 @@ static json_t *number(uint64_t value)
 
 json_t *page_text(const char *text, bool is_escaped)
 {
-	size_t size = strnlen(text, MAX_TEXT_BYTES);
+	int size = whole_prefix(text, MAX_TEXT_BYTES);
 	char cut[MAX_TEXT_BYTES + sizeof("…")];
 
-	while (size && (text[size] & 0xc0) == 0x80)
-		size--;
-	snprintf(cut, sizeof(cut), "%.*s%s", (int)size, text, text[size] ? "…" : "");
+	snprintf(cut, sizeof(cut), "%.*s%s", size, text, text[size] ? "…" : "");
 
 	scoped(free) char *safe = is_escaped ? text_to_utf8(cut) : text_escape(cut, NULL);
 

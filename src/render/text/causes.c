@@ -56,12 +56,11 @@ static void print_functions_of(struct report *report, FILE *out, const struct gr
 
 		if (i && most <= CERTAIN_CAUSES && function->weight < cause->weight / 5)
 			break;
-		print_stack_line(out,
-				 function->weight == cause->weight
-					 ? ""
-					 : format_duration(function->weight).text,
-				 key->stack->count ? path_of(report, key, false)
-						   : "(no sample covers this time)");
+		print_stack_line(
+			out,
+			function->weight == cause->weight ? ""
+							  : format_duration(function->weight).text,
+			key->stack->count ? path_of(report, key) : "(no sample covers this time)");
 	}
 }
 
@@ -96,15 +95,6 @@ void print_cause_stacks(struct report *report, FILE *out, const struct group *ca
 	print_culprit(report, out, cause);
 }
 
-static size_t count_lines(const char *text)
-{
-	size_t lines = 0;
-
-	for (; *text; text++)
-		lines += *text == '\n';
-	return lines;
-}
-
 /* Returns how many causes it printed, and takes their lines off the extent. */
 static size_t print_rank(struct report *report, FILE *out, const struct causes *causes,
 			 enum cause_rank rank, struct extent *extent)
@@ -137,7 +127,7 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 			break;
 		}
 		if (shown >= (rank == RANK_LEADING ? CERTAIN_CAUSES : 1) &&
-		    count_lines(text) > extent->lines)
+		    (size_t)count_lines(text) > extent->lines)
 			break;
 		fputs(text, out);
 		if (extent->lines != SIZE_MAX)

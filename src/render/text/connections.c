@@ -97,7 +97,7 @@ static void print_request_part(struct report *report, FILE *out, const struct re
 		   NULL);
 	fputc('\n', out);
 	if (site->key.stack->count && kind != CAUSE_NO_CPU)
-		print_stack_line(out, "", path_of(report, &site->key, false));
+		print_stack_line(out, "", path_of(report, &site->key));
 }
 
 void print_request_parts(struct report *report, FILE *out, const struct slow_request *request)

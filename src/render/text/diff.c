@@ -145,7 +145,7 @@ static json_t *describe_cause(const struct diff *diff, const struct diff_row *ro
 	const char *on = intern_key(row);
 
 	return with_changes(json_pack("{ss so so}", "kind", cause_kind_name(row->kind), "on",
-				      *on ? json_text(on) : json_null(), "title",
+				      json_text_or_null(on), "title",
 				      json_text(title_of(diff, row))),
 			    row);
 }

@@ -149,7 +149,7 @@ static void print_failing_site(struct report *report, FILE *out, const struct gr
 		line = report_label(report, "%s: %s", what, errno_name(error).text);
 	PRINT_ROW(out, columns, report_label(report, "%s×", format_count(site->weight).text), line);
 	if (last->key.stack->count)
-		print_stack_line(out, "", path_of(report, &last->key, false));
+		print_stack_line(out, "", path_of(report, &last->key));
 }
 
 void print_real_failures(struct report *report, FILE *out)

@@ -103,6 +103,15 @@ struct quantity some_share(uint64_t part, uint64_t whole)
 	return part ? format_share(part, whole) : (struct quantity){};
 }
 
+int count_lines(const char *text)
+{
+	int lines = 0;
+
+	for (; (text = strchr(text, '\n')); text++)
+		lines++;
+	return lines;
+}
+
 int whole_prefix(const char *text, size_t most_bytes)
 {
 	size_t length = strnlen(text, most_bytes);

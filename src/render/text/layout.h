@@ -50,6 +50,8 @@ static inline const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+int count_lines(const char *text);
+
 /* How many bytes of `text` to keep for at most `most_bytes`, without cutting a character. */
 int whole_prefix(const char *text, size_t most_bytes);
 

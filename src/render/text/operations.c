@@ -33,7 +33,7 @@ void print_operations(struct report *report, FILE *out)
 			  some_duration(tally->latency.max_ns).text,
 			  some_size(tally->bytes_read + tally->bytes_written).text, on);
 		if (key->stack->count)
-			print_stack_line(out, "", path_of(report, key, false));
+			print_stack_line(out, "", path_of(report, key));
 	}
 	print_rows_left(out, operations.sorted.count, most);
 }

@@ -14,7 +14,7 @@ static struct group_key by_running_code(struct report *report, const struct part
 	if (!stack->count)
 		return (struct group_key){ "not sampled" };
 	if (stack->kernel_count && part->activity == USER_CODE)
-		return (struct group_key){ report_label(report, "%s", stack_kernel_errand(stack)) };
+		return (struct group_key){ report_intern(report, stack_kernel_errand(stack)) };
 	return (struct group_key){ by_function(report, part).label };
 }
 
@@ -43,7 +43,7 @@ static void print_activity(struct report *report, FILE *out, const struct column
 		out, columns, format_duration(group->weight).text,
 		format_share(group->weight, busy_ns).text, some_count(tally->calls).text,
 		some_duration(p99_ns).text,
-		some_share(blocked_ns - min_u64(blocked_ns, group->waiting_ns), group->weight).text,
+		some_share(less_or_zero(blocked_ns, group->waiting_ns), group->weight).text,
 		some_share(no_cpu_ns, group->weight).text, group->key.label);
 	scoped(groups) struct groups on = group_parts(report, &group->parts,
 						      is_running ? by_running_code
@@ -169,7 +169,7 @@ void print_frequent_stacks(struct report *report, FILE *out)
 
 		end_row_with(report, out, used, 0, &on, group->weight, "files");
 		fprintf(out, "%*s  %s\n", DETAIL_INDENT, "",
-			path_of(report, &group->heaviest.row->key, false));
+			path_of(report, &group->heaviest.row->key));
 	}
 }
 

@@ -25,9 +25,9 @@ static const char *path_in(struct report *report, const char *comm, const struct
 	return stack_path(report, stack, &style);
 }
 
-const char *path_of(struct report *report, const struct profile_key *key, bool merges_leaf)
+const char *path_of(struct report *report, const struct profile_key *key)
 {
-	return path_in(report, key->comm, key->stack, merges_leaf);
+	return path_in(report, key->comm, key->stack, false);
 }
 
 /* The threads of a pool differ in a number: "worker-12" becomes "worker-*". */

@@ -7,7 +7,7 @@
 #define DETAIL_INDENT 12 /* where the weights under a row end */
 
 /* See stack_path(). It begins with the thread's name if there are several threads. */
-const char *path_of(struct report *report, const struct profile_key *key, bool merges_leaf);
+const char *path_of(struct report *report, const struct profile_key *key);
 
 /* A path that is already escaped, under a row. `margin` stands to its left. */
 void print_stack_line(FILE *out, const char *margin, const char *path);

@@ -238,7 +238,7 @@ static void shorten(struct steps *steps, struct path_style *style)
 const char *stack_path(struct report *report, const struct stack *stack,
 		       const struct path_style *style)
 {
-	scoped(vec) struct steps steps = { .columns = style->columns ?: screen_columns(report) };
+	scoped(vec) struct steps steps = { .columns = screen_columns(report) };
 	scoped(free) char *text = NULL;
 	struct path_style fitted = *style;
 	size_t size;
@@ -266,7 +266,7 @@ const char *stack_path(struct report *report, const struct stack *stack,
 		report->ran_out_of_memory = true;
 		return "";
 	}
-	return report_label(report, "%s", text);
+	return report_intern(report, text);
 }
 
 static void print_location(FILE *out, const struct frame *frame, uint32_t index)

@@ -13,7 +13,6 @@ struct path_style {
 	const char *comm; /* goes first, unless NULL */
 	size_t indent;	  /* where its lines begin */
 	size_t lines;
-	size_t columns;	  /* 0 for the screen's */
 	bool merges_leaf; /* the same text for every address in the leaf's function */
 };
 

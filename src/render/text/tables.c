@@ -227,14 +227,13 @@ static void print_split(FILE *out, const struct column *columns, const struct gr
 	const uint64_t *ns = group->tally.ns;
 	uint64_t blocked_ns = tally_weight(&group->tally, WEIGHT_BLOCKED);
 
-	PRINT_ROW(
-		out, columns, format_duration(group->weight).text,
-		some_share(ns[STATE_USER], group->weight).text,
-		some_share(ns[STATE_KERNEL], group->weight).text,
-		some_share(blocked_ns - min_u64(blocked_ns, group->waiting_ns), group->weight).text,
-		some_share(ns[STATE_RUNNABLE], group->weight).text,
-		some_duration(group->waiting_ns).text, some_count(group->tally.calls).text, id,
-		name);
+	PRINT_ROW(out, columns, format_duration(group->weight).text,
+		  some_share(ns[STATE_USER], group->weight).text,
+		  some_share(ns[STATE_KERNEL], group->weight).text,
+		  some_share(less_or_zero(blocked_ns, group->waiting_ns), group->weight).text,
+		  some_share(ns[STATE_RUNNABLE], group->weight).text,
+		  some_duration(group->waiting_ns).text, some_count(group->tally.calls).text, id,
+		  name);
 }
 
 static void print_split_titles(FILE *out, const struct column *columns)

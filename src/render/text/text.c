@@ -200,8 +200,7 @@ static char *draft(struct report *report, void (*print)(struct report *, FILE *)
 	if (out)
 		print(report, out);
 	report->ran_out_of_memory |= !out || fclose(out) != 0;
-	for (const char *at = text; at && *at; at++)
-		*lines += *at == '\n';
+	*lines += count_lines(text ?: "");
 	return text;
 }
 

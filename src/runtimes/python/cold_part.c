@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "binary/sorted.h"
 
 #define MAX_FUNCTION_BYTES MIB
 #define MAX_INDEX_BYTES (16 * MIB)
@@ -35,22 +36,6 @@ static bool is_jump(const uint8_t *code, size_t at, uint16_t machine, int64_t *d
 	return code[at - 1] == 0xe9 || (code[at - 2] == 0x0f && code[at - 1] >> 4 == 8);
 }
 
-/* How many functions start at or before an offset. */
-static uint32_t count_starts(const struct function_index *index, int64_t offset)
-{
-	uint32_t low = 0, high = index->count;
-
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-
-		if (index->functions[middle].start <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* A tail call leads to a function's start. Only its own cold part is jumped into the middle of. */
 struct address_range find_cold_part(const struct sections *sections, const Elf64_Sym *function)
 {
@@ -80,7 +65,7 @@ struct address_range find_cold_part(const struct sections *sections, const Elf64
 			continue;
 
 		int64_t target = function->st_value - section->sh_addr + at + distance;
-		uint32_t next = count_starts(index, target);
+		uint32_t next = count_up_to_in(index->functions, index->count, start, target);
 
 		if (next && next < index->count && index->functions[next - 1].start != target &&
 		    ++jumps[next] > jumps[best])
