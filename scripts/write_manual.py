@@ -15,7 +15,7 @@ END = "end of what `make manual` writes"
 
 # For completion: the values that --help names in a sentence.
 CHOICES = {
-    "--by": "cause peer request syscall stack file process thread container",
+    "--by": "cause peer request lock path syscall stack file process thread container",
     "--format": "folded pprof trace-event optick xray seccomp",
     "--unwind": "kernel user none",
     "--weight": "wall cpu blocked calls idle busy causes operations",

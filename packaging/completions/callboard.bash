@@ -35,7 +35,7 @@ _callboard() {
 		[--on-rotate]='_files'
 		[-i]='_files'
 		[--input]='_files'
-		[--by]='cause peer request syscall stack file process thread container'
+		[--by]='cause peer request lock path syscall stack file process thread container'
 		[--html]='_files'
 		[-f]='folded pprof trace-event optick xray seccomp'
 		[--format]='folded pprof trace-event optick xray seccomp'

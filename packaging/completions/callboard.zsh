@@ -169,7 +169,7 @@ agent) flags=(
 ) ;;
 report) flags=(
 	'*--busy=[Waits under a function whose name matches are causes]:REGEX: '
-	'*--by=[One table in place of the overview\: cause, peer, request, lock, path, syscall, stack, file, process, thread or container]:WHAT:(cause peer request syscall stack file process thread container)'
+	'*--by=[One table in place of the overview\: cause, peer, request, lock, path, syscall, stack, file, process, thread or container]:WHAT:(cause peer request lock path syscall stack file process thread container)'
 	'*--html=[Write the report as one web page that works offline, with a timeline and a flame graph; - for standard output]:FILE:_files'
 	'*--idle=[Waits under a function whose name matches are idle, and nothing under it is a cause]:REGEX: '
 	'*-i+[Read FILE, or - for standard input (default\: perf.data)]:FILE:_files'
