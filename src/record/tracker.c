@@ -352,6 +352,18 @@ int tracker_take_event(struct tracker *tracker, struct event *event, struct cb_e
 	}
 }
 
+/* A sample may have a thread's new id before the exec's record has filed it under that. */
+static struct member_thread *find_renamed(const struct tracker *tracker,
+					  const struct record_header *record)
+{
+	if (record->tid != record->pid)
+		return NULL;
+	map_for_each(slot, &tracker->threads)
+		if (((struct member_thread *)slot->value)->tid == record->tid)
+			return slot->value;
+	return NULL;
+}
+
 /* The record that introduced this thread was lost, and has been counted. */
 static int add_unannounced(struct tracker *tracker, const struct record_header *record,
 			   uint64_t time_ns, struct cb_error *err)
@@ -381,7 +393,8 @@ int tracker_take_record(struct tracker *tracker, const struct record_header *rec
 	struct member_thread *thread =
 		record->type == RECORD_EXEC ? map_get(&tracker->threads, task->parent_tid) : NULL;
 
-	if (!thread && !(thread = map_get(&tracker->threads, record->tid))) {
+	if (!thread && !(thread = map_get(&tracker->threads, record->tid)) &&
+	    !(thread = find_renamed(tracker, record))) {
 		TRY(add_unannounced(tracker, record, time_ns, err));
 		thread = map_get(&tracker->threads, record->tid);
 	}

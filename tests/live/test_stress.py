@@ -65,3 +65,17 @@ def test_no_wrong_frame_and_no_wrong_pairing(data, tmp_path):
             break
     calls, routes, incomplete = map(sum, zip(*totals))
     print(f"{len(totals)} seeds, {calls} calls, {routes} routes, {incomplete} incomplete stacks")
+
+
+def test_samples_inside_a_second_threads_exec_do_not_end_the_process(data, tmp_path):
+    """Some of so many land between the thread's change of id and the record of its exec."""
+    script = tmp_path / "again.py"
+    script.write_text("import _thread, os, sys, time\n"
+                      "os.getppid()\n"
+                      "if left := int(sys.argv[1]):\n"
+                      "    again = [sys.executable, '-S', sys.argv[0], str(left - 1)]\n"
+                      "    _thread.start_new_thread(os.execv, (sys.executable, again))\n"
+                      "    time.sleep(60)\n")
+    record(data, "/usr/bin/python3", "-S", script, 100, flags=["-F", "10000", "-e", "getppid"])
+    lines = callboard("trace", "-i", data, "--json").stdout.splitlines()
+    assert [json.loads(line)["comm"] for line in lines] == ["python3"] * 101
