@@ -34,6 +34,7 @@ void wait_graph_deinit(struct wait_graph *graph)
 	vec_for_each(list, &graph->by_thread)
 		vec_deinit(&list->nodes);
 	vec_deinit(&graph->by_thread);
+	polling_deinit(&graph->polling);
 }
 
 struct walk {
@@ -42,6 +43,7 @@ struct walk {
 	uint32_t thread_index;
 	uint64_t from_ns;
 	uint64_t time_ns;
+	const struct finish *polled; /* the walk leaves the thread for it, at its time; or NULL */
 	path_visitor *visit;
 	void *context;
 };
@@ -68,6 +70,10 @@ static bool step_back(struct walk *walk, uint64_t to_ns, struct path_step step)
 {
 	step.thread_index = walk->thread_index;
 	step.from_ns = max_u64(to_ns, walk->from_ns);
+	if (walk->polled) {
+		step.from_ns = max_u64(step.from_ns, walk->polled->time_ns);
+		step.polls_for = walk->polled->thread;
+	}
 	step.until_ns = walk->time_ns;
 	if (step.from_ns >= step.until_ns)
 		return true;
@@ -79,17 +85,25 @@ static bool cross_wait(struct walk *walk, const struct wait_node *node)
 {
 	/* The path may enter a thread in mid-wait: one that is being joined, or after lost events.
 	 */
-	bool was_woken = node->woken_ns <= walk->time_ns;
+	bool is_followed = node->is_followed && node->woken_ns <= walk->time_ns;
 	struct path_step blocked = { .state = PATH_BLOCKED,
 				     .waker = node->is_followed ? WAKER_UNKNOWN : node->waker,
 				     .stack_index = node->stack_index };
 
+	if (!walk->polled && blocked.waker == WAKER_TIMER && node->end_ns <= walk->time_ns)
+		walk->polled =
+			polling_find(&walk->graph->polling, walk->thread_index, node->start_ns);
 	if (!step_back(walk, node->end_ns, (struct path_step){ .state = PATH_RUNNING }) ||
-	    !step_back(walk, node->woken_ns, (struct path_step){ .state = PATH_RUNNABLE }))
+	    !step_back(walk, node->woken_ns, (struct path_step){ .state = PATH_RUNNABLE }) ||
+	    (!is_followed && !step_back(walk, node->start_ns, blocked)))
 		return false;
-	if (!node->is_followed || !was_woken)
-		return step_back(walk, node->start_ns, blocked);
-	walk->thread_index = node->waker;
+	if (walk->polled && walk->time_ns <= walk->polled->time_ns)
+		walk->thread_index = walk->polled->thread->index;
+	else if (is_followed)
+		walk->thread_index = node->waker;
+	else
+		return true;
+	walk->polled = NULL;
 	return true;
 }
 
@@ -97,7 +111,7 @@ bool path_walk(const struct wait_graph *graph, uint32_t thread_index, uint64_t f
 	       uint64_t until_ns, path_visitor *visit, void *context)
 {
 	scoped(free) size_t *passed = calloc(graph->by_thread.count + 1, sizeof(*passed));
-	struct walk walk = { graph, passed, thread_index, from_ns, until_ns, visit, context };
+	struct walk walk = { graph, passed, thread_index, from_ns, until_ns, NULL, visit, context };
 
 	if (!passed)
 		return false;

@@ -1,11 +1,12 @@
 /*
  * The critical path: the chain of work and waits without which a command would have ended sooner.
  * It is found backwards. A thread that was woken by another could not have gone on earlier, so the
- * path moves to the waker at that moment; a new thread's start leads to its parent.
+ * path moves to the waker at that moment; a new thread's start leads to its parent, and the end of
+ * a polling loop to what it polled for.
  */
 #pragma once
 
-#include "model/consumer.h"
+#include "analysis/polling.h"
 
 enum path_state {
 	PATH_RUNNING,
@@ -21,6 +22,7 @@ struct path_step {
 	/* For PATH_BLOCKED: */
 	enum waker_kind waker; /* WAKER_THREAD for a lock's holder, or a signal's sender */
 	uint32_t stack_index;
+	const struct traced_thread *polls_for; /* or NULL; set after that thread has finished */
 };
 
 struct wait_node;
@@ -28,6 +30,7 @@ struct wait_node;
 /* Every wait of every thread, at 32 bytes each. All zeroes is an empty graph. */
 struct wait_graph {
 	VEC(struct wait_list { VEC(struct wait_node) nodes; }) by_thread;
+	struct polling polling;
 };
 
 /* The path goes on in `waker`; with NULL it stays with the thread. False when out of memory. */

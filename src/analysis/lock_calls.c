@@ -28,6 +28,7 @@ static enum lock_call look_up(struct syscall_id syscall)
 		{ "kill", LOCK_CALL_SIGNAL },	     { "tkill", LOCK_CALL_SIGNAL },
 		{ "tgkill", LOCK_CALL_SIGNAL },	     { "pidfd_send_signal", LOCK_CALL_SIGNAL },
 		{ "nanosleep", LOCK_CALL_SLEEP },    { "clock_nanosleep", LOCK_CALL_SLEEP },
+		{ "wait4", LOCK_CALL_WAIT4 },
 	};
 	struct syscall_name name = syscall_name(syscall);
 

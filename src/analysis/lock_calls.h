@@ -12,6 +12,7 @@ enum lock_call {
 	LOCK_CALL_CLOSE,
 	LOCK_CALL_SIGNAL,
 	LOCK_CALL_EXIT_GROUP,
+	LOCK_CALL_WAIT4,
 	LOCK_CALL_SLEEP, /* it may be the pause between two tries at a lock */
 };
 

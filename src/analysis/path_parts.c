@@ -7,6 +7,7 @@ struct part_key {
 	uint32_t stack_index;
 	uint32_t state;
 	uint32_t waker;
+	const struct traced_thread *polls_for;
 };
 
 struct summing {
@@ -23,7 +24,8 @@ static struct path_part *add_to_part(struct summing *summing, const struct path_
 	bool is_blocked = step->state == PATH_BLOCKED;
 	const struct stack *stack =
 		is_blocked ? stacks_at(stacks, step->stack_index)->user : stacks->empty;
-	struct part_key key = { step->thread_index, stack->index, step->state, step->waker };
+	struct part_key key = { step->thread_index, stack->index, step->state, step->waker,
+				step->polls_for };
 	struct path_part *part = intern(&summing->path->parts, &key, sizeof(key), NULL);
 
 	if (part)
@@ -32,6 +34,7 @@ static struct path_part *add_to_part(struct summing *summing, const struct path_
 					    step->state,
 					    step->waker,
 					    stack,
+					    step->polls_for,
 					    step->from_ns,
 					    part->ns + step->until_ns - step->from_ns,
 					    part->count + 1 };
@@ -52,6 +55,7 @@ static bool add_step(void *context, const struct path_step *step)
 	struct path_thread *thread = &path->threads.items[*place - 1];
 
 	thread->ns += step->until_ns - step->from_ns;
+	thread->polls_for = thread->polls_for ?: step->polls_for;
 	thread->state_ns[step->state] += step->until_ns - step->from_ns;
 	if (step->state == PATH_BLOCKED &&
 	    (!thread->longest_wait || part->ns > thread->longest_wait->ns))

@@ -6,8 +6,9 @@
 struct path_part {
 	const struct traced_thread *thread;
 	enum path_state state;
-	enum waker_kind waker;	   /* for PATH_BLOCKED */
-	const struct stack *stack; /* likewise; else one without frames */
+	enum waker_kind waker;		       /* for PATH_BLOCKED */
+	const struct stack *stack;	       /* likewise; else one without frames */
+	const struct traced_thread *polls_for; /* see struct path_step */
 	uint64_t first_ns;
 	uint64_t ns;
 	uint64_t count;
@@ -19,7 +20,8 @@ struct path_thread {
 	uint64_t state_ns[PATH_BLOCKED + 1];
 	uint64_t longest_ns; /* of its stretches on the path */
 	uint64_t longest_from_ns;
-	const struct path_part *longest_wait; /* its heaviest blocked part, or NULL */
+	const struct path_part *longest_wait;  /* its heaviest blocked part, or NULL */
+	const struct traced_thread *polls_for; /* the last for which it did, or NULL */
 };
 
 /* The parts, and also the threads, add up to `until_ns` - `from_ns`. */

@@ -1,6 +1,7 @@
 #include "analysis/path_shares.h"
 
 #include "base/scoped.h"
+#include "base/sorted.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)
 
@@ -10,7 +11,6 @@ enum {
 	TIMES
 };
 
-/* These two begin alike, for find_end(). */
 struct logged_wait {
 	uint64_t end_ns;
 	uint64_t path_ns;
@@ -93,21 +93,9 @@ struct consumer path_shares_consumer(struct path_shares *path, struct profile *p
 	return (struct consumer){ path, .charge = on_charge };
 }
 
-/* The first item that ends at or after a time, or else the last. */
-static size_t find_end(const void *items, size_t count, size_t item_size, uint64_t time_ns)
-{
-	size_t low = 0;
-
-	for (size_t high = count - 1; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
+/* The index of the first item that ends at or after a time, or else of the last. */
+#define find_end(vec, time_ns) \
+	count_up_to_in((vec)->items, (vec)->count - 1, end_ns, less_or_zero(time_ns, 1))
 
 void path_shares_add(struct path_shares *path, const struct path_step *step)
 {
@@ -120,15 +108,10 @@ void path_shares_add(struct path_shares *path, const struct path_step *step)
 	struct thread_log *log = &path->threads.items[step->thread_index];
 
 	if (step->state == PATH_BLOCKED && log->waits.count)
-		log->waits
-			.items[find_end(log->waits.items, log->waits.count,
-					sizeof(struct logged_wait), until_ns)]
-			.path_ns += until_ns - from_ns;
+		log->waits.items[find_end(&log->waits, until_ns)].path_ns += until_ns - from_ns;
 	if (step->state == PATH_BLOCKED || !log->periods.count)
 		return;
-	for (size_t i = find_end(log->periods.items, log->periods.count, sizeof(struct period),
-				 from_ns);
-	     from_ns < until_ns; i++) {
+	for (size_t i = find_end(&log->periods, from_ns); from_ns < until_ns; i++) {
 		struct period *period = &log->periods.items[i];
 		uint64_t end_ns =
 			i + 1 == log->periods.count ? until_ns : min_u64(period->end_ns, until_ns);

@@ -7,6 +7,7 @@ struct process_leads {
 	const struct traced_thread *caller; /* the first to call exit_group */
 	uint64_t call_ns;
 	const struct traced_thread *first_thread;
+	const struct traced_thread *last_ended;
 	const struct traced_thread *last_worker; /* to end a call, of those that are no ticker */
 };
 
@@ -39,7 +40,8 @@ static bool was_given_up(struct wait_analysis *analysis, const struct wait *wait
 	       waker->is_in_call &&
 	       lock_call_of(&analysis->locks.finder.calls, waker->syscall) == LOCK_CALL_SIGNAL &&
 	       waker->thread->index < analysis->locks.last_waits.count &&
-	       analysis->locks.last_waits.items[waker->thread->index].was_cut_short;
+	       (analysis->locks.last_waits.items[waker->thread->index].was_cut_short ||
+		polling_sleeps_for_child(&analysis->graph.polling, waker->thread));
 }
 
 /* A join that a signal or the recording's end cut short still names the thread that it awaited. */
@@ -109,6 +111,9 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 		waker = ender_of(analysis, waker);
 	else if (waker)
 		waker = source_of_work(analysis, wait);
+	if (!wait->preempted && !(last && (last->lock || last->is_tick)) &&
+	    !polling_add_wait(&analysis->graph.polling, wait, waker, last && last->is_futex))
+		return error_no_memory(err);
 	return wait_graph_add(&analysis->graph, wait, waker) ? 0 : error_no_memory(err);
 }
 
@@ -124,11 +129,15 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 		return error_no_memory(err);
 
 	struct process_leads *leads = &analysis->leads.items[index];
+	enum lock_call kind = lock_call_of(&analysis->locks.finder.calls, call->syscall);
 
+	if (kind == LOCK_CALL_WAIT4 && call->ending == CALL_RETURNED && !call->ret &&
+	    (int32_t)call->args[0] > 0 &&
+	    !polling_add_child_check(&analysis->graph.polling, call->thread))
+		return error_no_memory(err);
 	if (!is_ticker(analysis, call->thread))
 		leads->last_worker = call->thread;
-	if (call->ending != CALL_RETURNED &&
-	    lock_call_of(&analysis->locks.finder.calls, call->syscall) == LOCK_CALL_EXIT_GROUP &&
+	if (call->ending != CALL_RETURNED && kind == LOCK_CALL_EXIT_GROUP &&
 	    (!leads->caller || call->start_ns < leads->call_ns)) {
 		leads->caller = call->thread;
 		leads->call_ns = call->start_ns;
@@ -140,18 +149,40 @@ static int on_thread_end(void *context, const struct traced_thread *thread, stru
 {
 	struct wait_analysis *analysis = context;
 
-	if (thread->tid != thread->process->pid)
+	if (!analysis->keeps_graph)
 		return 0;
-	if (!vec_cover(&analysis->leads, thread->process->index))
+	if (!vec_cover(&analysis->leads, thread->process->index) ||
+	    !polling_end_thread(&analysis->graph.polling, thread))
 		return error_no_memory(err);
-	analysis->leads.items[thread->process->index].first_thread = thread;
+
+	struct process_leads *leads = &analysis->leads.items[thread->process->index];
+
+	leads->last_ended = thread;
+	if (thread->tid == thread->process->pid)
+		leads->first_thread = thread;
 	return 0;
+}
+
+static int on_process_end(void *context, const struct traced_process *process, struct cb_error *err)
+{
+	struct wait_analysis *analysis = context;
+	const struct traced_thread *last =
+		process->index < analysis->leads.count
+			? analysis->leads.items[process->index].last_ended
+			: NULL;
+
+	return !last || polling_end_process(&analysis->graph.polling, ender_of(analysis, last))
+		       ? 0
+		       : error_no_memory(err);
 }
 
 struct consumer wait_analysis_consumer(struct wait_analysis *analysis)
 {
-	return (struct consumer){ analysis, .thread_start = on_thread_start,
-				  .thread_end = on_thread_end, .call_end = on_call_end,
+	return (struct consumer){ analysis,
+				  .thread_start = on_thread_start,
+				  .thread_end = on_thread_end,
+				  .process_end = on_process_end,
+				  .call_end = on_call_end,
 				  .wait = on_wait };
 }
 
@@ -189,6 +220,7 @@ struct explainer wait_analysis_explainer(struct wait_analysis *analysis)
 bool wait_analysis_finish(struct wait_analysis *analysis, const struct correlator *correlator)
 {
 	analysis->correlator = correlator;
+	polling_finish(&analysis->graph.polling);
 	return deadlocks_find(&analysis->locks, correlator, &analysis->deadlocks) &&
 	       locks_finish(&analysis->locks);
 }

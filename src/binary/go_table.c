@@ -2,8 +2,8 @@
 
 #include "base/cursor.h"
 #include "base/numbers.h"
+#include "base/sorted.h"
 #include "binary/go_module.h"
-#include "binary/sorted.h"
 
 #define MAX_FUNCTIONS (2 * MIB)
 #define MAX_PC_TABLE_BYTES MIB

@@ -2,9 +2,9 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/sorted.h"
 #include "base/vec.h"
 #include "binary/hex.h"
-#include "binary/sorted.h"
 
 #define MAX_SYMBOLS MIB
 #define MAX_NAMES_BYTES (32 * MIB)

@@ -4,10 +4,10 @@
 
 #include "base/map.h"
 #include "base/numbers.h"
+#include "base/sorted.h"
 #include "base/vec.h"
 #include "binary/demangle.h"
 #include "binary/dwarf_image.h"
-#include "binary/sorted.h"
 
 #define MAX_NESTING 128
 #define MAX_RANGES (512 * KIB)

@@ -1,7 +1,7 @@
 #include "binary/symbols.h"
 
 #include "base/numbers.h"
-#include "binary/sorted.h"
+#include "base/sorted.h"
 
 #define MAX_SYMBOLS (2 * MIB)
 #define MAX_SYMBOL_BYTES (GIB - 1)

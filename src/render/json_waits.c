@@ -90,6 +90,9 @@ static json_t *describe_part(struct report *report, const struct path_parts *pat
 	row = json_with(row, "woken_by",
 			part->state == PATH_BLOCKED ? json_text(waker_name(part->waker))
 						    : json_null());
+	row = json_with(row, "polls_for",
+			part->polls_for ? json_with_thread(report, json_object(), part->polls_for)
+					: json_null());
 	row = json_with_count(row, "first_ns", part->first_ns - path->from_ns);
 	row = json_with_count(row, "time_ns", part->ns);
 	return json_with_stack(json_with_count(row, "count", part->count), part->stack);

@@ -37,6 +37,17 @@ static uint64_t least_shown_ns(struct report *report, const struct path_parts *p
 	return count && count < weights.count ? weights.items[count - 1] : 0;
 }
 
+/* No wakeup backs such a step, so the reader is told of it. */
+static void print_polling(struct report *report, FILE *out, const struct path_thread *step)
+{
+	text_print(out,
+		   report_label(report, "%s seems to poll for %s: its sleeps ended with that",
+				report_thread_label(report, step->thread),
+				report_thread_label(report, step->polls_for)),
+		   NULL);
+	fputc('\n', out);
+}
+
 static void print_step(struct report *report, FILE *out, const struct column *columns,
 		       const struct path_parts *path, const struct path_thread *step,
 		       const char *name)
@@ -52,6 +63,10 @@ static void print_step(struct report *report, FILE *out, const struct column *co
 	const struct path_part *wait = step->longest_wait;
 	const struct path_style style = { .indent = 14, .lines = 2 };
 
+	if (step->polls_for) {
+		fprintf(out, "%12s", "");
+		print_polling(report, out, step);
+	}
 	if (!wait || wait->ns * 10 < step->ns)
 		return;
 	fprintf(out, "%12s%s %s\n", "", format_duration(wait->ns).text, waited_for[wait->waker]);
@@ -118,26 +133,20 @@ static void print_ancestors(struct report *report, FILE *out, const struct trace
 	text_print(out, parent->comm, NULL);
 }
 
-void print_path_summary(struct report *report, FILE *out)
+static void print_longest_steps(struct report *report, FILE *out, const struct path_parts *path)
 {
 	static const struct column columns[] = { { "time", 9 }, { "share", 4 }, { "process" }, {} };
-	scoped(path_parts) struct path_parts path = {};
 	bool leaves_process = false;
-
-	if (correlator_totals(report->correlator)->processes < 3)
-		return;
-	report->ran_out_of_memory |= !path_parts_find(&report->waits, &path);
-
-	uint64_t total_ns = path.until_ns - path.from_ns;
-	uint64_t least_ns = max_u64(least_shown_ns(report, &path, SUMMARY_ROWS),
+	uint64_t total_ns = path->until_ns - path->from_ns;
+	uint64_t least_ns = max_u64(least_shown_ns(report, path, SUMMARY_ROWS),
 				    total_ns / 100 * LEAST_SUMMARY_PERCENT);
 
-	vec_for_each(step, &path.threads)
-		leaves_process |= step->ns >= least_ns && step->thread->process != path.process;
-	if (!leaves_process || !path.process->has_exited)
+	vec_for_each(step, &path->threads)
+		leaves_process |= step->ns >= least_ns && step->thread->process != path->process;
+	if (!leaves_process || !path->process->has_exited)
 		return;
 	fputs("\nThe steps that held up the end, in order (all of them: --by path)\n", out);
-	vec_for_each(step, &path.threads) {
+	vec_for_each(step, &path->threads) {
 		const struct traced_process *process = step->thread->process;
 
 		if (step->ns < least_ns)
@@ -150,5 +159,24 @@ void print_path_summary(struct report *report, FILE *out)
 			print_ancestors(report, out, process, MAX_ANCESTORS);
 		}
 		fputc('\n', out);
+	}
+}
+
+void print_path_summary(struct report *report, FILE *out)
+{
+	scoped(path_parts) struct path_parts path = {};
+	bool has_steps = correlator_totals(report->correlator)->processes >= 3;
+
+	if (!has_steps && !report->waits.graph.polling.loops.values.count)
+		return;
+	report->ran_out_of_memory |= !path_parts_find(&report->waits, &path);
+	if (has_steps)
+		print_longest_steps(report, out, &path);
+	vec_for_each(step, &path.threads) {
+		if (step->polls_for) {
+			fputc('\n', out);
+			print_polling(report, out, step);
+			break;
+		}
 	}
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "binary/sorted.h"
+#include "base/sorted.h"
 
 #define MAX_FUNCTION_BYTES MIB
 #define MAX_INDEX_BYTES (16 * MIB)
