@@ -1,6 +1,7 @@
 #include "analysis/causes.h"
 
 #include "analysis/frames.h"
+#include "analysis/operations.h"
 
 /* Below this part of its kind's time, a file, peer or lock has no row of its own. */
 #define MINOR_DIVISOR 20
@@ -365,6 +366,7 @@ struct causes rank_causes_by(struct report *report, enum cause_basis basis)
 	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.exchanges)
 		add_row(&ranking, row);
 	for (int rank = 0; rank < RANKS; rank++) {
+		name_submitted_files(report, &ranking.parts[rank]);
 		mark_minor_parts(report, &ranking.parts[rank]);
 		causes.ranks[rank] = group_parts(report, &ranking.parts[rank], by_cause);
 		vec_for_each(cause, &causes.ranks[rank].sorted)

@@ -3,6 +3,8 @@
 #include "analysis/frames.h"
 
 #define DEEP_IN_LIBRARY 6 /* frames */
+/* A command that went on for longer than this did not fail for what it had asked about. */
+#define MAX_GIVING_UP_NS (500 * NS_PER_MS)
 
 static bool is_among(const char *word, const char *words)
 {
@@ -151,6 +153,16 @@ enum gravity failure_gravity(const struct profile_row *row)
 	if (!row->key.error || row->is_search_step || is_usual_answer(&row->key))
 		return FAILURE_ROUTINE;
 	return is_probe(&row->key) ? FAILURE_PROBE : FAILURE_REAL;
+}
+
+bool failure_may_matter(const struct report *report, const struct profile_row *row)
+{
+	enum gravity gravity = failure_gravity(row);
+
+	/* A command that failed may have done so for want of something that it only asked about. */
+	return gravity == FAILURE_REAL || (gravity == FAILURE_PROBE && report->command_failed &&
+					   row->last_failure_ns + MAX_GIVING_UP_NS >=
+						   correlator_totals(report->correlator)->end_ns);
 }
 
 void select_failures(struct report *report, struct parts *parts)

@@ -11,5 +11,8 @@ enum gravity {
 
 enum gravity failure_gravity(const struct profile_row *row);
 
+/* Whether it belongs on the first screen. */
+bool failure_may_matter(const struct report *report, const struct profile_row *row);
+
 /* Appends the rows with errors, weighed by those: also connects that failed after they returned. */
 void select_failures(struct report *report, struct parts *parts);

@@ -91,15 +91,35 @@ bool stack_has_managed_code(const struct stack *stack)
 	return false;
 }
 
+bool stack_is_all_installed(const struct stack *stack)
+{
+	bool has_package = false;
+
+	for (uint32_t i = stack->kernel_count; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (frame->kind == CODE_NATIVE)
+			continue;
+		if (frame_package_length(frame))
+			has_package = true;
+		else if (frame_is_application(frame) && !frame_is_launcher(frame))
+			return false;
+	}
+	return has_package;
+}
+
 const struct source_location *stack_application_leaf(const struct stack *stack)
 {
 	bool is_managed = stack_has_managed_code(stack);
+	bool is_installed = is_managed && stack_is_all_installed(stack);
 
 	for (uint32_t i = stack->kernel_count; i < stack->count; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (is_managed && frame->kind == CODE_NATIVE)
 			continue;
+		if (is_installed && frame_package_length(frame))
+			return frame->locations;
 		/* Code without a name may be the application's, and its caller would get the blame.
 		 */
 		if (!frame->location_count && location_is_application(frame, NULL))

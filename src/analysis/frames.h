@@ -21,7 +21,10 @@ bool frame_is_application(const struct frame *frame);
 /* Whether native code is only the machinery: some frame is of an interpreter or a JIT. */
 bool stack_has_managed_code(const struct stack *stack);
 
-/* The application's function that is nearest to the leaf, or NULL. */
+/* It has frames of installed packages, and no others but a launcher's and the runtime's. */
+bool stack_is_all_installed(const struct stack *stack);
+
+/* The application's function that is nearest to the leaf, or else a package's; or NULL. */
 const struct source_location *stack_application_leaf(const struct stack *stack);
 
 /* It belongs to a runtime's thread whose work nobody waits for, such as a JIT compiler's. */

@@ -32,10 +32,14 @@ struct groups group_operations(struct report *report, bool by_site)
 	return group_parts(report, &parts, by_site ? by_operation_site : by_operation);
 }
 
+static bool has_subject(const char *target)
+{
+	return *target && strcmp(target, "anon_inode:[io_uring]") != 0;
+}
+
 static bool waited_for_operations(const struct profile_key *key)
 {
-	return key->is_in_call && *key->target &&
-	       strcmp(key->target, "anon_inode:[io_uring]") != 0 &&
+	return key->is_in_call && has_subject(key->target) &&
 	       (syscall_awaits_operations(key->syscall, INTERFACE_IO_URING) ||
 		syscall_awaits_operations(key->syscall, INTERFACE_AIO));
 }
@@ -71,6 +75,57 @@ struct groups group_files(struct report *report)
 			file->waiting_ns += row_weight(row, WEIGHT_IDLE);
 	}
 	return files;
+}
+
+/* An operation has the stack of the call that submitted it. */
+void name_submitted_files(struct report *report, struct parts *parts)
+{
+	scoped(intern) struct intern files = { .value_size = sizeof(char *) }; /* "" for several */
+
+	intern_for_each(struct profile_row, row, &report->profile.operations) {
+		const char **file = intern(&files, &row->key.stack, sizeof(void *), NULL);
+
+		if (file)
+			*file = !*file || !strcmp(*file, row->key.target) ? row->key.target : "";
+		report->ran_out_of_memory |= !file;
+	}
+	vec_for_each(part, parts) {
+		const struct stack *stack = part->row->key.stack;
+		const char **file =
+			part->kind == CAUSE_CALL && stack->count && !has_subject(part->on)
+				? intern_find(&files, &stack, sizeof(void *))
+				: NULL;
+
+		if (file && **file == '/') {
+			part->kind = CAUSE_FILE;
+			part->on = report_intern(report, *file);
+		}
+	}
+}
+
+struct tally cause_operations(struct report *report, const struct group *cause)
+{
+	scoped(intern) struct intern files = {};
+	scoped(intern) struct intern stacks = {};
+	struct tally sum = {};
+
+	if (!report->profile.operations.values.count)
+		return sum;
+	vec_for_each(part, &cause->parts) {
+		const struct profile_key *key = &part->row->key;
+		bool is_named_by_submission = strcmp(part->on, key->target) != 0;
+
+		if (waited_for_operations(key) || is_named_by_submission)
+			report->ran_out_of_memory |= !intern_string(&files, part->on);
+		else if (key->stack->count)
+			report->ran_out_of_memory |=
+				!intern(&stacks, &key->stack, sizeof(void *), NULL);
+	}
+	intern_for_each(struct profile_row, row, &report->profile.operations)
+		if (intern_find(&files, row->key.target, strlen(row->key.target)) ||
+		    intern_find(&stacks, &row->key.stack, sizeof(void *)))
+			report->ran_out_of_memory |= !tally_merge(&sum, &row->tally);
+	return sum;
 }
 
 bool report_lacks_operations(const struct report *report)

@@ -15,5 +15,11 @@ struct groups group_operations(struct report *report, bool by_site);
  */
 struct groups group_files(struct report *report);
 
+/* Puts the parts of causes that are time in submitting down to the file of what was submitted. */
+void name_submitted_files(struct report *report, struct parts *parts);
+
+/* The operations that a cause's calls submitted or awaited, if any. Free its latency. */
+struct tally cause_operations(struct report *report, const struct group *cause);
+
 /* Whether there is a ring, and no operation: the recording's mode or release leaves them out. */
 bool report_lacks_operations(const struct report *report);

@@ -37,6 +37,7 @@ struct loop_key {
 
 struct sleep_loop {
 	const struct traced_thread *thread;
+	const struct stack *site;
 	uint64_t end_ns;
 	/* Work that ended after `late_ns` counts if it had begun by `early_ns`; 0 for none. */
 	struct {
@@ -89,7 +90,7 @@ static bool mostly_slept(const struct poller *poller, uint32_t count)
 static bool end_loop(struct polling *polling, struct poller *poller,
 		     const struct traced_thread *thread)
 {
-	struct sleep_loop found = { thread, poller->sleeps[0].end_ns };
+	struct sleep_loop found = { thread, poller->site, poller->sleeps[0].end_ns };
 	struct loop_key key = { thread->index, poller->sleeps[0].start_ns };
 
 	for (uint32_t i = 0; i < LATE_SLEEPS; i++) {
@@ -136,10 +137,15 @@ static bool add_finish(struct polling *polling, uint32_t process_index, struct f
 static bool add_wait_for_work(struct polling *polling, struct poller *poller,
 			      const struct wait *wait)
 {
-	struct finish finish = { wait->thread, poller->finished_ns ?: wait->thread->start_ns,
-				 wait->start_ns, wait->is_finished ? wait->woken_ns : UINT64_MAX };
+	struct finish finish = { wait->thread, poller->site,
+				 poller->finished_ns ?: wait->thread->start_ns, wait->start_ns,
+				 wait->is_finished ? wait->woken_ns : UINT64_MAX };
 
 	poller->finished_ns = wait->start_ns;
+	if (!wait->waker.has_ended && wait->waker.thread &&
+	    wait->waker.thread->process == wait->thread->process &&
+	    !end_loop(polling, poller, wait->thread))
+		return false;
 	return finish.time_ns < finish.since_ns + LEAST_WORK_NS ||
 	       is_same_site(poller->site, wait->stack->user) || stack_is_background(wait->stack) ||
 	       add_finish(polling, wait->thread->process->index, finish);
@@ -187,6 +193,8 @@ bool polling_sleeps_for_child(const struct polling *polling, const struct traced
 bool polling_end_thread(struct polling *polling, const struct traced_thread *thread)
 {
 	struct poller *poller = find_poller(polling, thread);
+	struct finish finish = { thread, poller ? poller->site : NULL, thread->start_ns,
+				 thread->end_ns, UINT64_MAX };
 
 	if (poller) {
 		if (!end_loop(polling, poller, thread))
@@ -194,9 +202,7 @@ bool polling_end_thread(struct polling *polling, const struct traced_thread *thr
 		free(poller);
 		polling->threads.items[thread->index] = NULL;
 	}
-	return !thread->has_exited ||
-	       add_finish(polling, thread->process->index,
-			  (struct finish){ thread, thread->start_ns, thread->end_ns, UINT64_MAX });
+	return !thread->has_exited || add_finish(polling, thread->process->index, finish);
 }
 
 bool polling_end_process(struct polling *polling, const struct traced_thread *ender)
@@ -205,7 +211,8 @@ bool polling_end_process(struct polling *polling, const struct traced_thread *en
 
 	return !process->has_exited || process->parent_index == NO_PARENT ||
 	       add_finish(polling, process->parent_index,
-			  (struct finish){ ender, process->start_ns, process->end_ns, UINT64_MAX });
+			  (struct finish){ ender, NULL, process->start_ns, process->end_ns,
+					   UINT64_MAX });
 }
 
 static int compare_finishes(const void *left, const void *right)
@@ -239,7 +246,10 @@ const struct finish *polling_find(const struct polling *polling, uint32_t thread
 		     count--) {
 			const struct finish *finish = &finishes->list.items[count - 1];
 
-			if (finish->thread != loop->thread && finish->until_ns >= loop->end_ns &&
+			/* Workers that sleep in one place do the same job, side by side. */
+			if (finish->thread != loop->thread &&
+			    !is_same_site(finish->sleep_site, loop->site) &&
+			    finish->until_ns >= loop->end_ns &&
 			    finish->since_ns <= loop->bounds[i].early_ns)
 				return finish;
 		}

@@ -11,7 +11,8 @@
 /* A thread that exited, ended its process, or began to wait for more work. */
 struct finish {
 	const struct traced_thread *thread;
-	uint64_t since_ns; /* its finish before this one, or else its start */
+	const struct stack *sleep_site; /* of its last sleep, or NULL */
+	uint64_t since_ns;		/* its finish before this one, or else its start */
 	uint64_t time_ns;
 	uint64_t until_ns; /* when it went on */
 };

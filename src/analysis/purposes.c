@@ -373,7 +373,8 @@ static struct row_reason judge(struct purposes *purposes, struct thread_work *th
 
 	if (stay->call && stay->call->awaited)
 		return judge_operation(purposes, thread, stay);
-	if (stay->class == CALL_OTHER && awaits_operations_in_vain(stay))
+	if (stay->class == CALL_OTHER && thread->waker.kind != WAKER_DISK &&
+	    awaits_operations_in_vain(stay))
 		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
 	switch (stay->class) {
 	case CALL_POLL:

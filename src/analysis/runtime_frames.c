@@ -26,6 +26,29 @@ bool frame_is_in_library(const struct frame *frame)
 	return false;
 }
 
+size_t frame_package_length(const struct frame *frame)
+{
+	static const char *const folders[] = { "/site-packages/", "/dist-packages/",
+					       "/node_modules/" };
+	const char *file =
+		frame->kind != CODE_NATIVE && frame->location_count ? frame->locations->file : "";
+	const char *name = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		for (const char *at = file; (at = strstr(at, folders[i])); at++)
+			name = at + strlen(folders[i]);
+	if (name && *name == '@')
+		name = strchr(name, '/') ? strchr(name, '/') + 1 : name;
+	return name ? (size_t)(strchrnul(name, '/') - file) : 0;
+}
+
+bool frame_is_launcher(const struct frame *frame)
+{
+	return frame->kind == CODE_INTERPRETED && frame->location_count &&
+	       !strcmp(frame->locations->function, "<module>") &&
+	       !fnmatch("*/?(s)bin/+([!/])", frame->locations->file, FNM_EXTMATCH);
+}
+
 /* A runtime is known by a frame whose file's name and function match these patterns. */
 static const struct runtime_advice {
 	const char *file, *function;

@@ -1,5 +1,6 @@
 #include "render/cause_text.h"
 
+#include "analysis/operations.h"
 #include "analysis/runtime_waits.h"
 #include "base/units.h"
 
@@ -130,6 +131,40 @@ static struct tally all_requests(struct report *report)
 	return all;
 }
 
+static const char *add_median(struct report *report, const char *list, const struct tally *tally)
+{
+	return add(report, list,
+		   report_label(report, "median %s",
+				format_duration(latency_percentile(&tally->latency, 50)).text));
+}
+
+static const char *add_bytes(struct report *report, const char *list, const struct tally *tally)
+{
+	if (tally->bytes_read)
+		list = add(report, list,
+			   report_label(report, "%s read", format_size(tally->bytes_read).text));
+	if (tally->bytes_written)
+		list = add(
+			report, list,
+			report_label(report, "%s written", format_size(tally->bytes_written).text));
+	return list;
+}
+
+/* The calls that submit and collect operations say nothing of their number, size or latency. */
+static const char *describe_operations(struct report *report, const struct group *cause)
+{
+	struct tally all = cause_operations(report, cause);
+	const char *text =
+		all.calls ? add_bytes(report,
+				      add_median(report, counted(report, all.calls, "operation"),
+						 &all),
+				      &all)
+			  : NULL;
+
+	latency_deinit(&all.latency);
+	return text;
+}
+
 const char *cause_details(struct report *report, const struct causes *causes,
 			  const struct group *cause)
 {
@@ -139,10 +174,14 @@ const char *cause_details(struct report *report, const struct causes *causes,
 	bool is_exchange = kind == CAUSE_PEER || kind == CAUSE_CONNECT || kind == CAUSE_DNS;
 	uint64_t count = wordings[kind].unit ? cause_count(cause) : 0;
 	const char *text = count ? counted(report, count, wordings[kind].unit) : "";
+	const char *operations =
+		cause_kind_goes_by_syscall(kind) ? describe_operations(report, cause) : NULL;
 	uint64_t requests = 0;
 
 	if (kind == CAUSE_CODE)
 		return describe_functions(report, cause);
+	if (operations)
+		return operations;
 	if (wordings[kind].unit && *wordings[kind].with != '#' && !is_exchange &&
 	    row->key.is_in_call)
 		text = report_label(report, "%s%sin %s", text, *text ? " " : "",
@@ -158,10 +197,9 @@ const char *cause_details(struct report *report, const struct causes *causes,
 			   report_label(report, "%s a request",
 					format_count((count + requests / 2) / requests).text));
 	if (count > 1 && (is_exchange || tally->calls == count))
-		text = add(report, text,
-			   report_label(
-				   report, "median %s",
-				   format_duration(latency_percentile(&tally->latency, 50)).text));
+		text = add_median(report, text, tally);
+	if (kind == CAUSE_FILE && tally->calls == count)
+		text = add_bytes(report, text, tally);
 	if (is_exchange && tally->unfinished)
 		text = add(report, text,
 			   report_label(report, "%s without a reply",

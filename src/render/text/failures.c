@@ -154,14 +154,12 @@ static void print_failing_site(struct report *report, FILE *out, const struct gr
 
 void print_real_failures(struct report *report, FILE *out)
 {
-	/* A command that failed may have done so for want of something that it only asked about. */
-	enum gravity least = report->command_failed ? FAILURE_PROBE : FAILURE_REAL;
 	scoped(vec) struct parts parts = {};
 	size_t kept = 0;
 
 	select_failures(report, &parts);
 	vec_for_each(part, &parts)
-		if (failure_gravity(part->row) >= least)
+		if (failure_may_matter(report, part->row))
 			parts.items[kept++] = *part;
 	parts.count = kept;
 

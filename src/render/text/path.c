@@ -41,7 +41,7 @@ static uint64_t least_shown_ns(struct report *report, const struct path_parts *p
 static void print_polling(struct report *report, FILE *out, const struct path_thread *step)
 {
 	text_print(out,
-		   report_label(report, "%s seems to poll for %s: its sleeps ended with that",
+		   report_label(report, "%s seems to poll: it slept until %s was done",
 				report_thread_label(report, step->thread),
 				report_thread_label(report, step->polls_for)),
 		   NULL);

@@ -2,6 +2,7 @@
 
 #include "analysis/frames.h"
 #include "analysis/groups.h"
+#include "analysis/runtime_frames.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/layout.h"
@@ -17,6 +18,7 @@ static const char INCOMPLETE[] = "(incomplete)";
 struct step {
 	const char *name;
 	const struct source_location *location; /* NULL for a frame without a name */
+	size_t package_length;			/* see frame_package_length() */
 	bool is_libc;
 	bool is_application;
 	bool is_interpreted;
@@ -72,6 +74,7 @@ static bool add_step(struct steps *steps, struct step step)
 	if (!last || last->name != step.name)
 		return vec_push(steps, step);
 	last->location = step.location;
+	last->package_length = step.package_length;
 	last->repeats++;
 	return true;
 }
@@ -101,6 +104,7 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 			step.name = step.location->function;
 			step.is_application =
 				!is_machinery && location_is_application(frame, step.location);
+			step.package_length = k ? 0 : frame_package_length(frame);
 			step.is_interpreted = frame->kind == CODE_INTERPRETED;
 			ok &= add_step(steps, step);
 			if (hides_inlines)
@@ -108,6 +112,26 @@ static bool list_steps(struct report *report, const struct stack *stack, bool me
 		}
 	}
 	return ok;
+}
+
+/*
+ * An application that was installed, as by pip or npm, looks like the libraries that it uses. So
+ * the place at which the stack leaves each package is kept as if it were the application's.
+ */
+static void keep_each_package(struct steps *steps)
+{
+	const struct step *inner = NULL;
+
+	for (size_t i = steps->count; i--;) {
+		struct step *step = &steps->items[i];
+
+		if (!step->package_length)
+			continue;
+		step->is_application = !inner || inner->package_length != step->package_length ||
+				       strncmp(inner->location->file, step->location->file,
+					       step->package_length) != 0;
+		inner = step;
+	}
 }
 
 static bool has_line(const struct step *step)
@@ -250,6 +274,8 @@ const char *stack_path(struct report *report, const struct stack *stack,
 		ok = vec_push(&steps, (struct step){ INCOMPLETE, .repeats = 1 });
 	if (stack->count)
 		ok &= list_steps(report, stack, style->merges_leaf, &steps);
+	if (stack_is_all_installed(stack))
+		keep_each_package(&steps);
 	if (stack->count && !(style->merges_leaf && stack->frames[0]->is_exact))
 		choose_lines(&steps);
 	shorten(&steps, &fitted);
