@@ -29,6 +29,7 @@ enum record_type {
 	RECORD_SIGNAL,
 	RECORD_OPERATION, /* see operation_abi.h */
 	RECORD_MOVE,
+	RECORD_PARK,
 };
 
 enum record_flags {
@@ -154,6 +155,14 @@ struct wake_record {
 	__u32 padding;
 };
 ASSERT_SIZE(wake_record, 40);
+
+/* See struct park_event. */
+struct park_record {
+	struct record_header header;
+	__u64 stack_id;
+	__u64 goroutine;
+};
+ASSERT_SIZE(park_record, 40);
 
 /* After the switch out of a thread that waits on a futex. */
 struct futex_record {

@@ -9,6 +9,7 @@
 #define HAS_LINK_REGISTER 0
 #define WALKS_32_BIT 1
 #define FUTEX_SYSCALL 202
+#define READ_SYSCALL 0
 #define PT_REGS_BYTES (21 * 8)
 /* From the stack pointer at a signal trampoline: */
 #define SIGNAL_PC 168
@@ -77,6 +78,7 @@ INLINE void read_args(struct pt_regs *regs, bool is_compat, __u64 *args)
 #define HAS_LINK_REGISTER 1
 #define WALKS_32_BIT 0
 #define FUTEX_SYSCALL 98
+#define READ_SYSCALL 63
 #define PT_REGS_BYTES (34 * 8)
 #define SIGNAL_REGISTER(n) (312 + 8 * (n))
 #define SIGNAL_PC SIGNAL_REGISTER(32)

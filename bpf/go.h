@@ -18,11 +18,13 @@ enum {
 	G_SAVED_SP = 7,
 	G_SAVED_PC = 8,
 	G_SAVED_LINK = 12, /* one less from Go 1.25 on */
+	G_SAVED_FP = 13,   /* likewise; the other of the two words is 0 in a parked g */
 	G_STATUS = 18,	   /* one more in Go 1.23 and 1.24; the id follows it */
 };
 #define M_CURG 192 /* 8 less from Go 1.25 on */
 
 #define G_STATUS_LIMIT 0x2000
+#define G_SCANNED 0x1000 /* added to a status */
 #define G_DEAD 6
 #define G_DEAD_EXTRA 11
 #define LOWEST_ADDRESS 0x10000
@@ -54,15 +56,24 @@ INLINE bool is_on_stack_of_g(const struct scratch *s)
 	return s->g[G_STACK_LOW] <= s->walk.leaf_sp && s->walk.leaf_sp < s->g[G_STACK_HIGH];
 }
 
-/* The id in s->g, found by the status before it: a small number, where a pointer is otherwise. */
+/* The status in s->g is a small number, where a pointer is otherwise. */
+INLINE bool has_later_status(const struct scratch *s)
+{
+	return !s->g[G_STATUS] || s->g[G_STATUS] >= G_STATUS_LIMIT;
+}
+
+INLINE __u64 goroutine_status(const struct scratch *s)
+{
+	return has_later_status(s) ? s->g[G_STATUS + 1] : s->g[G_STATUS];
+}
+
 INLINE __u64 goroutine_id(const struct scratch *s)
 {
-	bool is_later = !s->g[G_STATUS] || s->g[G_STATUS] >= G_STATUS_LIMIT;
-	__u64 status = is_later ? s->g[G_STATUS + 1] : s->g[G_STATUS];
+	__u64 status = goroutine_status(s);
 
 	if (!status || status >= G_STATUS_LIMIT || status == G_DEAD || status == G_DEAD_EXTRA)
 		return 0;
-	return is_later ? s->g[G_STATUS + 2] : s->g[G_STATUS + 1];
+	return has_later_status(s) ? s->g[G_STATUS + 2] : s->g[G_STATUS + 1];
 }
 
 /*

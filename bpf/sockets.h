@@ -74,8 +74,10 @@ INLINE void describe_inet_socket(struct socket_ends *ends, struct sock *sock)
 		/* A connection that was reset or refused has given its port back. */
 		ends->local_port =
 			__builtin_bswap16(BPF_CORE_READ((struct inet_sock *)sock, inet_sport));
-		ends->facts.role = was_accepted(sock, &ends->facts) ? SOCKET_ROLE_ACCEPTED
-								    : SOCKET_ROLE_CONNECTED;
+		if (was_accepted(sock, &ends->facts))
+			ends->facts.role = SOCKET_ROLE_ACCEPTED;
+		else if (ends->facts.protocol != IPPROTO_MPTCP) /* only its subflows would tell */
+			ends->facts.role = SOCKET_ROLE_CONNECTED;
 	}
 	if (ends->facts.family == AF_INET) {
 		bpf_core_read(ends->local, 4, &common->skc_rcv_saddr);

@@ -8,6 +8,7 @@
 #include "bpf/runtime_abi.h"
 
 #define EINTR 4
+#define EAGAIN 11
 #define EEXIST 17
 #define ENOSYS 38
 #define ERESTART_RESTARTBLOCK 516
@@ -21,6 +22,7 @@ struct shared shared __attribute__((aligned(64)));
 #define SHAPE_SLOTS 121
 #define RANGES 16
 #define SPACES 16
+#define G_WORDS 26
 #define MAX_LISTED_FILES 32 /* that are named in one poll, select or message */
 
 /* Where on the stack a walk from one (pc, sp) found the values that it depended on. */
@@ -109,9 +111,10 @@ struct scratch {
 	__u64 space_seed;
 	__u64 go_g0;
 	struct walk walk;
-	__u64 g[21];	   /* the start of one of Go's records: see go.h */
-	__u64 copies_sent; /* for the current miss */
-	__u64 uncopied_sp; /* where another copy should start, or 0 */
+	__u64 g[G_WORDS];	       /* the start of one of Go's records: see go.h */
+	__u32 park_reads, park_stacks; /* in one look: see parks.h */
+	__u64 copies_sent;	       /* for the current miss */
+	__u64 uncopied_sp;	       /* where another copy should start, or 0 */
 	__u64 long_copies_paid_ns;
 	struct space spaces[SPACES];
 	struct {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/lock_owners.h"
+#include "bpf/parks.h"
 #include "bpf/wakers.h"
 
 INLINE void switch_out(void *context, struct task_struct *task, struct traced_task *traced,
@@ -15,6 +16,8 @@ INLINE void switch_out(void *context, struct task_struct *task, struct traced_ta
 
 	if (!s)
 		return;
+	if (task_state && traced->go_g0 && watches_goroutines())
+		look_at_goroutines(s, space_id(traced));
 	/* A call that is not kept, or not yet, costs no walk. */
 	if (traced->call.state == CALL_NONE || has_entry) {
 		stack = interrupted_stack(s, task, traced, STACK_ID_ONCE_SWITCH);

@@ -4,6 +4,7 @@
 
 #include "bpf/aio.h"
 #include "bpf/code_changes.h"
+#include "bpf/parks.h"
 #include "bpf/sums.h"
 #include "bpf/tasks.h"
 
@@ -59,6 +60,8 @@ int on_enter(__u64 *args)
 				? STACK_ID_NONE
 				: stack_for_call(s, task, regs, space_id(traced), !holds_calls());
 
+		if (s->walk.goroutine == MAIN_GOROUTINE && watches_goroutines())
+			watch_goroutine(s, true);
 		build_entry(s, call, stack, false);
 		if (!defer_entry(s, call))
 			call->state = finish_entry(s, call, false) ? CALL_SENT : CALL_DROPPED;
@@ -167,6 +170,9 @@ int on_exit(__u64 *args)
 	__s64 ret = call->flags & RECORD_COMPAT && has_failed(call, (__s32)result) ? (__s32)result
 										   : (__s64)result;
 
+	if (traced->go_g0 && watches_goroutines() &&
+	    (ret == -EAGAIN || (number == READ_SYSCALL && ret > 0)))
+		watch_goroutine(s, ret > 0);
 	if (state == CALL_SENT || release_call(s, traced, ret, end_ns))
 		send_exit(s, call, ret, end_ns, entry_bytes, state != CALL_SENT);
 	return 0;

@@ -84,6 +84,13 @@ bool call_polls_nothing(const struct call *call)
 	       !(uint32_t)call->args[strstr(syscall_name(call->syscall).text, "poll") ? 1 : 0];
 }
 
+/* waitid's first argument is no pid, and its result does not tell. */
+bool call_finds_child_alive(const struct call *call)
+{
+	return call->ending == CALL_RETURNED && !call->ret && (int32_t)call->args[0] > 0 &&
+	       strcmp(syscall_name(call->syscall).text, "waitid") != 0;
+}
+
 bool call_sent_less(const struct call *call)
 {
 	struct syscall_name name = syscall_name(call->syscall);

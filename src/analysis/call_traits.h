@@ -50,6 +50,9 @@ bool call_timed_out(const struct call *call, enum call_class class);
 /* It is a poll or select without descriptors, which is a way to sleep. */
 bool call_polls_nothing(const struct call *call);
 
+/* For CALL_CHILD_WAIT: it asked whether one certain child had ended, and that had not. */
+bool call_finds_child_alive(const struct call *call);
+
 /* It is a write or a send that took only a part of its bytes. */
 bool call_sent_less(const struct call *call);
 

@@ -7,6 +7,8 @@
 #define MINOR_DIVISOR 20
 /* A scope whose work took less than this part of the recording's length is idle. */
 #define IDLE_DIVISOR 30
+/* Code that asked for less than this part of a cause is not named for it. */
+#define ORIGIN_DIVISOR 5
 
 static const char SEVERAL[] = "";
 
@@ -37,6 +39,7 @@ const char *cause_kind_name(enum cause_kind kind)
 		[CAUSE_INPUT] = "input",	 [CAUSE_NO_CPU] = "no_cpu",
 		[CAUSE_THROTTLED] = "throttled", [CAUSE_FAULT] = "major_fault",
 		[CAUSE_BLOCKED] = "blocked",	 [CAUSE_LOST] = "lost",
+		[CAUSE_PARKED] = "parked",
 	};
 
 	return names[kind];
@@ -365,6 +368,8 @@ struct causes rank_causes_by(struct report *report, enum cause_basis basis)
 		add_row(&ranking, row);
 	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.exchanges)
 		add_row(&ranking, row);
+	intern_for_each(struct profile_row, row, &report->profile.purposes.connections.parks)
+		add_row(&ranking, row);
 	for (int rank = 0; rank < RANKS; rank++) {
 		name_submitted_files(report, &ranking.parts[rank]);
 		mark_minor_parts(report, &ranking.parts[rank]);
@@ -436,4 +441,21 @@ static struct group_key by_culprit(struct report *report, const struct part *par
 const struct profile_row *cause_culprit(struct report *report, const struct group *cause)
 {
 	return heaviest_row(report, cause, by_culprit);
+}
+
+static struct group_key by_origin(struct report *report, const struct part *part)
+{
+	const struct origin *origin = part->row->key.reason.origin;
+
+	return (struct group_key){ NULL, origin ? origin->site : NULL };
+}
+
+const struct origin *cause_origin(struct report *report, const struct group *cause)
+{
+	scoped(vec) struct parts heaviest = heaviest_parts(report, &cause->parts, by_origin, 2);
+
+	vec_for_each(part, &heaviest)
+		if (part->row->key.reason.origin && part->weight >= cause->weight / ORIGIN_DIVISOR)
+			return part->row->key.reason.origin;
+	return NULL;
 }

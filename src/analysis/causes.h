@@ -46,6 +46,9 @@ const struct profile_row *cause_site(struct report *report, const struct group *
 /* Likewise for the holder or waker. NULL if none is known. */
 const struct profile_row *cause_culprit(struct report *report, const struct group *cause);
 
+/* The code that most of it was done for, if its own stacks do not say; or NULL. */
+const struct origin *cause_origin(struct report *report, const struct group *cause);
+
 /* The file, peer or lock that a row's time of one kind was on, or "". */
 const char *cause_subject(const struct profile_row *row, enum cause_kind kind);
 

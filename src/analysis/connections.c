@@ -1,11 +1,19 @@
 #include "analysis/connections.h"
 
 #include "analysis/exchanges.h"
+#include "analysis/parks.h"
 #include "analysis/requests.h"
 
 /* A thread that leaves its CPU this soon after a send gave way to the thread that it woke. */
 #define YIELD_NS (50 * NS_PER_US)
 #define MAX_POLLED 16
+
+static void finish_request(struct connections *table, struct process_work *process,
+			   struct connection *connection, bool is_answered, uint64_t time_ns)
+{
+	parks_end(table, process, connection->goroutine, time_ns);
+	end_request(table, process, connection, is_answered, time_ns);
+}
 
 static void end_connection(struct connections *table, struct process_work *process,
 			   struct connection *connection, uint64_t time_ns)
@@ -15,7 +23,7 @@ static void end_connection(struct connections *table, struct process_work *proce
 	if (connection->is_open && connection->side == SIDE_CLIENT)
 		end_exchange(table, process, connection, NULL, time_ns);
 	else if (connection->is_open)
-		end_request(table, process, connection, false, time_ns);
+		finish_request(table, process, connection, false, time_ns);
 	free(connection->name);
 	free(connection);
 }
@@ -178,7 +186,7 @@ static void follow_server(struct connections *table, struct thread_work *thread,
 	if (class == CALL_RECEIVE) {
 		receive_request(table, thread, connection, call);
 	} else if (connection->is_open) {
-		end_request(table, thread->process, connection, true, call->start_ns);
+		finish_request(table, thread->process, connection, true, call->start_ns);
 		connection->has_replied = true;
 		connection->is_one_way = false;
 	}
@@ -336,6 +344,10 @@ void connections_end_process(struct connections *table, struct process_work *pro
 {
 	map_for_each(slot, &process->connections)
 		end_connection(table, process, slot->value, time_ns);
+	while (process->parked.count)
+		parks_end(table, process, process->parked.items->id, time_ns);
+	vec_deinit(&process->parked);
+	map_deinit(&process->serving, NULL);
 	map_deinit(&process->connections, NULL);
 	vec_deinit(&process->steps);
 }
@@ -344,8 +356,10 @@ void connections_deinit(struct connections *table)
 {
 	rows_deinit(&table->exchanges);
 	rows_deinit(&table->requests);
+	rows_deinit(&table->parks);
 	vec_deinit(&table->slowest);
 	map_deinit(&table->first_lines, free);
+	origins_deinit(&table->origins);
 	intern_deinit(&table->addresses);
 	intern_deinit(&table->listeners);
 }

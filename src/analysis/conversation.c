@@ -22,10 +22,16 @@ void conversation_list(struct connections *table, struct process_work *process,
 			TAILQ_INSERT_TAIL(&process->exchanges, connection, link);
 		else
 			TAILQ_REMOVE(&process->exchanges, connection, link);
+		level_set(&process->awaited, process->awaited.count + step, time_ns);
 		if (thread)
 			thread->open_exchanges += step;
 		return;
 	}
+	if (connection->goroutine && is_listed)
+		table->is_out_of_memory |=
+			!map_put(&process->serving, connection->goroutine, connection);
+	else if (connection->goroutine)
+		map_remove(&process->serving, connection->goroutine);
 	if (thread && !client_of(thread))
 		thread->engaged_ns = time_ns;
 	if (thread)
@@ -49,6 +55,7 @@ void conversation_begin(struct connections *table, struct thread_work *thread,
 		*connection->first_line = '\0';
 	conversation_list(table, thread->process, connection, false, time_ns);
 	connection->is_open = true;
+	connection->goroutine = call->goroutine;
 	connection->thread_index = thread->index;
 	connection->pid = call->thread->process->pid;
 	connection->tid = call->thread->tid;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analysis/call_traits.h"
-#include "analysis/work.h"
+#include "analysis/origins.h"
+#include "analysis/runtime_waits.h"
 
 #define SLOWEST_REQUESTS 20
 #define FIRST_LINE_BYTES 80
@@ -35,8 +36,10 @@ struct connections {
 	 */
 	struct intern exchanges;
 	struct intern requests;		  /* rows by the server's address, likewise */
+	struct intern parks;		  /* rows by stack: see analysis/parks.h */
 	VEC(struct slow_request) slowest; /* the slowest first */
 
+	struct origins origins;
 	struct map first_lines; /* of each exchange row's slowest, by the row's index */
 	struct intern addresses;
 	struct intern listeners;
@@ -59,6 +62,7 @@ struct connection {
 	bool is_listed;	 /* in the process's exchanges, or counted in its requests */
 	bool is_stalled; /* the last send found the buffer full */
 	struct profile_row *row;
+	uint64_t goroutine;
 	uint32_t thread_index;
 	uint32_t pid;
 	uint32_t tid;

@@ -1,5 +1,7 @@
 #include "analysis/exchanges.h"
 
+#include "analysis/parks.h"
+
 void begin_exchange(struct connections *table, struct thread_work *thread,
 		    struct connection *connection, const struct call *call, enum cause_kind kind)
 {
@@ -11,6 +13,7 @@ void begin_exchange(struct connections *table, struct thread_work *thread,
 		.syscall = call->syscall,
 		.is_in_call = true,
 		.reason = { .on = connection->address,
+			    .origin = origin_of_work(&table->origins, thread, call->stack),
 			    .kind = kind,
 			    .is_for_requests =
 				    thread_is_helping(thread) ||
@@ -58,6 +61,23 @@ const char *connections_first_line(const struct connections *table, const struct
 	return (is_exchange ? map_get(&table->first_lines, intern_index(row)) : NULL) ?: "";
 }
 
+/* Go's HTTP client sends from a goroutine of its own, for one that parks meanwhile. */
+static void find_asker(struct connections *table, const struct process_work *process,
+		       struct connection *connection, uint64_t time_ns)
+{
+	struct profile_key key = connection->row->key;
+	const struct origin *origin = parks_awaiting(table, process, connection, time_ns);
+
+	if (!origin)
+		return;
+	key.reason.origin = origin;
+
+	struct profile_row *row = rows_find(&table->exchanges, &key);
+
+	table->is_out_of_memory |= !row;
+	connection->row = row ?: connection->row;
+}
+
 void end_exchange(struct connections *table, struct process_work *process,
 		  struct connection *connection, const struct thread_work *receiver,
 		  uint64_t time_ns)
@@ -70,6 +90,8 @@ void end_exchange(struct connections *table, struct process_work *process,
 	/* A last word before closing, such as TLS's alert, expects no reply. */
 	if (!connection->row || (!receiver && !was_awaited))
 		return;
+	if (process->parked.count && !connection->row->key.error)
+		find_asker(table, process, connection, time_ns);
 
 	struct tally *tally = &connection->row->tally;
 

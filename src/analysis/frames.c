@@ -52,11 +52,15 @@ bool frame_is_system_library(const struct frame *frame)
 static bool is_linked_library(const struct source_location *location)
 {
 	static const char *const names[] = {
-		"std::",       "core::",  "alloc::",   "<std::",   "<core::",  "<alloc::",
-		"__gnu_cxx::", "tokio::", "node::",    "v8::",	   "uv_",      "Builtins_",
-		"Py",	       "_Py",	  "runtime.",  "runtime/", "syscall.", "internal/",
-		"os.",	       "io.",	  "net.",      "net/",	   "bufio.",   "sync.",
-		"time.",       "crypto/", "database/", NULL,
+		"std::",       "core::",    "alloc::",	 "<std::",   "<core::",	 "<alloc::",
+		"__gnu_cxx::", "tokio::",   "node::",	 "v8::",     "uv_",	 "Builtins_",
+		"Py",	       "_Py",	    "runtime.",	 "runtime/", "syscall.", "internal/",
+		"os.",	       "io.",	    "net.",	 "net/",     "bufio.",	 "sync.",
+		"time.",       "crypto/",   "database/", "os/",	     "io/",	 "sync/",
+		"encoding/",   "compress/", "archive/",	 "hash/",    "math/",	 "math.",
+		"path/",       "text/",	    "html/",	 "fmt.",     "log.",	 "log/",
+		"reflect.",    "regexp.",   "regexp/",	 "strings.", "strconv.", "bytes.",
+		"sort.",       "slices.",   "context.",	 NULL,
 	};
 	static const char *const folders[] = {
 		"/usr/include/", "/rustc/",	   "/.cargo/registry/", "/pkg/mod/", "/vendor/",

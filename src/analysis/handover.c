@@ -40,6 +40,21 @@ static struct process *same_process(const struct handover *handover,
 
 /* ---- Connections ---- */
 
+/* Makes a key point into the new tables. */
+static bool move_key(struct handover *handover, struct process *process, struct profile_key *key)
+{
+	struct connections *table = &handover->new->connections;
+
+	key->comm = intern_string(&handover->processes->names, key->comm);
+	key->container = process->public.container;
+	key->stack = stacks_copy(handover->stacks, handover->processes, process, key->stack);
+	key->reason.origin = NULL;
+	if (key->reason.on)
+		key->reason.on = conversation_address(table, key->reason.on);
+	key->target = conversation_address(table, key->target);
+	return key->comm && key->stack;
+}
+
 static struct profile_row *copy_exchange_row(struct handover *handover, struct process *process,
 					     const struct profile_row *old)
 {
@@ -49,11 +64,7 @@ static struct profile_row *copy_exchange_row(struct handover *handover, struct p
 
 	if (row)
 		return row;
-	key.comm = intern_string(&handover->processes->names, key.comm);
-	key.container = process->public.container;
-	key.stack = stacks_copy(handover->stacks, handover->processes, process, key.stack);
-	key.target = key.reason.on = conversation_address(table, key.target);
-	row = key.comm && key.stack ? rows_find(&table->exchanges, &key) : NULL;
+	row = move_key(handover, process, &key) ? rows_find(&table->exchanges, &key) : NULL;
 	return note_copy(handover, old, row) ? row : NULL;
 }
 
@@ -92,6 +103,19 @@ static bool copy_connections(struct handover *handover, struct process *process,
 	TAILQ_FOREACH(exchange, &old->exchanges, link)
 	conversation_list(&handover->new->connections, new, copy_of(handover, exchange), true,
 			  handover->time_ns);
+	return true;
+}
+
+static bool copy_parks(struct handover *handover, struct process *process,
+		       const struct process_work *old, struct process_work *new)
+{
+	vec_for_each(parked, &old->parked) {
+		struct parked_goroutine copy = { parked->id, handover->time_ns,
+						 .key = parked->key };
+
+		if (!move_key(handover, process, &copy.key) || !vec_push(&new->parked, copy))
+			return false;
+	}
 	return true;
 }
 
@@ -135,7 +159,9 @@ static bool copy_processes(struct handover *handover)
 		new->has_requests = old->has_requests;
 		new->waits_for_input = old->waits_for_input;
 		new->has_goroutines = old->has_goroutines;
-		if (!copy_connections(handover, process, old, new))
+		new->has_parked_requests = old->has_parked_requests;
+		if (!copy_connections(handover, process, old, new) ||
+		    !copy_parks(handover, process, old, new))
 			return false;
 	}
 	return true;

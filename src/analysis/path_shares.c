@@ -212,7 +212,7 @@ bool path_shares_finish(struct path_shares *path)
 		uint64_t ns = path_ns.items[intern_index(row)];
 		/* A goroutine may move to a thread that had been idle, and take the path there. */
 		bool is_spare_thread = row->process && row->process->has_goroutines &&
-				       row->process->busy_ns > ns / 2;
+				       row->process->busy_ns + row->process->parked_ns > ns / 2;
 
 		if (ns > row_blocked_ns(row) / 2 && !is_spare_thread)
 			row->purpose = PURPOSE_CAUSE;

@@ -161,6 +161,17 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 	return 0;
 }
 
+static int on_park(void *context, const struct park *park, struct cb_error *err)
+{
+	struct profile *profile = context;
+	struct thread_work *work = purposes_thread(&profile->purposes, park->thread);
+
+	if (!work)
+		return error_no_memory(err);
+	purposes_parked(&profile->purposes, work, park);
+	return 0;
+}
+
 static int on_thread_end(void *context, const struct traced_thread *thread, struct cb_error *err)
 {
 	purposes_thread_ends(&((struct profile *)context)->purposes, thread);
@@ -312,6 +323,7 @@ struct consumer profile_consumer(struct profile *profile, const struct stream_in
 				  .sum = on_sum,
 				  .occurrence = on_occurrence,
 				  .wait = on_wait,
+				  .park = on_park,
 				  .charge = on_charge,
 				  .function = on_function };
 }

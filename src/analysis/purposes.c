@@ -1,7 +1,7 @@
 #include "analysis/purposes.h"
 
 #include "analysis/frames.h"
-#include "analysis/runtime_waits.h"
+#include "analysis/parks.h"
 #include "base/text.h"
 
 /* A wait to be judged. */
@@ -140,12 +140,14 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 	struct process_work *process = thread->process;
 
 	process->has_goroutines |= call->goroutine != 0;
+	parks_end(&purposes->connections, process, call->goroutine, call->start_ns);
 	thread->sent_ns = 0;
 	thread->waker.kind = WAKER_UNKNOWN;
 	thread->helped_ns = level_ns(&process->helpers, call->start_ns);
 	thread->requested_ns = level_ns(&process->requests, call->start_ns);
-	if (thread->helps && class_of(purposes, call->syscall) >= CALL_ACCEPT &&
-	    !thread->open_exchanges)
+	thread->is_parked =
+		class_of(purposes, call->syscall) >= CALL_ACCEPT && !thread->open_exchanges;
+	if (thread->helps && thread->is_parked)
 		thread_count_as_helper(thread, false, call->start_ns);
 }
 
@@ -156,16 +158,27 @@ void purposes_waited(struct purposes *purposes, struct thread_work *thread, cons
 	thread->waker = wait->waker;
 	thread->woken_ns = wait->woken_ns;
 	note_other_thread(thread, wait->waker.thread);
-	if (wait->is_first)
-		thread_help(
-			thread,
-			client_of_waker(thread, work_of_thread(&purposes->work, thread->by.index)),
-			wait->end_ns);
+	if (!wait->is_first)
+		return;
+
+	const struct thread_work *parent = work_of_thread(&purposes->work, thread->by.index);
+
+	thread_help(thread, client_of_waker(thread, parent), wait->end_ns);
+	origins_start_thread(&purposes->connections.origins, thread, parent);
+}
+
+void purposes_parked(struct purposes *purposes, struct thread_work *thread, const struct park *park)
+{
+	struct wait_place place = { place_of(purposes, park->stack) };
+
+	parks_take(&purposes->connections, thread->process, park,
+		   place.role == PLACE_LOCK ? wait_place_of(park->stack) : place,
+		   purposes->saw_start);
 }
 
 /* NULL unless a recorded thread ended its last wait. */
-static const struct thread_work *waker_of(const struct purposes *purposes,
-					  const struct thread_work *thread)
+static struct thread_work *waker_of(const struct purposes *purposes,
+				    const struct thread_work *thread)
 {
 	return thread->waker.kind == WAKER_THREAD
 		       ? work_of_thread(&purposes->work, thread->by.index)
@@ -239,13 +252,27 @@ static bool holds_up_request(const struct thread_work *thread, const struct stay
 {
 	const struct process_work *process = thread->process;
 	bool holds = process->has_goroutines
-			     ? stay->class == CALL_EPOLL
+			     ? stay->class == CALL_EPOLL && !process->has_parked_requests
 			     : thread->held_requests || (stay->class == CALL_CHILD_WAIT &&
 							 thread_is_helping(thread));
 	uint64_t requested_ns = level_ns(&process->requests, stay->end_ns) - thread->requested_ns;
 	uint64_t helped_ns = level_ns(&process->helpers, stay->end_ns) - thread->helped_ns;
 
 	return holds && stay->call && requested_ns > stay->ns / 2 && helped_ns <= stay->ns / 2;
+}
+
+/* A pool's worker that never parks is known only by the results that it brings. */
+static void enlist_waker(struct purposes *purposes, const struct thread_work *thread,
+			 const struct stay *stay)
+{
+	struct thread_work *waker = waker_of(purposes, thread);
+
+	if (waker && thread->held_requests && waker->process == thread->process &&
+	    !waker->has_served && !waker->is_event_loop && !thread_is_helping(waker) &&
+	    !thread->process->has_goroutines && !thread->waker.has_ended) {
+		thread_help(waker, thread->process, stay->end_ns);
+		thread_count_as_helper(waker, !waker->is_parked, stay->end_ns);
+	}
 }
 
 /* For a call in which a thread with nothing to do would wait too. */
@@ -255,6 +282,7 @@ static struct row_reason judge_parking(struct purposes *purposes, struct thread_
 {
 	if (stay->timed_out)
 		kind = CAUSE_TIMER;
+	enlist_waker(purposes, thread, stay);
 	if (holds_up_request(thread, stay)) {
 		struct row_reason reason = with_purpose(kind, PURPOSE_CAUSE);
 
@@ -286,6 +314,7 @@ static struct row_reason judge_poll(struct purposes *purposes, struct thread_wor
 	struct row_reason reason = {};
 
 	thread->is_event_loop |= stay->class == CALL_EPOLL;
+	thread->origin = NULL;
 	thread->polled_ns += stay->ns;
 	if (stay->class == CALL_POLL && stay->call &&
 	    connections_polled(&purposes->connections, thread, stay->call, &reason))
@@ -311,6 +340,7 @@ static struct row_reason judge_futex(struct purposes *purposes, struct thread_wo
 		return with_purpose(CAUSE_SLEEP, PURPOSE_UNKNOWN);
 	if (role == PLACE_JOIN || (stay->call && call_joins_thread(stay->call)))
 		return judge_parking(purposes, thread, stay, CAUSE_CHILD, PURPOSE_IDLE);
+	origins_wake_thread(&purposes->connections.origins, thread, waker_of(purposes, thread));
 	if (role != PLACE_PARKED)
 		return judge_parking(
 			purposes, thread, stay, CAUSE_THREAD,
@@ -318,6 +348,14 @@ static struct row_reason judge_futex(struct purposes *purposes, struct thread_wo
 					!(stay->call && stay->call->ending != CALL_RETURNED)
 				? PURPOSE_IDLE
 				: PURPOSE_UNKNOWN);
+	/* A scheduler's thread may park with a request that it has set aside, as for a virtual
+	 * thread. */
+	if (!thread->process->has_goroutines) {
+		thread->polled_ns += stay->ns;
+		if (thread->held_requests && TAILQ_EMPTY(&thread->process->exchanges) &&
+		    !thread->open_exchanges)
+			return judge_parking(purposes, thread, stay, CAUSE_THREAD, PURPOSE_IDLE);
+	}
 	end_parking(purposes, thread, stay);
 	return with_purpose(stay->timed_out ? CAUSE_TIMER : CAUSE_THREAD, PURPOSE_IDLE);
 }
@@ -383,6 +421,9 @@ static struct row_reason judge(struct purposes *purposes, struct thread_work *th
 	case CALL_FUTEX:
 		return judge_futex(purposes, thread, stay);
 	case CALL_SLEEP:
+		/* It is a way to wait for that child, so the cause shows there. */
+		if (thread->has_checked_child && stay->call && !holds_up_request(thread, stay))
+			return with_purpose(CAUSE_SLEEP, PURPOSE_IDLE);
 		return with_purpose(CAUSE_SLEEP, place_of(purposes, stay->stack) == PLACE_PARKED
 							 ? PURPOSE_IDLE
 							 : PURPOSE_UNKNOWN);
@@ -405,9 +446,10 @@ static struct row_reason judge(struct purposes *purposes, struct thread_work *th
 	}
 }
 
-static struct row_reason complete(const struct thread_work *work,
-				  const struct traced_thread *thread, struct row_reason reason)
+static struct row_reason complete(struct purposes *purposes, const struct thread_work *work,
+				  const struct stay *stay, struct row_reason reason)
 {
+	const struct traced_thread *thread = stay->thread;
 	bool is_its_own_wait =
 		reason.kind == CAUSE_SLEEP || reason.kind == CAUSE_PEER || reason.kind == CAUSE_DNS;
 
@@ -417,10 +459,22 @@ static struct row_reason complete(const struct thread_work *work,
 		reason.on = "the event loop";
 		reason.purpose = reason.purpose == PURPOSE_UNKNOWN ? PURPOSE_CAUSE : reason.purpose;
 	}
+	if (reason.purpose != PURPOSE_IDLE)
+		reason.origin = origin_of_work(&purposes->connections.origins, work, stay->stack);
 	reason.is_for_requests |= work->has_served || thread_is_helping(work);
 	reason.is_main_thread =
 		reason.purpose == PURPOSE_UNKNOWN && thread->tid == thread->process->pid;
 	return reason;
+}
+
+static struct row_reason end_call(struct purposes *purposes, struct thread_work *thread,
+				  const struct stay *stay, struct row_reason reason)
+{
+	thread->is_parked = false;
+	thread->has_checked_child =
+		stay->class == CALL_CHILD_WAIT && call_finds_child_alive(stay->call);
+	thread_count_as_helper(thread, true, stay->end_ns);
+	return complete(purposes, thread, stay, reason);
 }
 
 struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work *thread,
@@ -448,8 +502,7 @@ struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work
 	if (!stay.ns) {
 		if (is_connection && !reason.exchange && call_error(call) != ECONNRESET)
 			reason = judge_work(target);
-		thread_count_as_helper(thread, true, stay.end_ns);
-		return complete(thread, call->thread, reason);
+		return end_call(purposes, thread, &stay, reason);
 	}
 
 	struct charge blocked = {
@@ -460,8 +513,7 @@ struct row_reason purposes_of_call(struct purposes *purposes, struct thread_work
 	stay.timed_out = call_timed_out(call, stay.class) || thread->waker.kind == WAKER_TIMER;
 	if (!is_connection && !explain(purposes, thread, &blocked, &reason))
 		reason = judge(purposes, thread, &stay);
-	thread_count_as_helper(thread, true, stay.end_ns);
-	return complete(thread, call->thread, reason);
+	return end_call(purposes, thread, &stay, reason);
 }
 
 struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_work *thread,
@@ -482,7 +534,7 @@ struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_wo
 		return with_purpose(CAUSE_LOST, PURPOSE_UNKNOWN);
 	if (charge->state == STATE_USER || charge->state == STATE_KERNEL ||
 	    explain(purposes, thread, charge, &reason))
-		return complete(thread, charge->thread, reason);
+		return complete(purposes, thread, &stay, reason);
 	if (charge->is_throttled)
 		reason.kind = CAUSE_THROTTLED;
 	else if (charge->state == STATE_BLOCKED_OUTSIDE)
@@ -495,5 +547,5 @@ struct row_reason purposes_of_charge(struct purposes *purposes, struct thread_wo
 						       stay.ns))
 				 ? reason_of_exchange(exchange)
 				 : with_purpose(CAUSE_NO_CPU, PURPOSE_CAUSE);
-	return complete(thread, charge->thread, reason);
+	return complete(purposes, thread, &stay, reason);
 }

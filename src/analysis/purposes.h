@@ -34,6 +34,8 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 			  const struct call *call);
 void purposes_waited(struct purposes *purposes, struct thread_work *thread,
 		     const struct wait *wait);
+void purposes_parked(struct purposes *purposes, struct thread_work *thread,
+		     const struct park *park);
 void purposes_thread_ends(struct purposes *purposes, const struct traced_thread *thread);
 void purposes_process_ends(struct purposes *purposes, const struct traced_process *process);
 

@@ -16,6 +16,7 @@ enum cause_kind {
 	CAUSE_SLEEP,	 /* it asked to sleep */
 	CAUSE_TIMER,	 /* a wait for something else ran into its timeout */
 	CAUSE_THREAD,	 /* another thread or process, which `by_` names if it is known */
+	CAUSE_PARKED,	 /* a goroutine, on a channel or for others, while nothing else went on */
 	CAUSE_CHILD,	 /* a child or a thread to end */
 	CAUSE_PIPE,	 /* the other end of a pipe or of a pair of sockets */
 	CAUSE_INPUT,	 /* a connection, a request, a terminal or any event to come */

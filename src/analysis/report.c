@@ -268,6 +268,7 @@ void report_finish(struct report *report, const struct correlator *correlator)
 			!path_shares_finish(&report->path);
 	for (size_t i = 0; report->overrulings && i < report->overrulings->count; i++) {
 		overrule(report, &report->profile.purposes.connections.exchanges, i);
+		overrule(report, &report->profile.purposes.connections.parks, i);
 		overrule(report, &report->profile.rows, i);
 	}
 	vec_sort(&report->open_calls, compare_open_calls);

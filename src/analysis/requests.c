@@ -41,7 +41,7 @@ static int compare_steps(const void *left, const void *right)
 
 /* By what its thread did meanwhile, and the threads that were woken to help. */
 static void explain_request(struct connections *table, const struct process_work *process,
-			    uint32_t thread_index, struct slow_request *request)
+			    const struct connection *connection, struct slow_request *request)
 {
 	struct request_step parts[64] = {};
 	size_t count = 0;
@@ -55,7 +55,9 @@ static void explain_request(struct connections *table, const struct process_work
 			return;
 		table->step_budget--;
 		step.ns = min_u64(step.ns, step.end_ns - request->start_ns);
-		if (step.thread_index == thread_index || step.is_helper)
+		if (step.goroutine
+			    ? step.goroutine == connection->goroutine
+			    : step.thread_index == connection->thread_index || step.is_helper)
 			add_part(parts, &count, ARRAY_SIZE(parts), step);
 	}
 	qsort(parts, count, sizeof(*parts), compare_steps);
@@ -86,7 +88,7 @@ static void keep_if_slow(struct connections *table, const struct process_work *p
 		is_answered,
 	};
 	memcpy(table->slowest.items[at].first_line, connection->first_line, FIRST_LINE_BYTES);
-	explain_request(table, process, connection->thread_index, &table->slowest.items[at]);
+	explain_request(table, process, connection, &table->slowest.items[at]);
 }
 
 void end_request(struct connections *table, struct process_work *process,
@@ -133,12 +135,25 @@ void receive_request(struct connections *table, struct thread_work *thread,
 		thread->has_served = true;
 }
 
+void add_request_step(struct connections *table, struct process_work *process,
+		      struct request_step step)
+{
+	if (process->steps.count == MAX_STEPS) {
+		process->steps.count = MAX_STEPS / 2;
+		memcpy(process->steps.items, process->steps.items + MAX_STEPS / 2,
+		       MAX_STEPS / 2 * sizeof(step));
+	}
+	table->is_out_of_memory |= !vec_push(&process->steps, step);
+	table->step_budget +=
+		STEP_READS * (table->slowest.count < SLOWEST_REQUESTS ? SLOWEST_REQUESTS : 1);
+}
+
 void connections_note_step(struct connections *table, struct thread_work *thread,
 			   const struct profile_row *row, const struct charge *charge)
 {
 	bool is_helper = thread_is_helping(thread);
 	struct process_work *process = is_helper ? thread->helps : thread->process;
-	struct request_step step = { row,	    charge->time_ns, charge->ns,
+	struct request_step step = { row,	    charge->time_ns, charge->ns, 0,
 				     thread->index, charge->state,   is_helper };
 
 	if (row->purpose == PURPOSE_IDLE && charge->state == STATE_BLOCKED_IN_CALL)
@@ -146,13 +161,6 @@ void connections_note_step(struct connections *table, struct thread_work *thread
 	if (!process->requests.count ||
 	    (!is_helper && !thread->held_requests && !row->key.reason.exchange))
 		return;
-	if (process->steps.count == MAX_STEPS) {
-		process->steps.count = MAX_STEPS / 2;
-		memcpy(process->steps.items, process->steps.items + MAX_STEPS / 2,
-		       MAX_STEPS / 2 * sizeof(step));
-	}
 	step.is_helper |= process->has_goroutines;
-	table->is_out_of_memory |= !vec_push(&process->steps, step);
-	table->step_budget +=
-		STEP_READS * (table->slowest.count < SLOWEST_REQUESTS ? SLOWEST_REQUESTS : 1);
+	add_request_step(table, process, step);
 }

@@ -12,3 +12,7 @@ void end_request(struct connections *table, struct process_work *process,
 /* Notes what a thread did, to explain the slowest requests. */
 void connections_note_step(struct connections *table, struct thread_work *thread,
 			   const struct profile_row *row, const struct charge *charge);
+
+/* The same for time that is known to have been a request's. */
+void add_request_step(struct connections *table, struct process_work *process,
+		      struct request_step step);

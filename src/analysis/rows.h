@@ -4,6 +4,7 @@
 #include "analysis/latency.h"
 #include "analysis/reason.h"
 
+struct origin;
 struct process_work;
 struct profile_row;
 
@@ -20,6 +21,7 @@ struct row_reason {
 	const char *by_name;		    /* the holder or waker, or NULL */
 	const struct stack *by_stack;	    /* or NULL */
 	const struct profile_row *exchange; /* of a wait for a peer: the row of what was sent */
+	const struct origin *origin;	    /* see analysis/origins.h; or NULL */
 	uint16_t kind;			    /* enum cause_kind */
 	uint16_t purpose;	  /* as it seemed at the time; the row has the last word */
 	uint16_t is_for_requests; /* the thread serves requests, or helped with one */

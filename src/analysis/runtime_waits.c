@@ -95,12 +95,17 @@ static const struct row rows[] = {
 	PARKED("*blocking::pool::Inner*::run", WORKER, DIRECTLY),
 	PARKED("*rayon_core::sleep::Sleep*", WORKER, WAITING),
 
-	/* Go's threads. Goroutines wait without the kernel. */
+	/* Go's threads, and then its parked goroutines */
 	LOCK("runtime.lock2", "runtime lock", LOCK_BY_ADDRESS),
 	PARKED("runtime.notesleep", WORKER),
 	PARKED("runtime.notetsleep*", HELPER),
 	PARKED("runtime.sysmon", HELPER, .file = "runtime/"),
 	PARKED("runtime.runqgrab", WORKER),
+	CONDITION("runtime.gopark", "goroutine"),
+	SLEEP("time.Sleep", WAITING),
+	LOCK("*sync.(*Mutex).lockSlow", "mutex", LOCK_BY_CALLER, WAITING),
+	LOCK("sync.(*RWMutex).*Lock", "read-write lock", LOCK_BY_CALLER, WAITING),
+	PARKED("runtime.netpollblock", "network poller", WAITING),
 
 	/* libuv, Node and V8 */
 	CONDITION("uv_cond_*", "condition variable"),
@@ -209,8 +214,10 @@ static const struct row variables[] = {
 };
 
 /* A lock's own functions and the wrappers around them, which never name a lock. */
-static const char *const wrappers[] = { "java.*",  "jdk.*",	    "sun.*",	 "std::*",
-					"absl::*", "*parking_lot*", "lock_api*", "LockAcquire*" };
+static const char *const wrappers[] = { "java.*",	   "jdk.*",	    "sun.*",
+					"std::*",	   "absl::*",	    "sync.*",
+					"internal/sync.*", "*parking_lot*", "lock_api*",
+					"LockAcquire*" };
 
 /* `pattern` may have several *. No backtracking is needed: the first match of a part will do. */
 static bool matches(const char *pattern, const char *name)

@@ -9,9 +9,11 @@
 #define FIRST_EPHEMERAL_PORT 32768
 #define DNS_PORT 53
 
+/* Go listens with MPTCP by default, from 1.24. */
 bool is_socket_name(const char *name)
 {
-	return starts_with(name, "tcp:") || starts_with(name, "udp:") || starts_with(name, "unix:");
+	return starts_with(name, "tcp:") || starts_with(name, "mptcp:") ||
+	       starts_with(name, "udp:") || starts_with(name, "unix:");
 }
 
 bool socket_is_datagram(const char *name)

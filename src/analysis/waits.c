@@ -1,5 +1,6 @@
 #include "analysis/waits.h"
 
+#include "analysis/call_traits.h"
 #include "base/numbers.h"
 
 /* The threads of a process into which the path may have to lead. */
@@ -131,8 +132,7 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 	struct process_leads *leads = &analysis->leads.items[index];
 	enum lock_call kind = lock_call_of(&analysis->locks.finder.calls, call->syscall);
 
-	if (kind == LOCK_CALL_WAIT4 && call->ending == CALL_RETURNED && !call->ret &&
-	    (int32_t)call->args[0] > 0 &&
+	if (kind == LOCK_CALL_WAIT4 && call_finds_child_alive(call) &&
 	    !polling_add_child_check(&analysis->graph.polling, call->thread))
 		return error_no_memory(err);
 	if (!is_ticker(analysis, call->thread))

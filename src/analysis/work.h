@@ -33,24 +33,39 @@ struct request_step {
 	const struct profile_row *row;
 	uint64_t end_ns;
 	uint64_t ns;
+	uint64_t goroutine; /* only for a park, which is no thread's */
 	uint32_t thread_index;
 	uint16_t state; /* enum thread_state */
 	bool is_helper;
+};
+
+/* See analysis/parks.h. */
+struct parked_goroutine {
+	uint64_t id;
+	uint64_t since_ns;
+	uint64_t explained_ns; /* its process's time at work or awaiting replies, at that moment */
+	struct profile_key key;
 };
 
 /* It lasts as long as its table, because rows point to it. */
 struct process_work {
 	struct map connections;		    /* by descriptor */
 	TAILQ_HEAD(, connection) exchanges; /* those that await a reply, the oldest first */
+	struct level awaited;		    /* the same, counted */
 	struct level requests;		    /* received and not yet answered */
 	struct level helpers;		    /* threads at work for those, that do not hold one */
 	uint32_t epoch;			    /* rises whenever the last open request is answered */
 	VEC(struct request_step) steps;	    /* the latest, since there was no open request */
-	uint64_t busy_ns; /* only once the rows are settled: the time of its causes */
-	bool is_server;	  /* it listens, accepts or has accepted connections */
+	struct map serving; /* connections with an open request, by their goroutine */
+	VEC(struct parked_goroutine) parked;
+	const struct origin *origin; /* of its start, or NULL */
+	uint64_t parked_ns;	     /* of its goroutines, where that is a cause */
+	uint64_t busy_ns;	     /* only once the rows are settled: the time of its causes */
+	bool is_server;		     /* it listens, accepts or has accepted connections */
 	bool has_requests;
-	bool waits_for_input; /* a thread has waited in poll, epoll or accept */
-	bool has_goroutines;  /* so a thread says nothing about whose work it does */
+	bool has_parked_requests; /* so those say what they wait for */
+	bool waits_for_input;	  /* a thread has waited in poll, epoll or accept */
+	bool has_goroutines;	  /* so a thread says nothing about whose work it does */
 };
 
 struct thread_work {
@@ -59,6 +74,7 @@ struct thread_work {
 	uint32_t held_requests; /* it received them, and they have no reply yet */
 	uint32_t open_exchanges;
 	bool has_served;
+	bool is_parked;	    /* it is in a call that may wait for work */
 	bool is_event_loop; /* it has blocked in epoll */
 
 	/* It was woken for the requests of this process in that epoch. NULL if not. */
@@ -67,7 +83,10 @@ struct thread_work {
 	bool is_counted;     /* among that process's helpers */
 	uint64_t engaged_ns; /* since when it has held requests or helped with them */
 
-	uint64_t polled_ns; /* all its time blocked in poll, select and epoll */
+	const struct origin *origin; /* of the work for which it was last woken, or NULL */
+	bool has_checked_child;	     /* its last call asked about one child, which had not ended */
+
+	uint64_t polled_ns; /* all its time blocked in poll, select and epoll, or parked */
 	int32_t last_fd;    /* of its last call on a connection */
 	uint64_t sent_ns; /* when it last sent to a peer on this host, if that was its last call */
 

@@ -200,6 +200,14 @@ struct signal {
 	struct signal_sender sender;
 };
 
+/* See struct park_event. A call by that goroutine also ends it. */
+struct park {
+	const struct traced_thread *thread; /* that saw it */
+	const struct stack *stack;
+	uint64_t goroutine;
+	uint64_t time_ns;
+};
+
 /*
  * Any callback may be NULL. A negative result stops the stream.
  *
@@ -225,6 +233,7 @@ struct consumer {
 	int (*span)(void *context, const struct span *, struct cb_error *);
 	int (*charge)(void *context, const struct charge *, struct cb_error *);
 	int (*wait)(void *context, const struct wait *, struct cb_error *);
+	int (*park)(void *context, const struct park *, struct cb_error *);
 	int (*function)(void *context, const struct function_span *, struct cb_error *);
 	int (*signal)(void *context, const struct signal *, struct cb_error *);
 	int (*lost)(void *context, const struct lost_event *, struct cb_error *);

@@ -163,6 +163,16 @@ static int on_span_end(struct correlator *c, struct thread_track *thread, const 
 	return 0;
 }
 
+static int on_park(struct correlator *c, const struct event *event, struct cb_error *err)
+{
+	struct park park = { &event->thread->public, event->stack, event->park.goroutine,
+			     event->time_ns };
+
+	if (!c->has_filter)
+		DELIVER(c, park, &park, err);
+	return 0;
+}
+
 static int on_thread_event(struct correlator *c, const struct event *event, struct cb_error *err)
 {
 	struct thread_track *thread = (struct thread_track *)event->thread;
@@ -172,6 +182,8 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 		return signals_take(c, event, err);
 	if (event->kind == EVENT_OPERATION)
 		return operations_take(c, event, err);
+	if (event->kind == EVENT_PARK)
+		return on_park(c, event, err);
 	TRY(gaps_check_event(c, thread, event, err));
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));

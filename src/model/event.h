@@ -150,6 +150,11 @@ struct wake_event {
 	struct syscall_id syscall;
 };
 
+/* The event's thread sees a goroutine parked with the chain's stack; without one, no longer. */
+struct park_event {
+	uint64_t goroutine;
+};
+
 /* What ended a wait. An interrupt is never taken for the task that it landed on. Stored values. */
 enum waker_kind {
 	WAKER_UNKNOWN = 0,
@@ -343,6 +348,7 @@ enum event_kind {
 	EVENT_WAIT_NOTE,
 	EVENT_SIGNAL,
 	EVENT_OPERATION,
+	EVENT_PARK,
 	EVENT_SUM,
 	EVENT_SPAN_BEGIN,
 	EVENT_SPAN_END,
@@ -378,6 +384,7 @@ struct event {
 		struct wait_note note;
 		struct signal_event signal;
 		struct operation_event operation;
+		struct park_event park;
 		struct sum_event sum;
 		struct span_event span;
 		struct fork_event fork;

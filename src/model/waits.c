@@ -17,6 +17,13 @@ static void set_waker(struct thread_track *woken, struct waker waker)
 	}
 }
 
+static void set_call(struct waker *waker, const struct call *call)
+{
+	waker->stack = call->stack;
+	waker->is_in_call = true;
+	waker->syscall = call->syscall;
+}
+
 /* A thread that is not seen to wake another: it is ending or forking, or its record was lost. */
 static struct waker waker_by_tid(const struct correlator *c, uint32_t tid)
 {
@@ -27,11 +34,8 @@ static struct waker waker_by_tid(const struct correlator *c, uint32_t tid)
 		return waker;
 	waker.thread = &thread->public;
 	waker.has_ended = thread->has_ended;
-	if (thread->has_ended && thread->call.thread && thread->call.ending == CALL_THREAD_ENDED) {
-		waker.stack = thread->call.stack;
-		waker.is_in_call = true;
-		waker.syscall = thread->call.syscall;
-	}
+	if (thread->has_ended && thread->call.thread && thread->call.ending == CALL_THREAD_ENDED)
+		set_call(&waker, &thread->call);
 	return waker;
 }
 
@@ -57,7 +61,13 @@ void waits_fork(struct correlator *c, const struct event *event)
 		return;
 	waits_begin(child, &(struct occurrence){ .stack = c->stacks.empty }, PLACE_OUTSIDE);
 	child->waits.current.is_first = true;
-	set_waker(child, waker_by_tid(c, event->fork.parent_tid));
+
+	const struct thread_track *parent = map_get(&c->processes.by_tid, event->fork.parent_tid);
+	struct waker waker = waker_by_tid(c, event->fork.parent_tid);
+
+	if (parent && parent->has_call && !parent->has_left_call)
+		set_call(&waker, &parent->call);
+	set_waker(child, waker);
 }
 
 /* A waker may have been forgotten since, unless the correlator keeps its tasks. */

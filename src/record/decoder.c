@@ -289,6 +289,14 @@ static void decode_wake(struct decoder *decoder, const struct decoded_thread *th
 					   record_syscall(&record->header) };
 }
 
+static void decode_park(struct decoder *decoder, const struct decoded_thread *thread,
+			const struct park_record *record, struct event *event)
+{
+	event->kind = EVENT_PARK;
+	event->chain = definition_chain(find_stack(decoder, thread, record->stack_id));
+	event->park.goroutine = record->goroutine;
+}
+
 static int take_futex(struct decoder *decoder, const struct futex_record *record,
 		      const struct event *event, struct cb_error *err)
 {
@@ -370,6 +378,9 @@ static int take_record(struct decoder *decoder, const struct record_header *head
 		break;
 	case RECORD_WAKE:
 		decode_wake(decoder, thread, record, &event);
+		break;
+	case RECORD_PARK:
+		decode_park(decoder, thread, record, &event);
 		break;
 	case RECORD_FUTEX:
 		return take_futex(decoder, record, &event, err);

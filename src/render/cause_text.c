@@ -25,6 +25,7 @@ static const struct wording {
 	[CAUSE_TIMER] = { "waiting for a timer in %s", "waiting for a timer", "processes", "wait" },
 	[CAUSE_THREAD] = { "waiting for the process %s", "waiting for another thread", "programs",
 			   "wait" },
+	[CAUSE_PARKED] = { "", "waiting on a channel or for another goroutine" },
 	[CAUSE_CHILD] = { "waiting for %s to end", "waiting for a child or a thread to end",
 			  "children", "wait" },
 	[CAUSE_PIPE] = { "waiting for the other end of %s", "waiting for a pipe", "pipes", "call" },

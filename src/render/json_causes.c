@@ -23,6 +23,14 @@ static json_t *describe_culprit(struct report *report, const struct profile_row 
 		row->key.reason.by_stack ?: correlator_stacks(report->correlator)->empty);
 }
 
+static json_t *describe_origin(const struct origin *origin)
+{
+	return origin ? json_with_stack(json_pack("{so ss}", "comm", json_text(origin->comm),
+						  "relation", origin_words(origin)),
+					origin->stack)
+		      : json_null();
+}
+
 static json_t *describe_cause(struct report *report, const struct causes *causes,
 			      const struct group *cause)
 {
@@ -35,6 +43,7 @@ static json_t *describe_cause(struct report *report, const struct causes *causes
 		json_text(cause_details(report, causes, cause)));
 
 	object = with_site(object, &cause_site(report, cause)->key);
+	object = json_with(object, "origin", describe_origin(cause_origin(report, cause)));
 	return json_with(object, "by", describe_culprit(report, cause_culprit(report, cause)));
 }
 

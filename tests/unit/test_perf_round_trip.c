@@ -120,6 +120,8 @@ static void make_chained(struct maker *maker, struct event *event)
 			(struct switch_out_event){ any(maker) % 2, any(maker), any_link(maker) };
 	} else if (event->kind == EVENT_SWITCH_IN) {
 		event->switch_in = (struct switch_in_event){ any(maker), any(maker) % 2 };
+	} else if (event->kind == EVENT_PARK) {
+		event->park.goroutine = any(maker);
 	} else if (event->kind == EVENT_WAKE) {
 		event->wake = (struct wake_event){ any(maker), any(maker) % 2 };
 		if (event->wake.is_in_call)
@@ -171,10 +173,10 @@ static void make_bookkeeping(struct maker *maker, struct event *event)
 static struct event make_event(struct maker *maker)
 {
 	static const enum event_kind kinds[] = {
-		EVENT_ENTER, EVENT_EXIT,    EVENT_SAMPLE,    EVENT_SWITCH_OUT, EVENT_SWITCH_IN,
-		EVENT_SUM,   EVENT_WAKE,    EVENT_WAIT_NOTE, EVENT_FORK,       EVENT_COMM,
-		EVENT_MMAP,  EVENT_PROCESS, EVENT_STATUS,    EVENT_THREAD_END, EVENT_NAME,
-		EVENT_LOST,  EVENT_TICK,
+		EVENT_ENTER, EVENT_EXIT, EVENT_SAMPLE,	EVENT_SWITCH_OUT, EVENT_SWITCH_IN,
+		EVENT_SUM,   EVENT_WAKE, EVENT_PARK,	EVENT_WAIT_NOTE,  EVENT_FORK,
+		EVENT_COMM,  EVENT_MMAP, EVENT_PROCESS, EVENT_STATUS,	  EVENT_THREAD_END,
+		EVENT_NAME,  EVENT_LOST, EVENT_TICK,
 	};
 	size_t index = any(maker) % ARRAY_SIZE(kinds);
 	struct event event = { .kind = kinds[index] };
@@ -183,7 +185,7 @@ static struct event make_event(struct maker *maker)
 	event.pid = any(maker) % 9;
 	event.tid = any(maker) % 9;
 	event.time_ns = maker->time_ns += any(maker) % 3;
-	if (index <= 6)
+	if (index <= 7)
 		make_chained(maker, &event);
 	else
 		make_bookkeeping(maker, &event);
@@ -234,6 +236,9 @@ static int flatten(void *context, const struct event *event, struct cb_error *er
 	case EVENT_WAKE:
 		PUT(event->wake.woken_tid), PUT(event->wake.is_in_call),
 			PUT_SYSCALL(event->wake.syscall);
+		break;
+	case EVENT_PARK:
+		PUT(event->park.goroutine);
 		break;
 	case EVENT_WAIT_NOTE:
 		PUT(event->note.kind), PUT(event->note.waker), PUT(event->note.tid);

@@ -84,6 +84,18 @@ static void print_culprit(struct report *report, FILE *out, const struct group *
 			   &style));
 }
 
+static void print_origin(struct report *report, FILE *out, const struct group *cause)
+{
+	const struct origin *origin = cause_origin(report, cause);
+
+	if (origin)
+		print_stack_line(out, origin_words(origin),
+				 stack_path(report, origin->stack,
+					    &(struct path_style){ .comm = origin->comm,
+								  .indent = DETAIL_INDENT + 2,
+								  .lines = 2 }));
+}
+
 void print_cause_stacks(struct report *report, FILE *out, const struct group *cause, size_t stacks)
 {
 	if (cause->heaviest.kind == CAUSE_CODE)
@@ -93,6 +105,8 @@ void print_cause_stacks(struct report *report, FILE *out, const struct group *ca
 			    stacks > CERTAIN_CAUSES ? 0 : cause->weight / 5, format_duration, NULL);
 	print_first_line(report, out, cause->heaviest.row);
 	print_culprit(report, out, cause);
+	if (cause->heaviest.kind != CAUSE_NO_CPU)
+		print_origin(report, out, cause);
 }
 
 /* Returns how many causes it printed, and takes their lines off the extent. */

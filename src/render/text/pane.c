@@ -427,8 +427,16 @@ static void print_group_stacks(const struct pane *pane, FILE *out, const struct 
 	const struct profile_row *culprit =
 		pane->request.view == PANE_CAUSES ? cause_culprit(report, group) : NULL;
 	const struct row_reason *reason = culprit ? &culprit->key.reason : NULL;
+	const struct origin *origin =
+		pane->request.view == PANE_CAUSES ? cause_origin(report, group) : NULL;
 
 	print_stack_list(report, out, &group->parts, true);
+	if (origin) {
+		fprintf(out, "\nIt was %s ", origin_words(origin));
+		text_print(out, origin->comm, NULL);
+		fputc('\n', out);
+		stack_print(out, origin->stack, 4);
+	}
 	if (!reason || !reason->by_stack)
 		return;
 	fprintf(out, "\n%s by ", reason->kind == CAUSE_LOCK ? "Held" : "Ended");

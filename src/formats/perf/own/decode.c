@@ -162,6 +162,16 @@ static uint8_t take_wake(struct raw *raw, enum abi abi, struct event *out)
 	return fields.stack;
 }
 
+static uint8_t take_park(struct raw *raw, struct event *out)
+{
+	struct raw_park fields;
+
+	take_fixed(raw, &fields, sizeof(fields));
+	out->kind = EVENT_PARK;
+	out->park.goroutine = fields.goroutine;
+	return fields.stack;
+}
+
 static uint8_t take_signal(struct raw *raw, struct event *out)
 {
 	struct raw_signal fields;
@@ -344,6 +354,9 @@ int decode_own_sample(enum own_event own, enum abi abi, const struct perf_record
 		break;
 	case OWN_WAKE:
 		stack = take_wake(&raw, abi, out);
+		break;
+	case OWN_PARK:
+		stack = take_park(&raw, out);
 		break;
 	case OWN_WAIT_NOTE:
 		take_wait_note(&raw, out);

@@ -125,6 +125,16 @@ static uint8_t *encode_wake(uint8_t *out, const struct event *event, enum abi ab
 	return end_raw(&draft, &raw, sizeof(raw));
 }
 
+static uint8_t *encode_park(uint8_t *out, const struct event *event)
+{
+	struct draft draft = start_chain_sample(out, event, OWN_SAMPLE_ID(OWN_PARK), 1);
+	struct raw_park raw = { common_fields(OWN_PARK, event), event->park.goroutine,
+				stack_field(&event->chain) };
+
+	start_raw(&draft, sizeof(raw));
+	return end_raw(&draft, &raw, sizeof(raw));
+}
+
 static uint8_t *encode_signal(uint8_t *out, const struct event *event)
 {
 	const struct signal_event *signal = &event->signal;
@@ -373,6 +383,8 @@ uint8_t *encode_event(uint8_t *out, const struct event *event, enum abi abi,
 		return encode_switch_in(out, event);
 	case EVENT_WAKE:
 		return encode_wake(out, event, abi);
+	case EVENT_PARK:
+		return encode_park(out, event);
 	case EVENT_WAIT_NOTE:
 		return encode_wait_note(out, event);
 	case EVENT_SIGNAL:

@@ -65,6 +65,12 @@ static const struct field wake_fields[] = {
 	{},
 };
 
+static const struct field park_fields[] = {
+	UNSIGNED(raw_park, goroutine, "u64 goroutine"),
+	UNSIGNED(raw_park, stack, "u8 stack"),
+	{},
+};
+
 static const struct field wait_note_fields[] = {
 	UNSIGNED(raw_wait_note, ns, "u64 ns"),
 	SIGNED(raw_wait_note, tid, "pid_t tid"),
@@ -207,6 +213,8 @@ static const struct description {
 		       "\"kind=%u count=%llu\", REC->kind, REC->count" },
 	[OWN_WAKE] = { "callboard:wake", CHAIN | RAW, wake_fields,
 		       "\"woken_tid=%d\", REC->woken_tid" },
+	[OWN_PARK] = { "callboard:park", CHAIN | RAW, park_fields,
+		       "\"goroutine=%llu\", REC->goroutine" },
 	[OWN_WAIT_NOTE] = { "callboard:wait_note", RAW, wait_note_fields, PRINT_WAIT_NOTE },
 	[OWN_SIGNAL] = { "callboard:signal", CHAIN | RAW, signal_fields, PRINT_SIGNAL },
 	[OWN_OPERATION] = { "callboard:operation", CHAIN | RAW, operation_fields,

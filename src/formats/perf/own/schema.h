@@ -29,6 +29,7 @@ enum own_event {
 	OWN_TITLE,
 	OWN_SAMPLED_CALL,
 	OWN_SAMPLED_CALL_COMPAT,
+	OWN_PARK,
 	OWN_INFO, /* only in pipe mode, which has no room for our feature */
 	OWN_EVENTS
 };
@@ -120,6 +121,12 @@ struct PACKED raw_wake {
 	int32_t woken_tid;
 	int32_t call_id;
 	uint8_t call_state; /* enum raw_link_state */
+	uint8_t stack;
+};
+
+struct PACKED raw_park {
+	struct raw_common common;
+	uint64_t goroutine;
 	uint8_t stack;
 };
 
