@@ -65,6 +65,26 @@ struct groups group_peers(struct report *report)
 	return group_parts(report, &parts, by_peer);
 }
 
+static bool parked_lock_row(const struct profile_row *row, uint64_t *weight)
+{
+	*weight = row_blocked_ns(row);
+	return row->key.reason.kind == CAUSE_LOCK;
+}
+
+static struct group_key by_lock_name(struct report *report, const struct part *part)
+{
+	return (struct group_key){ part->row->key.reason.on };
+}
+
+struct groups group_goroutine_locks(struct report *report)
+{
+	scoped(vec) struct parts parts = {};
+
+	select_rows(report, &report->profile.purposes.connections.parks, parked_lock_row, NULL,
+		    &parts);
+	return group_parts(report, &parts, by_lock_name);
+}
+
 static bool request_row(const struct profile_row *row, uint64_t *weight)
 {
 	*weight = row->tally.latency.total_ns;

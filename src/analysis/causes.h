@@ -69,3 +69,6 @@ struct groups group_peers(struct report *report);
 
 /* Requests by the server's address, weighed by their latencies. */
 struct groups group_requests(struct report *report);
+
+/* The mutexes that goroutines were parked on, by name. */
+struct groups group_goroutine_locks(struct report *report);

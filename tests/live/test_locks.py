@@ -1,6 +1,7 @@
 """Locks by name, with their waiters and holders; and deadlocks."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -63,7 +64,8 @@ def test_a_lock_has_its_name_its_waiters_and_its_holders(data, tmp_path, mode, n
     assert not result["deadlocks"]
     assert {"sell", "restock"} & set(functions(result, lock_causes(result)[lock["name"]]["by"])
                                      .split())
-    assert lock["name"][-30:] in first_screen(data)
+    assert re.search(re.escape(lock["name"][-30:]) + r".* held by .*(sell|restock) \(locks.c",
+                     " ".join(first_screen(data).split()))
 
 
 @pytest.mark.parametrize("mode, name", [("mutex", "inventory"), ("flock", "shop.lock")])

@@ -1,6 +1,7 @@
 """The operations of io_uring and aio, against fio's counts and a workload with known ones."""
 
 import json
+import re
 import socket
 import time
 from threading import Thread
@@ -8,6 +9,7 @@ from threading import Thread
 import pytest
 
 from attaching import background, recording
+from causes import FIRST, leading, top_cause
 from fio_jobs import ENGINES, assert_equals_fio, fio_command
 from harness import callboard, record, report, run, workload
 
@@ -49,6 +51,20 @@ def test_counts_and_bytes_equal_fios(data, tmp_path, program, engine):
     assert 0 < ours_ns <= 1.02 * sum(job[way]["lat_ns"]["mean"] * job[way]["total_ios"]
                                      for way in ("read", "write"))
     assert any(line.get("on_worker") for line in operations(data)) or engine != "workers"
+
+
+@pytest.mark.needs("fio")
+@pytest.mark.parametrize("flags", ["--ioengine=io_uring", "--ioengine=libaio --thread"])
+def test_fios_file_leads_the_first_screen(data, tmp_path, program, flags):
+    """Its first process only sleeps and looks whether the job is done."""
+    if run("stat", "-f", "-c", "%T", tmp_path).stdout.strip() == "tmpfs":
+        pytest.skip("the temporary folder is not on a disk")
+    path = tmp_path / "file"
+    path.write_bytes(bytes(8 << 20))
+    record(data, *FIRST, *f"fio --name=job --filename={path} --rw=randread --direct=1 "
+           f"--time_based --runtime=1500ms {flags}".split())
+    assert leading(report(data))["on"] == str(path)
+    assert re.search(r"[\d,]+ operations, median .* read", top_cause(data))
 
 
 @pytest.mark.parametrize("scene, expected", [

@@ -16,14 +16,14 @@ CGO_CALLS = 50
 
 
 @functools.cache
-def go_workload(version, name, for_arm64=False):
-    """A stripped build of a file of tests/workloads/languages."""
+def go_workload(version, name, for_arm64=False, folder="languages"):
+    """A stripped build of a file of tests/workloads."""
     compiler = conda_program("go") if version == "newest" else shutil.which("go")
     if not compiler:
         pytest.skip("go is not installed")
     program = BUILD / "workloads" / f"go-{version}-{name}{'-arm64' * for_arm64}"
     target = {"GOARCH": "arm64", "CC": "aarch64-linux-gnu-gcc"} if for_arm64 else {"CC": "gcc"}
-    run(compiler, "build", "-ldflags=-s -w", "-o", program, WORKLOADS / "languages" / f"{name}.go",
+    run(compiler, "build", "-ldflags=-s -w", "-o", program, WORKLOADS / folder / f"{name}.go",
         env={**os.environ, "GOCACHE": str(BUILD / "go-cache"), "CGO_ENABLED": "1", **target})
     return program
 
@@ -89,3 +89,9 @@ def assert_stacks_cross_cgo(data):
     assert all(holds(row["frames"], ["runtime.cgocallback", "crosscall2", ".*", ".*", ".*"])
                for row in stacks_of(result, "getegid"))
     assert {call["goroutine"] for call in read_calls(data, "-e", "getppid,getgid")} == {1}
+
+
+def assert_nap_is_seen(data):
+    nap, = (cause for cause in report(data)["causes"] if cause["kind"] == "sleep")
+    assert nap["complete"] and nap["time_ns"] > 0.3e9
+    assert in_order(nap["frames"], ["time.Sleep", "main.nap", "main.main", "runtime.main"])

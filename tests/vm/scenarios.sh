@@ -83,7 +83,7 @@ record failed -F 0 -e faccessat --failed -- rivals 100
 record stopped -F 0 -e faccessat --buffer-size 512K -- rivals 3000 stop
 
 for program in /opt/go-*-switches; do
-	for scene in ids memory clock callers; do
+	for scene in ids memory clock callers nap; do
 		record "${program##*/}-$scene" -F 199 -- "$program" $scene
 	done
 done

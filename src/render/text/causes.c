@@ -84,7 +84,7 @@ static void print_culprit(struct report *report, FILE *out, const struct group *
 			   &style));
 }
 
-static void print_origin(struct report *report, FILE *out, const struct group *cause)
+void print_origin(struct report *report, FILE *out, const struct group *cause)
 {
 	const struct origin *origin = cause_origin(report, cause);
 

@@ -83,6 +83,7 @@ void print_peers(struct report *report, FILE *out)
 		print_paths(report, out, peer, rows_shown(report, SIZE_MAX, 3),
 			    report->top ? 0 : peer->weight / 20, format_duration, NULL);
 		print_first_line(report, out, peer->heaviest.row);
+		print_origin(report, out, peer);
 	}
 	print_rows_left(out, peers.sorted.count, most);
 }

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/cause_text.h"
+#include "render/text/row_details.h"
 #include "render/text/sections.h"
 #include "render/text/stack_text.h"
 
@@ -54,17 +55,30 @@ static void print_lock(struct report *report, FILE *out, const struct lock *lock
 			format_duration(lock->unreleased_ns).text);
 }
 
+static void print_goroutine_lock(struct report *report, FILE *out, const struct group *lock)
+{
+	fprintf(out, "\n%s  ", format_duration(lock->weight).text);
+	text_print(out, lock->key.label, NULL);
+	fputs(": goroutines waited, and its holder is unknown\n", out);
+	print_paths(report, out, lock, PARTIES_SHOWN, 0, format_duration, NULL);
+}
+
 void print_locks(struct report *report, FILE *out)
 {
 	const struct locks *locks = &report->waits.locks;
 	size_t shown = rows_shown(report, locks->sorted.count, DEFAULT_LOCKS);
+	scoped(groups) struct groups parked = group_goroutine_locks(report);
+	size_t parked_shown = rows_shown(report, parked.sorted.count, DEFAULT_LOCKS);
 
 	print_deadlocks(report, out);
 	if (!report->info->has_switches)
 		fputs("\nThis recording has no off-CPU time, so it shows no waits for locks.\n",
 		      out);
-	else if (!shown)
+	else if (!shown && !parked_shown)
 		fputs("\nNo thread waited for a lock.\n", out);
+	for (size_t i = 0; i < parked_shown; i++)
+		print_goroutine_lock(report, out, parked.sorted.items[i]);
+	print_rows_left(out, parked.sorted.count, parked_shown);
 	for (size_t i = 0; i < shown; i++)
 		print_lock(report, out, locks->sorted.items[i]);
 	print_rows_left(out, locks->sorted.count, shown);

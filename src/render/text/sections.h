@@ -44,6 +44,7 @@ const char *rank_heading(const struct causes *causes, enum cause_rank rank);
 
 /* connections.c */
 const char *why_no_peers(struct report *report); /* a sentence */
+void print_origin(struct report *report, FILE *out, const struct group *cause);
 void print_first_line(struct report *report, FILE *out, const struct profile_row *exchange);
 void print_request_parts(struct report *report, FILE *out, const struct slow_request *request);
 void print_peers(struct report *report, FILE *out);

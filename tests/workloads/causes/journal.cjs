@@ -1,4 +1,7 @@
-// A service whose handlers sync a file, or call another service. Usage: PORT FILE [UPSTREAM]
+// A service whose handlers sync a file, give work away, or call another service.
+// Usage: PORT FILE [UPSTREAM]
+const childProcess = require("child_process");
+const crypto = require("crypto");
 const fs = require("fs");
 const http = require("http");
 
@@ -18,7 +21,20 @@ function priceOrders() {
   for (const end = Date.now() + 60; Date.now() < end;);
 }
 
+function hashPassword(response) {
+  crypto.pbkdf2("password", "salt", 300000, 32, "sha512", () => response.end("ok"));
+}
+
+function convertImage(response) {
+  childProcess.exec("sleep 0.2; true", () => response.end("ok"));
+}
+
 http.createServer((request, response) => {
+  const handler = { "/hash": hashPassword, "/convert": convertImage }[request.url];
+  if (handler) {
+    handler(response);
+    return;
+  }
   if (request.url === "/journal") {
     appendToJournal();
     response.end("ok");

@@ -66,6 +66,11 @@ func together(count int, work func()) {
 	group.Wait()
 }
 
+//go:noinline
+func nap() {
+	time.Sleep(500 * time.Millisecond)
+}
+
 func main() {
 	var callers [32]uintptr
 	switch os.Args[1] {
@@ -74,6 +79,8 @@ func main() {
 	case "memory":
 		allocate()
 		grow(200)
+	case "nap":
+		nap()
 	case "clock":
 		spin(func() { time.Now() })
 	case "callers":
