@@ -10,7 +10,8 @@
 #include "bpf/walk.h"
 
 #define WATCH_LISTS 64
-#define WATCHED 64
+#define WATCHED 128
+#define WATCH_WAYS 4
 #define MAIN_GOROUTINE 1
 #define G_WAITING 4
 #define PARK_FRAMES 128
@@ -55,6 +56,23 @@ INLINE bool watches_goroutines(void)
 	       !settings.lacks_call_hooks;
 }
 
+/* The main goroutine has the first place. Any other has its own, a free one, or the oldest. */
+INLINE struct watched *find_place(struct watch_list *list, __u64 id, __u32 pid)
+{
+	struct watched *best = list->places;
+
+	for (__u64 way = 0; way < WATCH_WAYS && id != MAIN_GOROUTINE; way++) {
+		struct watched *place =
+			&list->places[bounded(1 + (mix(id, 0) + way) % (WATCHED - 1), WATCHED - 1)];
+
+		if (place->id == id && place->pid == pid)
+			return place;
+		if (!way || (best->g && (!place->g || place->since_ns < best->since_ns)))
+			best = place;
+	}
+	return best;
+}
+
 /* For the goroutine whose call this is. One that stops being watched has found no input. */
 GLOBAL int watch_goroutine(struct scratch *s, int is_watched)
 {
@@ -69,16 +87,14 @@ GLOBAL int watch_goroutine(struct scratch *s, int is_watched)
 	if (!list || !id)
 		return 0;
 
-	__u64 index = id == MAIN_GOROUTINE ? 0 : 1 + id % (WATCHED - 1);
-	struct watched *place = &list->places[bounded(index, WATCHED - 1)];
-	bool is_own = place->id == id && place->pid == s->pid;
+	struct watched *place = find_place(list, id, s->pid);
 
-	if (is_own) {
+	if (place->id == id && place->pid == s->pid) {
 		place->g = is_watched ? g : 0;
 	} else if (is_watched) {
 		__u64 now_ns = bpf_ktime_get_ns();
 
-		if (!place->g || !index || now_ns - place->since_ns > WATCH_NS)
+		if (!place->g || id == MAIN_GOROUTINE || now_ns - place->since_ns > WATCH_NS)
 			*place = (struct watched){ g, id, now_ns, 0, s->pid };
 	}
 	return 0;

@@ -70,6 +70,13 @@ static bool is_linked_library(const struct source_location *location)
 	return starts_with_any(location->function, names) || contains_any(location->file, folders);
 }
 
+const char *function_without_import_path(const char *name)
+{
+	const char *slash = memrchr(name, '/', strcspn(name, " $(:<["));
+
+	return slash && strcspn(name, ".") < strcspn(name, "/") ? slash + 1 : name;
+}
+
 bool location_is_application(const struct frame *frame, const struct source_location *location)
 {
 	if (frame->kind == CODE_KERNEL)

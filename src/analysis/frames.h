@@ -33,3 +33,6 @@ bool stack_is_background(const struct stack *stack);
 /* Why a thread was in the kernel though outside any call, by the outermost frame that tells. */
 const char *stack_kernel_errand(const struct stack *stack);
 extern const char PAGE_FAULTS[];
+
+/* "zstd.(*Encoder).Close" for Go's "github.com/klauspost/compress/zstd.(*Encoder).Close". */
+const char *function_without_import_path(const char *name);

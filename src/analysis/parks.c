@@ -5,7 +5,9 @@
 #include "analysis/requests.h"
 
 #define MAIN_GOROUTINE 1
-#define MAX_PARKED 128
+#define MAX_PARKED 256
+/* Beyond so many open requests, the recorder finds no place to watch some of them. */
+#define ALL_WATCHED 64
 /* A park is seen only when a thread next blocks. */
 #define SIGHTING_NS (2 * NS_PER_MS)
 
@@ -33,6 +35,7 @@ static void charge_park(struct connections *table, struct process_work *process,
 	if (!row)
 		return;
 	row->tally.ns[STATE_BLOCKED_OUTSIDE] += ns;
+	row->may_lack_time |= process->serving.count > ALL_WATCHED;
 	process->parked_ns += ns;
 	if (parked->key.reason.is_for_requests)
 		add_request_step(table, process,

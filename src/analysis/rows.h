@@ -75,6 +75,7 @@ struct profile_row {
 	uint32_t by_pid;    /* of the last holder or waker, or 0 */
 	uint32_t by_tid;
 	uint8_t purpose;     /* enum purpose; final once the report is finished */
+	bool may_lack_time;  /* see analysis/parks.c */
 	bool is_overruled;   /* by --idle or --busy */
 	bool is_search_step; /* it failed to find a file that the thread then found elsewhere */
 };

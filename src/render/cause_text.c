@@ -1,5 +1,6 @@
 #include "render/cause_text.h"
 
+#include "analysis/frames.h"
 #include "analysis/operations.h"
 #include "analysis/runtime_waits.h"
 #include "base/units.h"
@@ -115,7 +116,7 @@ static const char *describe_functions(struct report *report, const struct group 
 				   report_label(report, "%.0f%% in %.60s",
 						100.0 * (double)function->weight /
 							(double)cause->weight,
-						function->key.label));
+						function_without_import_path(function->key.label)));
 	}
 	return *text || functions.sorted.count < 3
 		       ? text
@@ -183,6 +184,8 @@ const char *cause_details(struct report *report, const struct causes *causes,
 		return describe_functions(report, cause);
 	if (operations)
 		return operations;
+	if (row->may_lack_time)
+		return "at least, as too many requests were open to watch them all";
 	if (wordings[kind].unit && *wordings[kind].with != '#' && !is_exchange &&
 	    row->key.is_in_call)
 		text = report_label(report, "%s%sin %s", text, *text ? " " : "",

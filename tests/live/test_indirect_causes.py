@@ -1,5 +1,6 @@
 """Causes that no blocked thread shows: parked goroutines, pools, children and polling loops."""
 
+import os
 import re
 
 import pytest
@@ -45,7 +46,8 @@ def test_a_go_handler_that_awaits_the_slow_upstream(data, gateway, upstreams):
 
 
 @pytest.mark.parametrize("path, kind, mark", [
-    ("/backoff", "sleep", "the sleep"), ("/stock", "lock", "the lock"),
+    ("/backoff", "sleep", "the sleep"),
+    pytest.param("/stock", "lock", "the lock", marks=pytest.mark.core),
     ("/later", "parked", "the channel")])
 def test_a_go_handler_that_is_parked(data, gateway, path, kind, mark):
     port = free_port()
@@ -67,6 +69,12 @@ def test_a_go_handler_that_awaits_a_worker_is_not_the_cause(data, gateway):
     port = free_port()
     record_load(data, port, [gateway, port, "-", "-"], "/render", 12, clients=4)
     assert re.search(r"running.* main.render", top_cause(data))
+
+
+def test_more_go_requests_than_can_be_watched_are_a_lower_bound(data, gateway):
+    port = free_port()
+    record_load(data, port, [gateway, port, "-", "-"], "/backoff", 400, clients=200)
+    assert re.search(r"sleeping: at least", top_cause(data))
 
 
 @pytest.mark.parametrize("version", golang.VERSIONS)
@@ -113,6 +121,22 @@ def test_sleeps_that_outlast_a_thread_do_not_poll_for_it(data):
     record(data, *FIRST, PYTHON, "-S", CAUSES / "polls.py", "paced")
     assert re.search(r"sleeping.* pace \(polls.py", top_cause(data))
     assert not any(part["polls_for"] for part in report(data)["critical_path"])
+
+
+@pytest.mark.needs("go")
+def test_a_go_function_is_shown_without_its_import_path(data, tmp_path):
+    module = "example.org/a-company-with-a-long-name/services/billing-and-payments"
+    (tmp_path / "ledger").mkdir()
+    (tmp_path / "go.mod").write_text(f"module {module}\n")
+    (tmp_path / "ledger" / "ledger.go").write_text(
+        'package ledger\nimport "time"\ntype Book struct{}\n'
+        "func (*Book) Settle() { time.Sleep(400 * time.Millisecond) }\n")
+    (tmp_path / "main.go").write_text(
+        f'package main\nimport "{module}/ledger"\nfunc main() {{ new(ledger.Book).Settle() }}\n')
+    run("go", "build", "-o", "billing", cwd=tmp_path,
+        env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
+    record(data, *FIRST, tmp_path / "billing")
+    assert "> ledger.(*Book).Settle (ledger.go:4)" in top_cause(data)
 
 
 def test_an_installed_application_keeps_its_frames(data, tmp_path):

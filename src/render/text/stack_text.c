@@ -163,8 +163,9 @@ struct step_text {
 
 static struct step_text step_text(const struct step *step)
 {
-	const char *name = step->name;
-	const char *arguments = strlen(name) > MAX_NAME_BYTES ? strchr(name + 1, '(') : NULL;
+	const char *name = function_without_import_path(step->name);
+	const char *arguments =
+		strlen(name) > MAX_NAME_BYTES && !strstr(name, ".(") ? strchr(name + 1, '(') : NULL;
 	int bytes = whole_prefix(
 		name, min_u64(arguments ? (size_t)(arguments - name) : SIZE_MAX, MAX_NAME_BYTES));
 	struct step_text out;
