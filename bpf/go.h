@@ -90,10 +90,13 @@ INLINE __u64 follow_g(struct scratch *s, __u64 g, bool is_vouched, struct task_s
 	if (!m || read_g(s, g0, other) != m || !(is_inside || is_on_stack_of_g(s) || is_vouched))
 		return 0;
 	go->system_sp = s->g[G_SAVED_SP];
+	s->walk.g = user_word(m + M_CURG - 8, other);
 
-	bool is_newer = read_g(s, user_word(m + M_CURG - 8, other), other) == m;
+	bool is_newer = read_g(s, s->walk.g, other) == m;
 
-	if (is_newer || read_g(s, user_word(m + M_CURG, other), other) == m) {
+	if (!is_newer)
+		s->walk.g = user_word(m + M_CURG, other);
+	if (is_newer || read_g(s, s->walk.g, other) == m) {
 		go->sp = s->g[G_SAVED_SP];
 		go->pc = s->g[G_SAVED_PC];
 		go->link = is_newer ? s->g[G_SAVED_LINK - 1] : s->g[G_SAVED_LINK];
@@ -157,6 +160,7 @@ GLOBAL int find_goroutine(struct scratch *s, __u64 g)
 {
 	if (!s)
 		return 0;
+	s->walk.g = g;
 	if (s->go_g0 && read_g(s, g, NULL) && is_on_stack_of_g(s))
 		s->walk.goroutine = goroutine_id(s);
 	return s->walk.goroutine ? 0 : find_go_stacks(s);

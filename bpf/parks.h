@@ -74,10 +74,8 @@ INLINE struct watched *find_place(struct watch_list *list, __u64 id, __u32 pid)
 }
 
 /* For the goroutine whose call this is. One that stops being watched has found no input. */
-GLOBAL int watch_goroutine(struct scratch *s, int is_watched)
+GLOBAL int watch_goroutine(struct scratch *s, __u64 g, int is_watched)
 {
-	__u64 g = regs_g(user_regs(bpf_get_current_task_btf()));
-
 	if (!s || !read_g(s, g, NULL))
 		return 0;
 

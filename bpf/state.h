@@ -58,6 +58,7 @@ struct walk {
 	__u64 space_id;
 	__u64 leaf_sp;
 	__u64 goroutine;
+	__u64 g; /* its record, unless `goroutine` is 0 */
 	__u64 pc, sp, fp, link;
 	__u64 fp_slot; /* where fp was loaded from */
 	__u64 window_address;

@@ -61,7 +61,7 @@ int on_enter(__u64 *args)
 				: stack_for_call(s, task, regs, space_id(traced), !holds_calls());
 
 		if (s->walk.goroutine == MAIN_GOROUTINE && watches_goroutines())
-			watch_goroutine(s, true);
+			watch_goroutine(s, s->walk.g, true);
 		build_entry(s, call, stack, false);
 		if (!defer_entry(s, call))
 			call->state = finish_entry(s, call, false) ? CALL_SENT : CALL_DROPPED;
@@ -172,7 +172,7 @@ int on_exit(__u64 *args)
 
 	if (traced->go_g0 && watches_goroutines() &&
 	    (ret == -EAGAIN || (number == READ_SYSCALL && ret > 0)))
-		watch_goroutine(s, ret > 0);
+		watch_goroutine(s, regs_g(regs), ret > 0);
 	if (state == CALL_SENT || release_call(s, traced, ret, end_ns))
 		send_exit(s, call, ret, end_ns, entry_bytes, state != CALL_SENT);
 	return 0;

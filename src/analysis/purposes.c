@@ -450,12 +450,13 @@ static struct row_reason complete(struct purposes *purposes, const struct thread
 				  const struct stay *stay, struct row_reason reason)
 {
 	const struct traced_thread *thread = stay->thread;
+	bool is_event_loop = work->is_event_loop && !work->process->has_goroutines;
 	bool is_its_own_wait =
 		reason.kind == CAUSE_SLEEP || reason.kind == CAUSE_PEER || reason.kind == CAUSE_DNS;
 
 	if (reason.purpose == PURPOSE_UNKNOWN && client_of(work) && is_its_own_wait)
 		reason.purpose = PURPOSE_CAUSE;
-	if (reason.kind == CAUSE_SLEEP && work->is_event_loop && !work->process->has_goroutines) {
+	if (reason.kind == CAUSE_SLEEP && is_event_loop) {
 		reason.on = "the event loop";
 		reason.purpose = reason.purpose == PURPOSE_UNKNOWN ? PURPOSE_CAUSE : reason.purpose;
 	}
