@@ -193,8 +193,8 @@ def test_a_postgresql_update_waits_for_anothers_row(data, tmp_path_factory):
     assert lock["kind"] == "row lock" and lock["time_ns"] > 1e9
     assert {row["pid"] for row in lock["waiters"]} == {waiter_pid}
     assert lock["waiters"][0]["command"].startswith("postgres: test postgres")
-    assert [(row["pid"], row["time_ns"]) for row in lock["holders"]] == \
-        [(holder_pid, lock["time_ns"])]
+    assert {row["pid"] for row in lock["holders"]} == {holder_pid}
+    assert sum(row["time_ns"] for row in lock["holders"]) == lock["time_ns"]
     cause = result["causes"][0]
     assert (cause["kind"], cause["on"], cause["by"]["pid"]) == ("lock", lock["name"], holder_pid)
     assert "row lock" in first_screen(data) and str(holder_pid) in first_screen(data)

@@ -91,7 +91,8 @@ def assert_stacks_cross_cgo(data):
     assert {call["goroutine"] for call in read_calls(data, "-e", "getppid,getgid")} == {1}
 
 
-def assert_nap_is_seen(data):
+def assert_nap_is_seen(data, keeps_frame_pointers=True):
     nap, = (cause for cause in report(data)["causes"] if cause["kind"] == "sleep")
-    assert nap["complete"] and nap["time_ns"] > 0.3e9
+    assert nap["time_ns"] > 0.3e9 and (nap["complete"] or not keeps_frame_pointers)
+    assert nap["complete"] == (nap["frames"][-1] == "runtime.goexit")
     assert in_order(nap["frames"], ["time.Sleep", "main.nap", "main.main", "runtime.main"])

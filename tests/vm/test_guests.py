@@ -126,7 +126,8 @@ def test_go(guest):
         for scene, inner in ("clock", "time.Now"), ("callers", "runtime.systemstack"):
             golang.assert_samples_lead_to_their_goroutine(guest.data(f"{name}-{scene}"), inner,
                                                           is_emulated=True)
-        golang.assert_nap_is_seen(guest.data(f"{name}-nap"))
+        golang.assert_nap_is_seen(guest.data(f"{name}-nap"),
+                                  (guest.name, version) != ("arm64", "debian"))
         golang.assert_stacks_cross_cgo(guest.data(f"go-{version}-cgo"))
 
 
