@@ -61,8 +61,9 @@ const char *connections_first_line(const struct connections *table, const struct
 	return (is_exchange ? map_get(&table->first_lines, intern_index(row)) : NULL) ?: "";
 }
 
-/* Go's HTTP client sends from a goroutine of its own, for one that parks meanwhile. */
-static void find_asker(struct connections *table, const struct process_work *process,
+/* Go's and Java's HTTP clients send from a goroutine or thread of their own, while the caller
+ * parks. */
+static void find_asker(struct connections *table, struct process_work *process,
 		       struct connection *connection, uint64_t time_ns)
 {
 	struct profile_key key = connection->row->key;
@@ -71,6 +72,7 @@ static void find_asker(struct connections *table, const struct process_work *pro
 	if (!origin)
 		return;
 	key.reason.origin = origin;
+	process->has_askers = true;
 
 	struct profile_row *row = rows_find(&table->exchanges, &key);
 

@@ -72,11 +72,12 @@ void purposes_settle(struct purposes *purposes, struct intern *rows)
 		if (row->key.reason.purpose == PURPOSE_UNKNOWN && row->process &&
 		    row->key.reason.kind != CAUSE_LOST)
 			row->purpose = settle(row, &pipes);
-		/* What was sent turned out to expect no reply. Go's may have moved to another row.
+		/* What was sent turned out to expect no reply. With parks, it may be in another
+		 * row.
 		 */
 		if (exchange && !exchange->tally.calls && exchange->key.reason.kind == CAUSE_PEER &&
 		    call_class_of(row->key.syscall) >= CALL_ACCEPT &&
-		    !(row->process && row->process->has_goroutines))
+		    !(row->process && row->process->has_askers))
 			row->purpose = PURPOSE_IDLE;
 	}
 }

@@ -9,7 +9,7 @@
 enum origin_kind {
 	ORIGIN_WOKE,	/* or started, a thread */
 	ORIGIN_STARTED, /* a process */
-	ORIGIN_PARKED,	/* a goroutine, for as long as the work took */
+	ORIGIN_PARKED,	/* itself, for as long as the work took */
 };
 
 /* It lasts as long as its table. */

@@ -66,18 +66,9 @@ static struct row_reason reason_of(struct connections *table, struct wait_place 
 	return (struct row_reason){ conversation_address(table, name), .kind = CAUSE_LOCK };
 }
 
-void parks_take(struct connections *table, struct process_work *process, const struct park *park,
-		struct wait_place place, bool is_command)
+static void add_park(struct connections *table, struct process_work *process,
+		     const struct park *park, struct row_reason reason)
 {
-	bool has_request = map_get(&process->serving, park->goroutine);
-	bool is_main = park->goroutine == MAIN_GOROUTINE && is_command && !process->is_server;
-
-	parks_end(table, process, park->goroutine, park->time_ns);
-	/* One that waits for its own socket has made a call, which says more. */
-	if (!(has_request || is_main) || !park->stack->count || place.role == PLACE_PARKED ||
-	    process->parked.count == MAX_PARKED)
-		return;
-
 	struct parked_goroutine parked = {
 		.id = park->goroutine,
 		.since_ns = park->time_ns,
@@ -86,12 +77,39 @@ void parks_take(struct connections *table, struct process_work *process, const s
 			 .container = park->thread->process->container,
 			 .stack = park->stack,
 			 .target = conversation_address(table, ""),
-			 .reason = reason_of(table, place) },
+			 .reason = reason },
 	};
 
-	parked.key.reason.is_for_requests = has_request;
+	if (process->parked.count < MAX_PARKED)
+		table->is_out_of_memory |= !vec_push(&process->parked, parked);
+}
+
+/* Its time is in its call's row, so it is charged nothing here. */
+void parks_add_thread(struct connections *table, struct process_work *process,
+		      const struct call *call)
+{
+	add_park(table, process,
+		 &(struct park){ call->thread, call->stack, park_of_thread(call->thread),
+				 call->start_ns },
+		 (struct row_reason){ .kind = CAUSE_PARKED });
+}
+
+void parks_take(struct connections *table, struct process_work *process, const struct park *park,
+		struct wait_place place, bool is_command)
+{
+	bool has_request = map_get(&process->serving, park->goroutine);
+	bool is_main = park->goroutine == MAIN_GOROUTINE && is_command && !process->is_server;
+
+	parks_end(table, process, park->goroutine, park->time_ns);
+	/* One that waits for its own socket has made a call, which says more. */
+	if (!(has_request || is_main) || !park->stack->count || place.role == PLACE_PARKED)
+		return;
+
+	struct row_reason reason = reason_of(table, place);
+
+	reason.is_for_requests = has_request;
 	process->has_parked_requests |= has_request;
-	table->is_out_of_memory |= !vec_push(&process->parked, parked);
+	add_park(table, process, park, reason);
 }
 
 const struct origin *parks_awaiting(struct connections *table, const struct process_work *process,

@@ -11,6 +11,16 @@
 void parks_take(struct connections *table, struct process_work *process, const struct park *park,
 		struct wait_place place, bool is_command);
 
+/* Likewise for a thread that has a request and awaits a future, as in Java's HTTP client. */
+void parks_add_thread(struct connections *table, struct process_work *process,
+		      const struct call *call);
+
+/* What stands for a goroutine's id in that case. */
+static inline uint64_t park_of_thread(const struct traced_thread *thread)
+{
+	return 1ULL << 63 | thread->tid;
+}
+
 /* The goroutine has gone on, or no longer matters. */
 void parks_end(struct connections *table, struct process_work *process, uint64_t goroutine,
 	       uint64_t time_ns);

@@ -141,6 +141,10 @@ void purposes_call_starts(struct purposes *purposes, struct thread_work *thread,
 
 	process->has_goroutines |= call->goroutine != 0;
 	parks_end(&purposes->connections, process, call->goroutine, call->start_ns);
+	if (thread->held_requests && !process->has_goroutines &&
+	    class_of(purposes, call->syscall) == CALL_FUTEX &&
+	    place_of(purposes, call->stack) == PLACE_JOIN)
+		parks_add_thread(&purposes->connections, process, call);
 	thread->sent_ns = 0;
 	thread->waker.kind = WAKER_UNKNOWN;
 	thread->helped_ns = level_ns(&process->helpers, call->start_ns);
@@ -471,6 +475,9 @@ static struct row_reason complete(struct purposes *purposes, const struct thread
 static struct row_reason end_call(struct purposes *purposes, struct thread_work *thread,
 				  const struct stay *stay, struct row_reason reason)
 {
+	if (stay->class == CALL_FUTEX)
+		parks_end(&purposes->connections, thread->process, park_of_thread(stay->thread),
+			  stay->end_ns);
 	thread->is_parked = false;
 	thread->has_checked_child =
 		stay->class == CALL_CHILD_WAIT && call_finds_child_alive(stay->call);

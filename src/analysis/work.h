@@ -63,6 +63,7 @@ struct process_work {
 	uint64_t busy_ns;	     /* only once the rows are settled: the time of its causes */
 	bool is_server;		     /* it listens, accepts or has accepted connections */
 	bool has_requests;
+	bool has_askers;	  /* exchanges have moved to rows that name who awaited them */
 	bool has_parked_requests; /* so those say what they wait for */
 	bool waits_for_input;	  /* a thread has waited in poll, epoll or accept */
 	bool has_goroutines;	  /* so a thread says nothing about whose work it does */

@@ -6,12 +6,11 @@ import re
 import pytest
 
 import golang
-from attaching import recording
-from causes import CAUSES, FIRST, PYTHON, get, leading, record_load, top_cause
+from causes import CAUSES, FIRST, PYTHON, leading, record_load, top_cause
 from conda import conda_program
 from frames import line_of
 from harness import BUILD, callboard, record, report, run
-from servers import free_port, serving, upstream
+from servers import free_port, upstream
 from waking import first_screen
 
 
@@ -96,17 +95,26 @@ def test_work_that_node_gives_away_names_the_code_that_did(data, path, relation,
     assert leading(report(data))["origin"]["relation"] == relation
 
 
-@pytest.mark.needs("java", "javac")
-def test_a_pool_that_never_parks_works_for_the_requests(data):
+@pytest.fixture(scope="module")
+def pools():
     classes = BUILD / "workloads" / "pools"
     run("javac", "-d", classes, CAUSES / "Pools.java")
+    return ["java", "-XX:TieredStopAtLevel=1", "-cp", classes, "Pools"]
+
+
+@pytest.mark.needs("java", "javac")
+def test_a_pool_that_never_parks_works_for_the_requests(data, pools):
     port = free_port()
-    with serving(port, *FIRST, "java", "-XX:TieredStopAtLevel=1", "-cp", classes, "Pools",
-                 port) as server:
-        get(port, "/", 4, 4)
-        with recording(data, "-p", server.pid):
-            get(port, "/", 16, 4)
+    record_load(data, port, [*pools, port], "/", 16, clients=4)
     assert re.search(r"running.* Pools.renderInvoice", top_cause(data))
+
+
+@pytest.mark.needs("java", "javac")
+def test_javas_http_client_names_the_handler_that_awaits_it(data, pools, upstreams):
+    port = free_port()
+    record_load(data, port, [*pools, port, upstreams[1]], "/rate", 8, clients=4)
+    assert re.search(rf"replies from {upstreams[1]}.* by .*Pools.fetchRate \(Pools.java:\d+\)",
+                     top_cause(data))
 
 
 @pytest.mark.parametrize("scene, function", [("child", "crunch"), ("thread", "doze")])
