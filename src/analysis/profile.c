@@ -157,6 +157,8 @@ static int on_wait(void *context, const struct wait *wait, struct cb_error *err)
 
 	if (!work)
 		return error_no_memory(err);
+	profile->queued_ns[wait->follows_recorded] +=
+		less_or_zero(wait->end_ns, wait->woken_ns + wait->throttled_ns);
 	purposes_waited(&profile->purposes, work, wait);
 	return 0;
 }

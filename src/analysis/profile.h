@@ -16,6 +16,8 @@ struct profile {
 	bool is_filtered;	      /* the correlator drops some calls */
 	struct purposes purposes;     /* its explainer is an option too */
 
+	uint64_t queued_ns[2]; /* waits for a CPU, by their `follows_recorded` */
+
 	struct intern rows;
 	struct intern operations; /* see analysis/operations.h */
 

@@ -136,6 +136,7 @@ struct wait {
 	bool is_first;	       /* from the fork to the first run; the waker is the parent */
 	bool is_finished;      /* otherwise the thread or the stream ended first */
 	bool is_major_fault;
+	bool follows_recorded; /* its CPU came straight from another thread of the stream */
 	uint32_t task_state;
 	bool is_in_call; /* `syscall` applies */
 	struct syscall_id syscall;

@@ -184,6 +184,9 @@ static int on_thread_event(struct correlator *c, const struct event *event, stru
 		return operations_take(c, event, err);
 	if (event->kind == EVENT_PARK)
 		return on_park(c, event, err);
+	if ((event->kind == EVENT_SWITCH_IN || event->kind == EVENT_SWITCH_OUT) &&
+	    !waits_switch(c, thread, event))
+		return error_no_memory(err);
 	TRY(gaps_check_event(c, thread, event, err));
 	if (event->kind == EVENT_SWITCH_IN)
 		TRY(wall_switch_in(c, thread, event, err));
@@ -332,6 +335,7 @@ void correlator_destroy(struct correlator *c)
 	intern_deinit(&c->sources);
 	vec_deinit(&c->consumers);
 	vec_deinit(&c->cpu_threads);
+	vec_deinit(&c->cpu_left_ns);
 	vec_deinit(&c->merged_details);
 	free(c);
 }

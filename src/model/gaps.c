@@ -8,7 +8,6 @@
 /* A thread on a CPU is sampled. A longer silence than both of these is a gap. */
 #define SILENT_PERIODS 16
 #define SILENCE_NS (100 * NS_PER_MS)
-#define MAX_CPUS 8192
 
 static uint64_t losses(const struct correlator *c)
 {

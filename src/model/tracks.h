@@ -96,6 +96,8 @@ struct sent_signal {
 	int32_t number;
 };
 
+#define MAX_CPUS 8192
+
 struct correlator {
 	struct stream_info info; /* without its strings */
 	struct syscall_filter filter;
@@ -108,6 +110,7 @@ struct correlator {
 	struct stream_totals totals;
 	bool has_fixed_start;
 	VEC(const struct thread_track *) cpu_threads; /* the last seen on each; never followed */
+	VEC(uint64_t) cpu_left_ns;		      /* the last switch out on each */
 	struct processes processes;
 	struct stacks stacks;
 	struct intern sources;
@@ -189,6 +192,8 @@ void waits_wake(struct correlator *c, const struct thread_track *thread,
 		const struct wake_event *wake, const struct stack *stack);
 int waits_note(struct correlator *c, struct thread_track *thread, const struct wait_note *note,
 	       struct cb_error *err);
+/* Before anything else is done with a switch in or out. False when out of memory. */
+bool waits_switch(struct correlator *c, struct thread_track *thread, const struct event *event);
 /* After the fork has started its thread. */
 void waits_fork(struct correlator *c, const struct event *event);
 

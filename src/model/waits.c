@@ -2,6 +2,8 @@
 #include "model/tracks.h"
 
 #define MAX_HELD_WAITS 8
+/* The two records of one switch are no further apart. */
+#define SWITCH_NS (50 * NS_PER_US)
 
 static struct waker no_waker(const struct correlator *c, enum waker_kind kind)
 {
@@ -51,6 +53,22 @@ void waits_wake(struct correlator *c, const struct thread_track *thread,
 						 .is_in_call = wake->is_in_call,
 						 .syscall = wake->syscall,
 						 .name = "" });
+}
+
+bool waits_switch(struct correlator *c, struct thread_track *thread, const struct event *event)
+{
+	if (event->cpu >= MAX_CPUS || c->info.is_sampled)
+		return true;
+	if (!vec_cover(&c->cpu_left_ns, event->cpu))
+		return false;
+
+	uint64_t *left_ns = &c->cpu_left_ns.items[event->cpu];
+
+	if (event->kind == EVENT_SWITCH_OUT)
+		*left_ns = event->time_ns;
+	else
+		thread->waits.current.follows_recorded = event->time_ns - *left_ns < SWITCH_NS;
+	return true;
 }
 
 void waits_fork(struct correlator *c, const struct event *event)

@@ -167,6 +167,14 @@ static const char *describe_operations(struct report *report, const struct group
 	return text;
 }
 
+/* Then the cause is the code that they ran, and not a neighbour. */
+static const char *describe_queue(const struct profile *profile)
+{
+	return profile->queued_ns[true] > 2 * profile->queued_ns[false]
+		       ? "mostly behind the recorded threads themselves"
+		       : "";
+}
+
 const char *cause_details(struct report *report, const struct causes *causes,
 			  const struct group *cause)
 {
@@ -182,6 +190,8 @@ const char *cause_details(struct report *report, const struct causes *causes,
 
 	if (kind == CAUSE_CODE)
 		return describe_functions(report, cause);
+	if (kind == CAUSE_NO_CPU)
+		return describe_queue(&report->profile);
 	if (operations)
 		return operations;
 	if (row->may_lack_time)

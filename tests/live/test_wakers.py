@@ -89,8 +89,17 @@ def test_a_busy_cpu_is_not_a_quota(data):
     with quota(400) as (prefix, _):
         record(data, *prefix, "taskset", "-c", cpu, "sh", "-c",
                f"for i in 1 2 3 4; do {program} 60 & done; wait")
-    assert report(data)["causes"][0]["kind"] == "no_cpu"
+    cause = report(data)["causes"][0]
+    assert cause["kind"] == "no_cpu" and "behind the recorded threads" in cause["details"]
     assert throttled_ns(data) == 0
+
+
+def test_a_busy_neighbour_is_not_the_recorded_threads(data):
+    on_one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    with background([*on_one_cpu, "sh", "-c", "while :; do :; done"]):
+        record(data, *on_one_cpu, "nice", "-n", "5", workload("waits/starved.c"), 60)
+    cause = report(data)["causes"][0]
+    assert (cause["kind"], cause["details"]) == ("no_cpu", "")
 
 
 def test_a_major_fault_names_its_file(data, file_on_disk):
