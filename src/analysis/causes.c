@@ -299,28 +299,41 @@ struct group_key by_running_function(struct report *report, const struct part *p
 					   : report_intern(report, name) };
 }
 
-/* Gives the new sum. */
-static uint64_t add_to(struct report *report, struct intern *sums, struct group_key key,
-		       uint64_t ns)
+/* NULL when out of memory. */
+static const uint64_t *add_to(struct intern *sums, struct group_key key, uint64_t ns)
 {
 	uint64_t *sum = intern(sums, &key, sizeof(key), NULL);
 
-	report->ran_out_of_memory |= !sum;
-	return sum ? *sum += ns : 0;
+	if (sum)
+		*sum += ns;
+	return sum;
+}
+
+bool is_on_uncounted_files(const struct part *part)
+{
+	return !strcmp(part->on, OTHER_TARGETS);
 }
 
 /* A thousand files that are each read once are one cause. */
 static void mark_minor_parts(struct report *report, struct parts *parts)
 {
 	scoped(intern) struct intern sums = { .value_size = sizeof(uint64_t) };
+	scoped(free) struct {
+		const uint64_t *kind, *cause;
+	} *ns = calloc(parts->count + 1, sizeof(*ns));
+	bool ok = ns;
 
-	vec_for_each(part, parts) {
-		add_to(report, &sums, by_kind(report, part), part->weight);
-		add_to(report, &sums, by_cause(report, part), part->weight);
+	for (size_t i = 0; ok && i < parts->count; i++) {
+		const struct part *part = &parts->items[i];
+
+		ns[i].kind = add_to(&sums, by_kind(report, part), part->weight);
+		ns[i].cause = add_to(&sums, by_cause(report, part), part->weight);
+		ok = ns[i].kind && ns[i].cause;
 	}
-	vec_for_each(part, parts)
-		part->is_minor = add_to(report, &sums, by_cause(report, part), 0) <
-				 add_to(report, &sums, by_kind(report, part), 0) / MINOR_DIVISOR;
+	for (size_t i = 0; ok && i < parts->count; i++)
+		parts->items[i].is_minor = *ns[i].cause < *ns[i].kind / MINOR_DIVISOR ||
+					   is_on_uncounted_files(&parts->items[i]);
+	report->ran_out_of_memory |= !ok;
 }
 
 /*

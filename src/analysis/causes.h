@@ -52,6 +52,9 @@ const struct origin *cause_origin(struct report *report, const struct group *cau
 /* The file, peer or lock that a row's time of one kind was on, or "". */
 const char *cause_subject(const struct profile_row *row, enum cause_kind kind);
 
+/* On those past the limit of files that have rows of their own. */
+bool is_on_uncounted_files(const struct part *part);
+
 part_classifier by_cause_on;
 /* The application's function that was running, or else the leaf; "" without a sample. */
 part_classifier by_running_function;

@@ -182,7 +182,7 @@ struct group_key by_activity(struct report *report, const struct part *part)
 	if (part->activity || !key->is_in_call)
 		return (struct group_key){ report_intern(report,
 							 part->activity ? part->activity : "") };
-	return (struct group_key){ report_intern(report, syscall_name(key->syscall).text) };
+	return (struct group_key){ report_syscall_label(report, key->syscall) };
 }
 
 struct group_key by_stack(struct report *report, const struct part *part)

@@ -35,6 +35,18 @@ const char *report_intern(struct report *report, const char *text)
 	return label ? label : "";
 }
 
+const char *report_syscall_label(struct report *report, struct syscall_id syscall)
+{
+	uint64_t key = (uint64_t)syscall.abi << 32 | (uint32_t)syscall.number;
+	const char *label = map_get(&report->syscall_labels, key);
+
+	if (!label) {
+		label = report_intern(report, syscall_name(syscall).text);
+		report->ran_out_of_memory |= !map_put(&report->syscall_labels, key, (void *)label);
+	}
+	return label;
+}
+
 const char *report_command_line(struct report *report, const struct traced_process *process)
 {
 	if (process->title)
@@ -280,6 +292,7 @@ void cleanup_report(struct report *report)
 		profile_deinit(&event->profile);
 	intern_deinit(&report->sampled_events);
 	intern_deinit(&report->labels);
+	map_deinit(&report->syscall_labels, NULL);
 	profile_deinit(&report->profile);
 	wait_analysis_deinit(&report->waits);
 	process_labels_deinit(&report->process_labels);

@@ -86,6 +86,7 @@ struct report {
 	bool has_matched[MAX_OVERRULINGS];
 	bool command_failed; /* the first process did */
 	struct intern labels;
+	struct map syscall_labels;
 	size_t heading_lines;
 	bool ran_out_of_memory; /* while printing */
 };
@@ -115,6 +116,8 @@ PRINTF_LIKE(2) const char *report_label(struct report *report, const char *forma
 
 /* The same for a text as it is. */
 const char *report_intern(struct report *report, const char *text);
+
+const char *report_syscall_label(struct report *report, struct syscall_id syscall);
 
 /* A process's title, its arguments with spaces between, or else its name. */
 const char *report_command_line(struct report *report, const struct traced_process *process);

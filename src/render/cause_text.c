@@ -41,8 +41,7 @@ static const struct wording {
 
 static const char *syscall_of(struct report *report, const struct profile_row *row)
 {
-	return row->key.is_in_call ? report_intern(report, syscall_name(row->key.syscall).text)
-				   : "";
+	return row->key.is_in_call ? report_syscall_label(report, row->key.syscall) : "";
 }
 
 const char *lock_title(struct report *report, const struct lock *lock)
@@ -75,20 +74,28 @@ const char *cause_title_of(struct report *report, const struct profile_row *row,
 			    slot + 2);
 }
 
+static const char *minor_subjects(struct report *report, const struct group *cause)
+{
+	const char *several = wordings[cause->heaviest.kind].several ?: "";
+
+	vec_for_each(part, &cause->parts)
+		if (is_on_uncounted_files(part))
+			return report_label(report, "very many %s", several);
+
+	scoped(groups) struct groups subjects = group_parts(report, &cause->parts, by_cause_on);
+
+	return subjects.sorted.count > 1
+		       ? report_label(report, "%s %s", format_count(subjects.sorted.count).text,
+				      several)
+		       : cause->heaviest.on;
+}
+
 const char *cause_title(struct report *report, const struct group *cause)
 {
 	const struct part *part = &cause->heaviest;
-	const char *on = part->on;
 
-	if (part->is_minor) {
-		scoped(groups) struct groups subjects =
-			group_parts(report, &cause->parts, by_cause_on);
-
-		if (subjects.sorted.count > 1)
-			on = report_label(report, "%s %s", format_count(subjects.sorted.count).text,
-					  wordings[part->kind].several ?: "");
-	}
-	return cause_title_of(report, part->row, part->kind, on);
+	return cause_title_of(report, part->row, part->kind,
+			      part->is_minor ? minor_subjects(report, cause) : part->on);
 }
 
 static const char *add(struct report *report, const char *list, const char *item)

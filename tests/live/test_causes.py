@@ -311,3 +311,10 @@ def test_with_contents_requests_and_round_trips_have_their_first_line(data, tmp_
         get(port, "/?user=7")
     assert '"GET /quote?user=7 HTTP/1.0"' in top_cause(data)
     assert '"GET /?user=7 HTTP/1.1"' in callboard("report", "-i", data, "--by", "request").stdout
+
+
+def test_files_past_the_limit_of_rows_do_not_split_a_cause(data, tmp_path):
+    script = "import os\nfor i in range(40000): os.mknod(f'{os.sys.argv[1]}/{i}')"
+    record(data, "/usr/bin/python3", "-S", "-c", script, tmp_path, flags=["--buffer-size", "64M"])
+    titles = [cause["title"] for cause in report(data)["causes"]]
+    assert [title for title in titles if "mknod" in title] == ["mknodat on very many files"]
