@@ -39,6 +39,6 @@ def main():
                     [[name, switching(data, flags)] for name, flags in (
                         ("not", None), ("with `--no-off-cpu`", ["--no-off-cpu"]),
                         ("with switches and wakers", []))])
-        print_table("`callboard report` on that, by CPU time. No MB are below this script's own.",
+        print_table("`callboard report` on that, by CPU time.",
                     ["Waits", "ns a wait", "With the critical path", "MB",
                      "MB with the path"], [reading(data, rounds) for rounds in ROUNDS])

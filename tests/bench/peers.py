@@ -156,11 +156,14 @@ class Measurement:
 
 def cpu_and_memory(*command):
     """The CPU seconds and the peak megabytes of one run of a command."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    # A child's peak starts at its parent's, so the parent is a small program and not this one.
+    with tempfile.NamedTemporaryFile("r") as peak_kb:
+        process = subprocess.Popen(["time", "-f", "%M", "-o", peak_kb.name, *command],
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        assert process.returncode == 0, command
+        return usage.ru_utime + usage.ru_stime, int(peak_kb.read()) / 1024
 
 
 def process_tree(pid):
