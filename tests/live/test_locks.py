@@ -132,11 +132,18 @@ def test_pythons_gil_and_who_held_it(data):
     assert "GIL" in first_screen(data) and "_worker" not in first_screen(data).split("GIL")[0]
 
 
+def python_lock_names(data):
+    """But for the GIL, and the real lock in a queue or an event, on which threads may collide."""
+    return {lock["name"] for lock in report(data)["locks"]} - {
+        "GIL", "threading lock in Condition._acquire_restore",
+        "threading lock in Condition.__enter__"}
+
+
 @pytest.mark.parametrize("version", ["debian", "3.13", "3.14t"])
 def test_a_python_lock_is_one_and_queues_and_events_are_not(data, version):
     python = PYTHON if version == "debian" else conda_program(f"python{version}", "python3")
     record(data, python, SOURCES / "locks.py", "post")
-    assert {lock["name"] for lock in report(data)["locks"]} - {"GIL"} == {"threading lock in post"}
+    assert python_lock_names(data) == {"threading lock in post"}
 
 
 def test_a_lock_in_debian_13s_stripped_python(data):
@@ -144,7 +151,7 @@ def test_a_lock_in_debian_13s_stripped_python(data):
     if not (root / "usr/bin/python3").exists():
         pytest.skip("run `sudo make trixie`")
     record(data, "chroot", root, "python3", "-", "post", input=(SOURCES / "locks.py").read_text())
-    assert {lock["name"] for lock in report(data)["locks"]} - {"GIL"} == {"threading lock in post"}
+    assert python_lock_names(data) == {"threading lock in post"}
 
 
 def java_locks(version, *words):
