@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "base/units.h"
 
 static bool parse_host(char *host, uint16_t port, union address *out)
@@ -23,7 +24,7 @@ static bool parse_host(char *host, uint16_t port, union address *out)
 
 int address_parse(const char *text, union address *out, struct cb_error *err)
 {
-	if (!strncmp(text, "http://", strlen("http://")))
+	if (starts_with(text, "http://"))
 		text += strlen("http://");
 
 	const char *colon = strrchr(text, ':');

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 enum call_class call_class_of(struct syscall_id syscall)
 {
@@ -138,6 +139,5 @@ bool call_checks_connect(const struct call *call, uint32_t *error)
 
 bool stack_is_goroutine(const struct stack *stack)
 {
-	return stack->count &&
-	       !strncmp(stack->frames[stack->count - 1]->name, "runtime.goexit", 14);
+	return stack->count && starts_with(stack->frames[stack->count - 1]->name, "runtime.goexit");
 }

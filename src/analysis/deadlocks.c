@@ -2,6 +2,7 @@
 
 #include "analysis/runtime_frames.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 /* An owner is read as a wait begins, so a shorter cycle may be one of readings that went stale. */
 #define LEAST_CYCLE_NS (50 * NS_PER_MS)
@@ -227,7 +228,7 @@ static void add_suspect(struct suspects *suspects, const struct last_wait *wait)
 	suspects->since_ns = max_u64(suspects->since_ns, wait->start_ns);
 	/* Of the threads that wait for one of HotSpot's monitors, only one uses timeouts. */
 	suspects->polling_monitors +=
-		wait->has_timed_out && !strncmp(wait->lock->kind, "monitor", 7);
+		wait->has_timed_out && starts_with(wait->lock->kind, "monitor");
 	suspects->has_several_locks |=
 		suspects->lock != wait->lock || suspects->polling_monitors > 1;
 }

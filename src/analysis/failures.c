@@ -1,6 +1,7 @@
 #include "analysis/failures.h"
 
 #include "analysis/frames.h"
+#include "base/text.h"
 
 #define DEEP_IN_LIBRARY 6 /* frames */
 /* A command that went on for longer than this did not fail for what it had asked about. */
@@ -120,7 +121,7 @@ static bool is_library_lookup(const struct stack *stack)
 		if (frame->location_count && !strcmp(frame->locations->file, "<frozen getpath>"))
 			return true;
 		for (size_t k = 0; k < ARRAY_SIZE(starts); k++)
-			if (!strncmp(frame->name, starts[k], strlen(starts[k])))
+			if (starts_with(frame->name, starts[k]))
 				return true;
 	}
 	return false;
@@ -138,7 +139,7 @@ static bool is_probe(const struct profile_key *key)
 	    key->error != ENETUNREACH)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
-		if (!strncmp(key->target, optional[i], strlen(optional[i])))
+		if (starts_with(key->target, optional[i]))
 			return true;
 	return (key->error != EACCES && is_among(syscall_name(key->syscall).text, questions)) ||
 	       is_library_lookup(key->stack);

@@ -2,6 +2,7 @@
 #include "analysis/purposes.h"
 #include "analysis/runtime_waits.h"
 #include "base/scoped.h"
+#include "base/text.h"
 
 /* The programs at the two ends of a pipe. */
 struct pipe_ends {
@@ -14,7 +15,7 @@ static bool find_pipe_ends(const struct intern *rows, struct intern *pipes)
 	intern_for_each(struct profile_row, row, rows) {
 		enum syscall_transfer transfer = syscall_transfer(row->key.syscall);
 
-		if (strncmp(row->key.target, "pipe:", 5) != 0 || transfer == TRANSFER_NONE)
+		if (!starts_with(row->key.target, "pipe:") || transfer == TRANSFER_NONE)
 			continue;
 
 		struct pipe_ends *ends = intern(pipes, &row->key.target, sizeof(char *), NULL);

@@ -6,6 +6,7 @@
 
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "syscalls/evidence.h"
 
 #define COMPAT_F_SETLK64 13
@@ -33,7 +34,7 @@ static enum lock_call look_up(struct syscall_id syscall)
 	struct syscall_name name = syscall_name(syscall);
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!strncmp(name.text, kinds[i].prefix, strlen(kinds[i].prefix)))
+		if (starts_with(name.text, kinds[i].prefix))
 			return kinds[i].kind;
 	return LOCK_CALL_NONE;
 }

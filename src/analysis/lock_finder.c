@@ -7,6 +7,7 @@
 
 #include "analysis/call_traits.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 /* Beyond this many, locks without a name count as one for each kind. */
 #define MAX_LOCKS (64 * KIB)
@@ -66,7 +67,7 @@ static const char *name_by_address(struct lock_finder *finder, const struct lock
 				   const char *subject, uint64_t inset)
 {
 	const char *plus = strrchr(subject, '+');
-	bool has_offset = plus && !strncmp(plus, "+0x", 3);
+	bool has_offset = plus && starts_with(plus, "+0x");
 	uint64_t offset = less_or_zero(has_offset ? strtoull(plus + 1, NULL, 16) : 0, inset);
 	int length = (int)(has_offset ? (size_t)(plus - subject) : strlen(subject));
 	char name[PATH_MAX];

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #define MAX_ARGUMENTS 256 /* that are compared */
 #define MAX_PROGRAM_BYTES 24
@@ -92,7 +93,7 @@ static int64_t interest(const struct process_labels *labels, const struct comman
 		is_repeated = !strcmp(last_component(command->arguments[i]), name);
 	score += 3 * is_repeated + 2 * (*before != '-') + (strchr(name, '.') != NULL);
 	score -= 4 * (*argument == '-');
-	return score - 3 * (!strncmp(argument, "/tmp/", 5) && name == argument + 5);
+	return score - 3 * (starts_with(argument, "/tmp/") && name == argument + 5);
 }
 
 static bool is_continuation(char byte)

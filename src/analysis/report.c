@@ -65,9 +65,8 @@ const char *report_command_line(struct report *report, const struct traced_proce
 
 const char *report_process_label(struct report *report, const struct traced_process *process)
 {
-	return report_label(
-		report, "%s",
-		process_label(&report->process_labels, report->correlator, process).text);
+	return report_intern(
+		report, process_label(&report->process_labels, report->correlator, process).text);
 }
 
 const char *report_thread_label(struct report *report, const struct traced_thread *thread)

@@ -6,6 +6,7 @@
 #include "analysis/runtime_waits.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 enum {
 	/* Only if something nearer to the leaf has shown that the thread waits. */
@@ -248,7 +249,7 @@ static bool matches(const char *pattern, const char *name)
 /* glibc has many aliases for a function, such as __GI___pthread_mutex_lock. */
 static const char *plain_name(const char *name)
 {
-	if (!strncmp(name, "__GI_", 5))
+	if (starts_with(name, "__GI_"))
 		name += 5;
 	return name + strspn(name, "_");
 }

@@ -1,6 +1,7 @@
 #include "binary/binaries.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "binary/build_id_cache.h"
 #include "binary/vdso.h"
 
@@ -174,7 +175,7 @@ int binaries_open(struct binaries *binaries, struct event *mmap, struct cb_error
 {
 	const struct module_id *id = &mmap->mmap.module;
 	/* A memfd holds either JIT code or a program, which a build id would have shown. */
-	bool is_memfd = strncmp(id->path, "/memfd:", 7) == 0;
+	bool is_memfd = starts_with(id->path, "/memfd:");
 
 	if (mmap->pid == KERNEL_PID || (module_id_is_anonymous(id) && !is_memfd))
 		return 0;

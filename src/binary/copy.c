@@ -9,6 +9,7 @@
 #include <sys/sendfile.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "binary/sections.h"
 #include "binary/worker.h"
 
@@ -107,7 +108,7 @@ static uint64_t end_of_dwarf(const struct sections *sections, uint64_t offset)
 					   ? sections->names + section->sh_name
 					   : "";
 
-		if (!strncmp(name, ".debug_", 7) && strcmp(name, ".debug_frame") != 0 &&
+		if (starts_with(name, ".debug_") && strcmp(name, ".debug_frame") != 0 &&
 		    section->sh_offset <= offset &&
 		    offset + STEP_BYTES <= section->sh_offset + section->sh_size)
 			return section->sh_offset + section->sh_size;

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "base/sorted.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "binary/hex.h"
 
@@ -71,7 +72,7 @@ static enum owner owner_of(char type, const char *name, size_t length)
 		return OWNER_NONE;
 	if (name[length] != '\t')
 		return OWNER_KERNEL;
-	return strncmp(name + length, "\t[bpf]", 6) == 0 ? OWNER_BPF : OWNER_MODULE;
+	return starts_with(name + length, "\t[bpf]") ? OWNER_BPF : OWNER_MODULE;
 }
 
 /* "ffffffff81000000 T name", then "\t[module]" where there is one. False when full. */
@@ -92,7 +93,7 @@ static bool add_line(struct kallsyms *kallsyms, const char *line)
 	    (!kallsyms->text_address && is_named(name, length, "_stext")))
 		kallsyms->text_address = symbol.address;
 	/* Of aliases the kernel lists first the one that it prints itself. __pfx_ marks padding. */
-	if (symbol.address == previous || strncmp(name, "__pfx_", 6) == 0)
+	if (symbol.address == previous || starts_with(name, "__pfx_"))
 		return true;
 	symbol.owner = owner_of(line[0], name, length);
 	kallsyms->is_unsorted |= symbol.address < previous || name[length] == '\t';

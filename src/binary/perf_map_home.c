@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/user.h"
 #include "binary/roots.h"
 
@@ -30,9 +31,9 @@ static void read_ids(struct perf_map_home *home, uint32_t tid)
 	while (status && getline(&line, &capacity, status) > 0) {
 		const char *last = strrchr(line, '\t');
 
-		if (last && strncmp(line, "NStgid:", 7) == 0)
+		if (last && starts_with(line, "NStgid:"))
 			home->owner.inner_pid = strtoul(last, NULL, 10);
-		if (last && strncmp(line, "Uid:", 4) == 0)
+		if (last && starts_with(line, "Uid:"))
 			home->owner.uid = strtoul(last, NULL, 10);
 	}
 }

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "base/thread.h"
 
 /* After a signal, a command has this long to end with its last calls recorded. */
@@ -88,7 +89,7 @@ static uint64_t end_witness(struct witness witness)
 	scoped(file) FILE *status = fopen(line, "re");
 
 	while (status && fgets(line, sizeof(line), status))
-		if (!strncmp(line, "ShdPnd:", strlen("ShdPnd:")))
+		if (starts_with(line, "ShdPnd:"))
 			pending = strtoull(line + strlen("ShdPnd:"), NULL, 16);
 	kill(witness.pid, SIGKILL);
 	close(witness.input);

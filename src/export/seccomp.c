@@ -85,7 +85,7 @@ static bool is_runtime(const struct seccomp *seccomp, const struct traced_proces
 	static const char *const prefixes[] = { "runc:[", "youki:[", "memfd:crun" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(process->comm, prefixes[i], strlen(prefixes[i])))
+		if (starts_with(process->comm, prefixes[i]))
 			return true;
 	return !strcmp(process->comm, "crun") || !strcmp(process->comm, "runc") ||
 	       (seccomp->info->saw_start && !seccomp->processes.items[process->index].runs_program);
@@ -113,9 +113,9 @@ static int on_call_end(void *context, const struct call *call, struct cb_error *
 		phase = is_runtime(seccomp, process) ? PHASE_SET_UP : PHASE_UNKNOWN;
 	if (phase == PHASE_SET_UP && loads_filter(call, name.text))
 		state->is_filtered = true;
-	if (!strncmp(name.text, "execve", strlen("execve")) && !call_error(call))
+	if (starts_with(name.text, "execve") && !call_error(call))
 		state->runs_program = true;
-	if (!strncmp(name.text, "syscall_", strlen("syscall_"))) {
+	if (starts_with(name.text, "syscall_")) {
 		seccomp->unnamed_calls += phase != PHASE_SET_UP;
 		return 0;
 	}

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "syscalls/syscalls.h"
 
 #define OBSERVE(table, callback, ...)   \
@@ -248,7 +249,7 @@ static struct thread *find_exec_caller(const struct process *process)
 
 	process_for_each_thread(thread, process) {
 		bool is_in_exec = thread->is_in_call &&
-				  !strncmp(syscall_name(thread->last_syscall).text, "execve", 6);
+				  starts_with(syscall_name(thread->last_syscall).text, "execve");
 		int rank = 2 * is_in_exec + (thread->public.tid == process->public.pid);
 
 		if (rank > best_rank) {

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 
 struct frame_key {
 	const struct module *module;
@@ -135,7 +136,7 @@ static bool is_telling(const struct frame *frame, enum language language)
 		return frame->kind == CODE_NATIVE && frame->location_count &&
 		       fnmatch(V8_CALL_GLUE, frame->name, FNM_EXTMATCH) != 0;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(frame->name, prefixes[i]))
 			return true;
 	return false;
 }

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "scope/user.h"
 
@@ -85,8 +86,8 @@ static bool add_variable(string_list *list, const char *prefix, const char *valu
 static bool build_environment(string_list *list, const struct user *user)
 {
 	for (char **variable = environ; *variable; variable++)
-		if (strncmp(*variable, "HOME=", 5) != 0 && strncmp(*variable, "USER=", 5) != 0 &&
-		    strncmp(*variable, "LOGNAME=", 8) != 0 && !add_variable(list, "", *variable))
+		if (!starts_with(*variable, "HOME=") && !starts_with(*variable, "USER=") &&
+		    !starts_with(*variable, "LOGNAME=") && !add_variable(list, "", *variable))
 			return false;
 	return add_variable(list, "HOME=", user->home) && add_variable(list, "USER=", user->name) &&
 	       add_variable(list, "LOGNAME=", user->name) && vec_push(list, NULL);

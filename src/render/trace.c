@@ -3,6 +3,7 @@
 #include <stdio_ext.h>
 #include <sys/wait.h>
 
+#include "analysis/call_traits.h"
 #include "base/numbers.h"
 #include "base/print.h"
 #include "base/scoped.h"
@@ -129,7 +130,7 @@ static void print_ending(const struct trace *trace, const struct call *call,
 
 static void print_call(struct trace *trace, const struct call *call, bool is_resumed)
 {
-	struct call_text text = { call->syscall, call->args, call->details, call->ret };
+	struct call_text text = call_parts(call);
 	FILE *out = trace->options.out;
 
 	print_prefix(trace, call->start_ns, call->thread->comm, call->thread->tid);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/call_traits.h"
 #include "base/numbers.h"
 #include "base/scoped.h"
 #include "syscalls/syscalls.h"
@@ -35,11 +36,8 @@ static int add(struct trace_counts *counts, struct syscall_id syscall, struct ro
 
 static int on_call_end(void *counts, const struct call *call, struct cb_error *err)
 {
-	bool has_failed = call->ending == CALL_RETURNED &&
-			  syscall_outcome(call->syscall, call->ret) == OUTCOME_ERROR;
-
 	return add(counts, call->syscall,
-		   (struct row){ NULL, 1, has_failed, call_duration_ns(call) }, err);
+		   (struct row){ NULL, 1, call_error(call) != 0, call_duration_ns(call) }, err);
 }
 
 static int on_sum(void *counts, const struct call_sum *given, struct cb_error *err)

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "binary/safe_open.h"
 #include "model/source_frames.h"
 #include "runtimes/runtime.h"
@@ -115,7 +116,7 @@ int runtimes_take_exec(struct runtimes *runtimes, const struct task_record *exec
 	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++) {
 		const char *prefix = all_runtimes[i]->program_prefix;
 
-		is_listed |= prefix && strncmp(exec->comm, prefix, strlen(prefix)) == 0;
+		is_listed |= prefix && starts_with(exec->comm, prefix);
 	}
 	if (!is_listed)
 		return 0;
@@ -408,7 +409,7 @@ static bool still_sleeps(uint32_t tid, uint64_t switches)
 	scoped(file) FILE *status = fopen(path, "re");
 
 	while (status && fgets(line, sizeof(line), status)) {
-		if (strncmp(line, "State:\t", 7) == 0)
+		if (starts_with(line, "State:\t"))
 			is_asleep = line[7] != 'R';
 		if (strcmp(line, wanted) == 0)
 			return is_asleep;

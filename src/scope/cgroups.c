@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 
 #define LAST_RANK 100
 
@@ -78,8 +79,7 @@ static bool describe_mount(const struct mntent *entry, struct cgroup_mount *moun
 		 * Runtimes use v2 only beneath its usual place. On a v1 host, Cilium and Calico
 		 * mount one elsewhere, in which every process stays at the top.
 		 */
-		if (top.st_nlink <= 2 &&
-		    strncmp(mount->path, CGROUP_HOME, strlen(CGROUP_HOME)) != 0)
+		if (top.st_nlink <= 2 && !starts_with(mount->path, CGROUP_HOME))
 			mount->rank = LAST_RANK;
 		return true;
 	}

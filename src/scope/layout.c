@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 #define PLAIN_UID_CHARS 32 /* a static pod's is a hash, without dashes */
@@ -21,7 +22,7 @@ const char *runtime_name(enum runtime runtime)
 
 static const char *after(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+	return starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 const char *layout_id(const char *text, struct container_id *id)

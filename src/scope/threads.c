@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 
 #define MAX_PID (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
 #define MAX_DESCRIBED 8
@@ -26,11 +27,11 @@ static bool read_task(uint32_t tid, struct task *task)
 
 	*task = (struct task){ .tid = tid };
 	while (status && fgets(line, sizeof(line), status)) {
-		task->is_zombie |= !strncmp(line, "State:\tZ", strlen("State:\tZ"));
+		task->is_zombie |= starts_with(line, "State:\tZ");
 		sscanf(line, "Name:\t%79[^\n]", task->name);
-		if (!strncmp(line, "Tgid:", strlen("Tgid:")))
+		if (starts_with(line, "Tgid:"))
 			task->pid = strtoul(line + strlen("Tgid:"), NULL, 10);
-		if (!strncmp(line, "PPid:", strlen("PPid:"))) {
+		if (starts_with(line, "PPid:")) {
 			task->parent_pid = strtoul(line + strlen("PPid:"), NULL, 10);
 			break;
 		}

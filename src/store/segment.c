@@ -111,11 +111,6 @@ struct segment *packer_start(struct packer *packer)
 	return segment;
 }
 
-static inline uint64_t top_bits(uint64_t key, int bits)
-{
-	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
-}
-
 /* Returns its index, or 0 when out of memory. */
 static uint32_t append_blob(struct segment *segment, const void *bytes, size_t size)
 {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "syscalls/syscalls.h"
 
@@ -23,7 +24,7 @@ static int parse_named(const char *text, struct syscall_name (*name_of)(int), co
 	for (*number = 1; *number <= max; ++*number) {
 		struct syscall_name name = name_of(*number);
 
-		if (!strcasecmp(text, name.text) || (!strncmp(name.text, prefix, strlen(prefix)) &&
+		if (!strcasecmp(text, name.text) || (starts_with(name.text, prefix) &&
 						     !strcasecmp(text, name.text + strlen(prefix))))
 			return 0;
 	}

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "syscalls/addresses.h"
 #include "syscalls/table.h"
 
@@ -88,7 +89,7 @@ static bool has_path(const struct path_set *set, const char *directory, const ch
 /* The name of a descriptor, or the text of an address. */
 static bool has_name(const struct path_set *set, const char *name)
 {
-	if (strncmp(name, UNIX_PREFIX, strlen(UNIX_PREFIX)) != 0)
+	if (!starts_with(name, UNIX_PREFIX))
 		return has_path(set, NULL, name);
 
 	const char *arrow = strstr(name, "->" UNIX_PREFIX);

@@ -15,7 +15,7 @@
 
 static char *describe(const struct call *call)
 {
-	struct call_text parts = { call->syscall, call->args, call->details, call->ret };
+	struct call_text parts = call_parts(call);
 	scoped(free) char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);

@@ -175,7 +175,5 @@ void print_real_failures(struct report *report, FILE *out)
 		fputs("\nFailures that may matter, the latest first\n", out);
 	for (size_t i = 0; i < most; i++)
 		print_failing_site(report, out, sites.sorted.items[i]);
-	if (sites.sorted.count > most)
-		fprintf(out, "  and %s more; --top all shows them\n",
-			format_count(sites.sorted.count - most).text);
+	print_rows_left(out, sites.sorted.count, most);
 }

@@ -137,7 +137,7 @@ static void keep_each_package(struct steps *steps)
 static bool has_line(const struct step *step)
 {
 	return step->location && step->location->line && !step->is_libc &&
-	       strncmp(step->location->file, "/usr/include/", 13) != 0;
+	       !starts_with(step->location->file, "/usr/include/");
 }
 
 /* The application's line that is nearest to the leaf, or else any; of interpreted code, the last

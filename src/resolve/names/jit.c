@@ -70,12 +70,10 @@ int jit_names_watch(struct jit_names *jits, const struct event *mmap, struct cb_
 	if (map_get(&jits->by_pid, mmap->pid) || jits->by_pid.count == MAX_PROCESSES)
 		return 0;
 
-	struct jit *jit = calloc(1, sizeof(*jit));
+	struct jit *jit = map_add_zeroed(&jits->by_pid, mmap->pid, sizeof(*jit));
 
-	if (!jit || !map_put(&jits->by_pid, mmap->pid, jit)) {
-		free(jit);
+	if (!jit)
 		return error_no_memory(err);
-	}
 	jit->pid = mmap->pid;
 	jit->fd = -1;
 	/* A forked child runs JIT code that it has never mapped. */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "binary/kernel_layout.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -118,7 +119,7 @@ const char *kernel_function(struct kernel_names *kernel, const struct mapping *m
 					 address - mapping->file_offset + text_address(kernel), 0);
 
 	/* Today's BPF programs are not the recording's. */
-	return name && strncmp(name, "bpf_prog_", 9) != 0 ? name : NULL;
+	return name && !starts_with(name, "bpf_prog_") ? name : NULL;
 }
 
 static bool is_tracing(const char *name)
@@ -126,7 +127,7 @@ static bool is_tracing(const char *name)
 	static const char *const prefixes[] = { "bpf_trace_run", "__bpf_trace_", "__traceiter_" };
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(name, prefixes[i]))
 			return true;
 	return false;
 }

@@ -35,7 +35,7 @@ static uint32_t inner_tid(uint32_t tid)
 	scoped(file) FILE *status = fopen(path, "re");
 
 	while (status && fgets(line, sizeof(line), status))
-		if (!strncmp(line, "NSpid:\t", 7))
+		if (starts_with(line, "NSpid:\t"))
 			return strtoul(strrchr(line, '\t'), NULL, 10);
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* From a SharedFunctionInfo to a name, a script and a line. */
 #include "base/numbers.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "runtimes/v8/engine.h"
 
@@ -35,7 +36,7 @@ struct script {
 	const char *name;
 	uint32_t first_line;
 	bool has_lines;
-	VEC(uint32_t) line_starts; /* but for the first line's */
+	VEC(struct line { uint32_t start; }) line_starts; /* but for the first line's */
 };
 
 static uint32_t string_length(struct runtime_process *process, uint64_t string)
@@ -128,7 +129,7 @@ static bool find_lines(struct runtime_process *process, uint64_t source, struct 
 			if (text[i] != '\n' && text[i] != '\r' && (text[i] | 1) != 0x2029)
 				continue;
 			script->line_starts.count -= previous == '\r' && text[i] == '\n';
-			if (!vec_push(&script->line_starts, done + i + 1))
+			if (!vec_push(&script->line_starts, (struct line){ done + i + 1 }))
 				return false;
 		}
 	}
@@ -164,29 +165,19 @@ static const struct script *find_script(struct runtime_process *process, uint64_
 	if (!name || !(script = map_add_zeroed(&engine->scripts, key, sizeof(*script))))
 		return NULL;
 	/* An ES module is named by its URL. */
-	script->name = name + (strncmp(name, "file:///", 8) ? 0 : 7);
+	script->name = name + (starts_with(name, "file:///") ? strlen("file://") : 0);
 	script->first_line = 1 + v8_integer(process, object, SCRIPT_FIRST_LINE);
 	script->has_lines = find_lines(process, source, script) &&
 			    v8_field(process, object, SCRIPT_SOURCE) == source;
-	engine->cached_bytes += 128 + script->line_starts.capacity * sizeof(uint32_t);
+	engine->cached_bytes += 128 + script->line_starts.capacity * sizeof(struct line);
 	return script;
 }
 
 static uint32_t line_at(const struct script *script, int64_t position)
 {
-	size_t low = 0, high = script->line_starts.count;
-
 	if (position < 0 || !script->has_lines)
 		return 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (script->line_starts.items[middle] <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return script->first_line + low;
+	return script->first_line + count_up_to(&script->line_starts, start, position);
 }
 
 /*

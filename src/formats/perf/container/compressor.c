@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "formats/perf/container/zstd_block.h"
 
@@ -63,7 +64,7 @@ static inline uint32_t replace(const struct compressor *compressor, uint32_t *en
 void compressor_hint(struct compressor *compressor, size_t offset, uint8_t kind, uint64_t key)
 {
 	uint32_t at = compressor->used + offset;
-	uint64_t slot = (key + kind) * 0x9e3779b97f4a7c15 >> (64 - KEY_BITS);
+	uint64_t slot = top_bits(key + kind, KEY_BITS);
 	uint32_t by_key = replace(compressor, &compressor->last_of_key[slot], at);
 	uint32_t by_kind = replace(compressor, &compressor->last_of_kind[kind], at);
 
@@ -109,7 +110,7 @@ static inline uint32_t search(struct compressor *compressor, uint32_t at, uint32
 
 	memcpy(&word, bytes, sizeof(word));
 
-	uint64_t slot = (word << 16) * 0x9e3779b97f4a7c15 >> (64 - HASH_BITS);
+	uint64_t slot = top_bits(word << 16, HASH_BITS);
 	uint32_t distance = replace(compressor, &compressor->last_of_hash[slot], at);
 
 	if (last_distance && !(uint32_t)difference(bytes, last_distance))

@@ -4,6 +4,7 @@
 #include <regex.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #define MAX_FORMAT_BYTES (32 * KIB)
 #define STAND_IN "unknown:tracepoint_"
@@ -131,7 +132,7 @@ static int name_attr(const struct event_types *types, struct perf_attr *attr, st
 static void forget_stand_ins(struct event_types *types, struct perf_metadata *metadata)
 {
 	vec_for_each(attr, &metadata->attrs)
-		if ((*attr)->name && !strncmp((*attr)->name, STAND_IN, strlen(STAND_IN)))
+		if ((*attr)->name && starts_with((*attr)->name, STAND_IN))
 			free(move((*attr)->name));
 	types->named_count = 0;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 _Static_assert(sizeof(struct perf_event_attr) >= PERF_ATTR_BYTES, "kernel headers are too old");
 
@@ -195,7 +196,7 @@ static const struct {
 enum abi abi_from_machine(const char *machine)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
-		if (!strncmp(machine, machines[i].prefix, strlen(machines[i].prefix)))
+		if (starts_with(machine, machines[i].prefix))
 			return machines[i].abi;
 	return ABI_UNKNOWN;
 }

@@ -1,6 +1,7 @@
 #include "formats/perf/container/task_records.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "formats/perf/container/layout.h"
 
 static void parse_file_identity(struct cursor *in, struct task_record *out)
@@ -63,7 +64,7 @@ static bool make_mmap_event(const struct task_record *record, struct event *out)
 	};
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		out->pid = KERNEL_PID;
-		if (!strncmp(record->text, KERNEL_MODULE, strlen(KERNEL_MODULE)))
+		if (starts_with(record->text, KERNEL_MODULE))
 			out->mmap.module.path = KERNEL_MODULE;
 	}
 	return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && mode < PERF_RECORD_MISC_GUEST_KERNEL;

@@ -1,5 +1,7 @@
 #include "formats/perf/foreign/roles.h"
 
+#include "base/text.h"
+
 /* The kernel reports a preempted task with no state, or with a bit above all states. */
 #define TASK_STATE_MASK 0xff
 
@@ -11,8 +13,7 @@ void roles_deinit(struct roles *roles)
 
 static bool is_named(const struct tep_event *format, const char *system, const char *prefix)
 {
-	return format && !strcmp(format->system, system) &&
-	       !strncmp(format->name, prefix, strlen(prefix));
+	return format && !strcmp(format->system, system) && starts_with(format->name, prefix);
 }
 
 static struct role syscall_role(struct tep_event *format)
