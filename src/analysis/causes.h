@@ -66,12 +66,3 @@ static inline bool cause_kind_goes_by_syscall(enum cause_kind kind)
 {
 	return kind == CAUSE_FILE || kind == CAUSE_CALL;
 }
-
-/* Exchanges by peer (the label) and kind (the number), weighed by the time waited. */
-struct groups group_peers(struct report *report);
-
-/* Requests by the server's address, weighed by their latencies. */
-struct groups group_requests(struct report *report);
-
-/* The mutexes that goroutines were parked on, by name. */
-struct groups group_goroutine_locks(struct report *report);

@@ -262,7 +262,8 @@ static bool may_hold_lock(struct search *search, const struct traced_thread *thr
 	if (!wait || !wait->waiter.thread)
 		return true;
 
-	enum place_role role = lock_finder_place(&search->locks->finder, wait->waiter.stack).role;
+	enum place_role role =
+		wait_places_find(&search->locks->finder.places, wait->waiter.stack).role;
 
 	return role != PLACE_PARKED && !is_all_library(wait->waiter.stack) &&
 	       (!wait->is_futex || role == PLACE_SLEEP ||

@@ -124,13 +124,12 @@ static struct lock *lock_of_place(struct lock_finder *finder, const struct wait 
 
 		/* An interpreter's lock is an object, whose address tells its user nothing. */
 		if (lock && !lock->waits && place.is_semaphore && place.caller && !*wait->subject) {
-			snprintf(name, sizeof(name), "%s in %s", place.what, place.caller);
+			wait_place_name(place, name, sizeof(name));
 			lock->name = keep_name(finder, name);
 		}
 		return lock;
 	}
-	snprintf(name, sizeof(name), "%s%s%s", place.what, place.caller ? " in " : "",
-		 place.caller ?: "");
+	wait_place_name(place, name, sizeof(name));
 	return named_lock(finder, NULL, place.what, name);
 }
 
@@ -294,19 +293,6 @@ static struct lock *refused_lock(const struct lock_finder *finder, const struct 
 
 /* ---- Any wait ---- */
 
-struct wait_place lock_finder_place(struct lock_finder *finder, const struct stack *stack)
-{
-	uint32_t index = stack->user->index;
-
-	if (!vec_cover(&finder->places, index)) {
-		finder->is_out_of_memory = true;
-		return wait_place_of(stack);
-	}
-	if (!finder->places.items[index].what)
-		finder->places.items[index] = wait_place_of(stack);
-	return finder->places.items[index];
-}
-
 struct lock *lock_finder_find(struct lock_finder *finder, const struct wait *wait)
 {
 	const struct call *call = wait->call && !wait->call->lacks_entry ? wait->call : NULL;
@@ -325,7 +311,7 @@ struct lock *lock_finder_find(struct lock_finder *finder, const struct wait *wai
 	struct wait_place place = wait_place_of_variable(wait->subject);
 
 	if (place.role == PLACE_UNKNOWN)
-		place = lock_finder_place(finder, wait->stack);
+		place = wait_places_find(&finder->places, wait->stack);
 	if (place.role != PLACE_LOCK && has_futex)
 		place = judge_futex(finder, wait, place);
 	if (place.role == PLACE_LOCK)

@@ -56,8 +56,8 @@ struct lock_finder {
 	struct intern locks;
 	struct intern names;
 	struct lock_calls calls;
-	VEC(struct wait_place) places; /* by stack index; `what` is NULL until it is known */
-	VEC(struct refusal) refusals;  /* by thread index */
+	wait_places places;
+	VEC(struct refusal) refusals; /* by thread index */
 	/* By hash, the process that showed a futex to be a lock or waited on a semaphore. */
 	struct map evidence;
 	bool has_file_locks;
@@ -72,9 +72,6 @@ void lock_finder_follow(struct lock_finder *finder, const struct call *call);
 
 /* The lock on a file, made on first use. NULL when out of memory. */
 struct lock *lock_finder_add_file(struct lock_finder *finder, const char *path);
-
-/* wait_place_of(), remembered. */
-struct wait_place lock_finder_place(struct lock_finder *finder, const struct stack *stack);
 
 /* Who is known to hold a lock on a file, as a wait for it ends, other than the waiter's process. */
 struct lock_user file_lock_holder(const struct lock *lock, const struct wait *wait);

@@ -215,8 +215,9 @@ const struct last_wait *locks_take_wait(struct locks *locks, const struct wait *
 			wait->waker.kind == WAKER_TIMER || (is_retry && last->has_timed_out),
 		.was_cut_short = wait->waker.kind == WAKER_OUTSIDE ||
 				 (wait->waker.kind == WAKER_TIMER && kind != LOCK_CALL_SLEEP),
-		.is_tick = wait->waker.kind == WAKER_TIMER && kind == LOCK_CALL_SLEEP &&
-			   lock_finder_place(&locks->finder, wait->stack).role == PLACE_PARKED,
+		.is_tick =
+			wait->waker.kind == WAKER_TIMER && kind == LOCK_CALL_SLEEP &&
+			wait_places_find(&locks->finder.places, wait->stack).role == PLACE_PARKED,
 		.is_futex = is_futex,
 		.owner_id = lock ? wait->owner_id : 0,
 		.own_id = wait->own_id ?: last->own_id,

@@ -1,7 +1,5 @@
 #include "analysis/parks.h"
 
-#include <stdio.h>
-
 #include "analysis/requests.h"
 
 #define MAIN_GOROUTINE 1
@@ -61,8 +59,7 @@ static struct row_reason reason_of(struct connections *table, struct wait_place 
 	if (place.role != PLACE_LOCK)
 		return (struct row_reason){ .kind = place.role == PLACE_SLEEP ? CAUSE_SLEEP
 									      : CAUSE_PARKED };
-	snprintf(name, sizeof(name), "%s%s%s", place.what, place.caller ? " in " : "",
-		 place.caller ?: "");
+	wait_place_name(place, name, sizeof(name));
 	return (struct row_reason){ conversation_address(table, name), .kind = CAUSE_LOCK };
 }
 

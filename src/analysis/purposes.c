@@ -100,14 +100,7 @@ static enum call_class class_of(struct purposes *purposes, struct syscall_id sys
 
 static enum place_role place_of(struct purposes *purposes, const struct stack *stack)
 {
-	if (!vec_cover(&purposes->places, stack->index))
-		return wait_place_of(stack).role;
-
-	uint8_t *known = &purposes->places.items[stack->index];
-
-	if (!*known)
-		*known = wait_place_of(stack).role + 1;
-	return *known - 1;
+	return wait_places_find(&purposes->places, stack).role;
 }
 
 static const char *keep_name(struct purposes *purposes, const char *name)
@@ -173,11 +166,8 @@ void purposes_waited(struct purposes *purposes, struct thread_work *thread, cons
 
 void purposes_parked(struct purposes *purposes, struct thread_work *thread, const struct park *park)
 {
-	struct wait_place place = { place_of(purposes, park->stack) };
-
 	parks_take(&purposes->connections, thread->process, park,
-		   place.role == PLACE_LOCK ? wait_place_of(park->stack) : place,
-		   purposes->saw_start);
+		   wait_places_find(&purposes->places, park->stack), purposes->saw_start);
 }
 
 /* NULL unless a recorded thread ended its last wait. */
@@ -372,6 +362,11 @@ static bool brings_work(const char *target)
 	       starts_with(target, "netlink:");
 }
 
+static bool is_pipe(const char *target)
+{
+	return starts_with(target, "pipe:") || starts_with(target, "unix:[");
+}
+
 static struct row_reason judge_work(const char *target)
 {
 	return with_purpose(*target == '/' ? CAUSE_FILE : CAUSE_CALL, PURPOSE_CAUSE);
@@ -394,7 +389,7 @@ static struct row_reason judge_operation(struct purposes *purposes, struct threa
 		return reason;
 	if (traits & OPERATION_AWAITS || (class == CALL_RECEIVE && brings_work(stay->target)))
 		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
-	if (starts_with(stay->target, "pipe:") || starts_with(stay->target, "unix:["))
+	if (is_pipe(stay->target))
 		return with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN);
 	return judge_work(stay->target);
 }
@@ -411,8 +406,6 @@ static bool awaits_operations_in_vain(const struct stay *stay)
 static struct row_reason judge(struct purposes *purposes, struct thread_work *thread,
 			       const struct stay *stay)
 {
-	bool is_pipe = starts_with(stay->target, "pipe:") || starts_with(stay->target, "unix:[");
-
 	if (stay->call && stay->call->awaited)
 		return judge_operation(purposes, thread, stay);
 	if (stay->class == CALL_OTHER && thread->waker.kind != WAKER_DISK &&
@@ -439,14 +432,14 @@ static struct row_reason judge(struct purposes *purposes, struct thread_work *th
 	case CALL_INPUT_WAIT:
 		return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
 	case CALL_RECEIVE:
-		if (is_pipe)
+		if (is_pipe(stay->target))
 			return judge_parking(purposes, thread, stay, CAUSE_PIPE, PURPOSE_UNKNOWN);
 		if (brings_work(stay->target))
 			return judge_parking(purposes, thread, stay, CAUSE_INPUT, PURPOSE_IDLE);
 		return judge_work(stay->target);
 	default:
-		return is_pipe ? with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN)
-			       : judge_work(stay->target);
+		return is_pipe(stay->target) ? with_purpose(CAUSE_PIPE, PURPOSE_UNKNOWN)
+					     : judge_work(stay->target);
 	}
 }
 

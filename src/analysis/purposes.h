@@ -20,7 +20,7 @@ struct purposes {
 	bool sees_every_call;
 	bool is_out_of_memory;
 	uint8_t classes[ABI_COUNT][SYSCALL_NUMBERS]; /* enum call_class plus 1, once known */
-	VEC(uint8_t) places;			     /* likewise, by a stack's index */
+	wait_places places;
 };
 
 /* `is_filtered` says that the correlator drops some calls. */

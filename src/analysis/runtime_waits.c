@@ -355,6 +355,22 @@ struct wait_place wait_place_of(const struct stack *stack)
 	return search.place;
 }
 
+struct wait_place wait_places_find(wait_places *places, const struct stack *stack)
+{
+	uint32_t index = stack->user->index;
+
+	if (!vec_cover(places, index))
+		return wait_place_of(stack);
+	if (!places->items[index].what)
+		places->items[index] = wait_place_of(stack);
+	return places->items[index];
+}
+
+void wait_place_name(struct wait_place place, char *name, size_t size)
+{
+	snprintf(name, size, "%s%s%s", place.what, place.caller ? " in " : "", place.caller ?: "");
+}
+
 struct wait_place wait_place_of_variable(const char *subject)
 {
 	for (size_t i = 0; *subject && i < ARRAY_SIZE(variables); i++)

@@ -29,9 +29,17 @@ struct wait_place {
 	const char *caller; /* for LOCK_BY_CALLER: the program's own function, or NULL */
 };
 
-/* For the stack of a wait or of a call that blocked. It takes some microseconds: keep the result.
- */
+/* For the stack of a wait or of a call that blocked. It takes some microseconds. */
 struct wait_place wait_place_of(const struct stack *stack);
+
+/* The places of stacks, by their index; `what` is NULL until it is known. Free it as a vec. */
+typedef VEC(struct wait_place) wait_places;
+
+/* wait_place_of(), remembered. */
+struct wait_place wait_places_find(wait_places *places, const struct stack *stack);
+
+/* "mutex in Bank.pay": the name of a lock that is known by the code that takes it. */
+void wait_place_name(struct wait_place place, char *name, size_t size);
 
 /* The same for a futex in a variable, named as in struct wait's `subject`. It needs no frames. */
 struct wait_place wait_place_of_variable(const char *subject);

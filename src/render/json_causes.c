@@ -1,6 +1,7 @@
 /* The keys `causes`, `peers` and `requests` of `report --json`. */
 #include "render/json_causes.h"
 
+#include "analysis/conversation_groups.h"
 #include "analysis/exchanges.h"
 #include "render/cause_text.h"
 

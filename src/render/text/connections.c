@@ -1,4 +1,5 @@
 /* `--by peer` and `--by request`. */
+#include "analysis/conversation_groups.h"
 #include "analysis/exchanges.h"
 #include "base/text.h"
 #include "render/cause_text.h"
