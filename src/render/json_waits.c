@@ -4,7 +4,9 @@
 
 #include "analysis/path_parts.h"
 
-json_t *json_with_thread(struct report *report, json_t *object, const struct traced_thread *thread)
+/* Adds `pid`, `tid`, `comm` and `command` (see report_process_label()), as json_with() does. */
+static json_t *json_with_thread(struct report *report, json_t *object,
+				const struct traced_thread *thread)
 {
 	object = json_with_count(object, "pid", thread->process->pid);
 	object = json_with_count(object, "tid", thread->tid);

@@ -2,31 +2,19 @@
 #include "render/cause_text.h"
 #include "render/html/summary.h"
 #include "render/json_writer.h"
+#include "render/text/printed.h"
 #include "render/text/row_details.h"
 #include "render/text/sections.h"
 
 #define MAX_EVENTS 3
 #define MAX_FUNCTIONS 6 /* for each event */
 
-/* Catches what a part of the text report prints. */
-struct capture {
-	FILE *out; /* NULL when out of memory */
-	char *text;
-	size_t size;
-};
-
-static bool capture_start(struct capture *capture)
-{
-	*capture = (struct capture){};
-	return (capture->out = open_memstream(&capture->text, &capture->size));
-}
-
-/* The lines that are not empty. NULL when out of memory. */
-static json_t *capture_end(struct capture *capture)
+/* Those that are not empty. NULL when out of memory. */
+static json_t *lines_of(const char *printed)
 {
 	json_auto_t *lines = json_array();
-	bool ok = capture->out && fclose(capture->out) == 0;
-	scoped(free) char *text = capture->text;
+	scoped(free) char *text = strdup(printed);
+	bool ok = text;
 
 	for (char *rest = text, *line; ok && (line = strsep(&rest, "\n"));)
 		ok = !*line || json_array_append_new(lines, page_text(line, true)) == 0;
@@ -35,20 +23,12 @@ static json_t *capture_end(struct capture *capture)
 
 json_t *page_request_lines(struct report *report, const struct slow_request *request)
 {
-	struct capture capture;
-
-	if (capture_start(&capture))
-		print_request_parts(report, capture.out, request);
-	return capture_end(&capture);
+	return lines_of(PRINTED(report, out, print_request_parts(report, out, request)));
 }
 
 static json_t *section_lines(struct report *report, void (*print)(struct report *, FILE *))
 {
-	struct capture capture;
-
-	if (capture_start(&capture))
-		print(report, capture.out);
-	return capture_end(&capture);
+	return lines_of(PRINTED(report, out, print(report, out)));
 }
 
 struct answer {
@@ -88,13 +68,11 @@ static bool add_cause(struct answer *answer, const struct group *cause, uint64_t
 static json_t *describe_cause(struct report *report, const struct causes *causes,
 			      const struct group *cause, size_t stacks)
 {
-	struct capture capture;
+	const char *text = PRINTED(report, out, print_cause_stacks(report, out, cause, stacks));
 
-	if (capture_start(&capture))
-		print_cause_stacks(report, capture.out, cause, stacks);
 	return json_pack("{so so so}", "title", page_text(cause_title(report, cause), false),
 			 "details", page_text(cause_details(report, causes, cause), false), "lines",
-			 capture_end(&capture));
+			 lines_of(text));
 }
 
 static bool add_causes(struct answer *answer, const struct causes *causes)
@@ -126,15 +104,16 @@ static json_t *describe_function(struct report *report, const struct sampled_eve
 				 const struct group *function)
 {
 	const struct module *module = function->key.object;
-	struct capture capture;
+	const char *text =
+		function->heaviest.row->key.stack->count > 1
+			? PRINTED(report, out, print_paths(report, out, function, 1, 0, NULL, NULL))
+			: "";
 
-	if (capture_start(&capture) && function->heaviest.row->key.stack->count > 1)
-		print_paths(report, capture.out, function, 1, 0, NULL, NULL);
 	return json_pack(
 		"{so so so sI sI}", "title",
 		page_text(*function->key.label ? function->key.label : "(no address)", false),
 		"details", page_text(module ? basename(module->id.path) : "", false), "lines",
-		capture_end(&capture), "event", (json_int_t)intern_index(event), "samples",
+		lines_of(text), "event", (json_int_t)intern_index(event), "samples",
 		json_count(function->tally.samples));
 }
 

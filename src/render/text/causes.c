@@ -2,6 +2,7 @@
 #include "analysis/frames.h"
 #include "base/text.h"
 #include "render/cause_text.h"
+#include "render/text/printed.h"
 #include "render/text/row_details.h"
 #include "render/text/sections.h"
 #include "render/text/stack_text.h"
@@ -75,7 +76,6 @@ static void print_culprit(struct report *report, FILE *out, const struct group *
 	struct path_style style = {
 		.comm = report_label(report, "%s %u", reason->by_name, row->by_tid),
 		.indent = DETAIL_INDENT + 2,
-		.lines = 2,
 	};
 
 	print_stack_line(
@@ -92,8 +92,7 @@ void print_origin(struct report *report, FILE *out, const struct group *cause)
 		print_stack_line(out, origin_words(origin),
 				 stack_path(report, origin->stack,
 					    &(struct path_style){ .comm = origin->comm,
-								  .indent = DETAIL_INDENT + 2,
-								  .lines = 2 }));
+								  .indent = DETAIL_INDENT + 2 }));
 }
 
 void print_cause_stacks(struct report *report, FILE *out, const struct group *cause, size_t stacks)
@@ -117,9 +116,6 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 
 	vec_for_each(cause, &causes->ranks[rank].sorted) {
 		bool is_major = (*cause)->weight >= causes->ns[rank] / 4;
-		scoped(free) char *text = NULL;
-		size_t size;
-
 		/* On a busy machine, what the program itself did is still worth knowing. */
 		bool follows_no_cpu = shown == 1 && cause[-1]->heaviest.kind == CAUSE_NO_CPU;
 
@@ -127,19 +123,12 @@ static size_t print_rank(struct report *report, FILE *out, const struct causes *
 		    (shown && !follows_no_cpu && (*cause)->weight < extent->least_ns))
 			break;
 
-		FILE *draft = open_memstream(&text, &size);
+		uint64_t whole_ns = rank == RANK_LEADING ? causes->ns[rank] : 0;
+		size_t stacks = is_major || extent->lines == SIZE_MAX ? extent->stacks : 1;
+		const char *text = PRINTED(
+			report, draft, print_cause_title(report, draft, causes, *cause, whole_ns);
+			print_cause_stacks(report, draft, *cause, stacks));
 
-		if (draft) {
-			print_cause_title(report, draft, causes, *cause,
-					  rank == RANK_LEADING ? causes->ns[rank] : 0);
-			print_cause_stacks(report, draft, *cause,
-					   is_major || extent->lines == SIZE_MAX ? extent->stacks
-										 : 1);
-		}
-		if (!draft || fclose(draft) != 0) {
-			report->ran_out_of_memory = true;
-			break;
-		}
 		if (shown >= (rank == RANK_LEADING ? CERTAIN_CAUSES : 1) &&
 		    (size_t)count_lines(text) > extent->lines)
 			break;

@@ -56,7 +56,7 @@ static void print_row(const struct diff *diff, FILE *out, const struct column *c
 		return;
 
 	const char *path = stack_path(report, row->sides[side].heaviest->key.stack,
-				      &(struct path_style){ .indent = PATH_INDENT, .lines = 2 });
+				      &(struct path_style){ .indent = PATH_INDENT });
 
 	fprintf(out, "%*s%s\n", PATH_INDENT, "", *path ? path : "(no stack)");
 }

@@ -1,4 +1,5 @@
 /* Locks and deadlocks: `--by lock`, and what the first screen leads with if threads are stuck. */
+#include "analysis/conversation_groups.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/cause_text.h"
@@ -14,7 +15,7 @@
 static void print_users_stack(struct report *report, FILE *out, const struct stack *stack,
 			      int indent)
 {
-	const struct path_style style = { .indent = indent, .lines = 2 };
+	const struct path_style style = { .indent = indent };
 
 	if (stack && stack->count)
 		fprintf(out, "%*s%s\n", indent, "", stack_path(report, stack, &style));

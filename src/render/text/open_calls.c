@@ -30,7 +30,7 @@ void print_crowd(struct report *report, FILE *out, const struct crowd *crowd)
 	const struct open_call *call = crowd->first;
 	const char *channel = stack_wait_channel(call->blocked_at);
 	const char *thread = report_label(report, "%u %s", call->tid, call->comm);
-	struct path_style style = { .indent = DETAIL_INDENT + 2, .lines = 2 };
+	struct path_style style = { .indent = DETAIL_INDENT + 2 };
 	const char *path = stack_path(report, call->stack, &style);
 
 	if (crowd->others)

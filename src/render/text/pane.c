@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/cause_text.h"
+#include "render/text/printed.h"
 #include "render/text/stack_text.h"
 #include "syscalls/syscalls.h"
 
@@ -175,41 +176,9 @@ static bool group_passes(const struct pane *pane, const struct group *group, con
 
 /* ---- Text ---- */
 
-struct draft {
-	FILE *out; /* NULL when out of memory */
-	char *text;
-	size_t size;
-};
-
-static FILE *draft_open(struct draft *draft)
-{
-	draft->text = NULL;
-	return draft->out = open_memstream(&draft->text, &draft->size);
-}
-
-static const char *draft_close(struct report *report, struct draft *draft)
-{
-	bool ok = draft->out && fclose(draft->out) == 0;
-	scoped(free) char *text = draft->text;
-
-	report->ran_out_of_memory |= !ok;
-	return ok ? report_intern(report, text) : "";
-}
-
-/* What the statements print to `out`, as a label. */
-#define PRINTED(report, ...)                     \
-	({                                       \
-		struct draft draft_;             \
-		FILE *out = draft_open(&draft_); \
-		if (out) {                       \
-			__VA_ARGS__;             \
-		}                                \
-		draft_close(report, &draft_);    \
-	})
-
 const char *pane_wrap(struct report *report, const char *text)
 {
-	return PRINTED(report, print_wrapped(out, text, report->columns ?: SIZE_MAX));
+	return PRINTED(report, out, print_wrapped(out, text, report->columns ?: SIZE_MAX));
 }
 
 static void add(struct pane *pane, struct entry entry)
@@ -219,7 +188,8 @@ static void add(struct pane *pane, struct entry entry)
 
 static void add_line(struct pane *pane, const char *line)
 {
-	const char *text = PRINTED(pane->report, text_print(out, line, NULL); fputc('\n', out));
+	const char *text =
+		PRINTED(pane->report, out, text_print(out, line, NULL); fputc('\n', out));
 
 	add(pane, (struct entry){ pane_wrap(pane->report, text) });
 }
@@ -256,8 +226,8 @@ static void list_crowds(struct pane *pane, size_t most)
 			continue;
 		if (count == 1 && pane->request.view == PANE_CAUSES)
 			add_heading(pane, STUCK_HEADING);
-		add(pane, (struct entry){ PRINTED(report, print_crowd(report, out, crowd)), name,
-					  .crowd = crowd });
+		add(pane, (struct entry){ PRINTED(report, out, print_crowd(report, out, crowd)),
+					  name, .crowd = crowd });
 	}
 	add_rows_left(pane, count, most);
 }
@@ -286,9 +256,9 @@ static void list_rank(struct pane *pane, enum cause_rank rank)
 			add_heading(pane, rank_heading(causes, rank));
 
 		uint64_t whole_ns = rank == RANK_LEADING ? causes->ns[rank] : 0;
-		const char *text =
-			PRINTED(report, print_cause_title(report, out, causes, cause, whole_ns);
-				print_cause_stacks(report, out, cause, 1));
+		const char *text = PRINTED(report, out,
+					   print_cause_title(report, out, causes, cause, whole_ns);
+					   print_cause_stacks(report, out, cause, 1));
 
 		add(pane,
 		    (struct entry){ text, report_label(report, "%d %s", rank, title), cause });
@@ -300,7 +270,7 @@ static void list_rank(struct pane *pane, enum cause_rank rank)
 static void list_causes(struct pane *pane)
 {
 	struct report *report = pane->report;
-	const char *deadlocks = PRINTED(report, print_deadlocks(report, out));
+	const char *deadlocks = PRINTED(report, out, print_deadlocks(report, out));
 
 	add(pane, (struct entry){ pane_wrap(report, deadlocks + (*deadlocks == '\n')) });
 	list_crowds(pane, STUCK_ABOVE_CAUSES);
@@ -351,17 +321,17 @@ static void list_table(struct pane *pane, struct group_table table)
 
 	if (report->columns)
 		fit_columns(pane, table.columns);
-	pane->titles = PRINTED(report, print_titles(out, table.columns));
+	pane->titles = PRINTED(report, out, print_titles(out, table.columns));
 	pane->groups = table.group(report);
 	sort_groups(pane, &pane->groups);
 	vec_for_each(group, &pane->groups.sorted) {
 		const char *name = name_of(pane, *group);
 
 		if (group_passes(pane, *group, name) && count++ < pane->request.most)
-			add(pane,
-			    (struct entry){ PRINTED(report, table.print_row(report, out,
-									    table.columns, *group)),
-					    name, *group });
+			add(pane, (struct entry){ PRINTED(report, out,
+							  table.print_row(report, out,
+									  table.columns, *group)),
+						  name, *group });
 	}
 	add_rows_left(pane, count, pane->request.most);
 }
@@ -391,7 +361,7 @@ void pane_init(struct pane *pane, struct report *report, struct pane_request req
 	if (request.view == PANE_CAUSES) {
 		list_causes(pane);
 	} else if (request.view == PANE_STUCK) {
-		pane->titles = PRINTED(report, print_titles(out, crowd_columns));
+		pane->titles = PRINTED(report, out, print_titles(out, crowd_columns));
 		list_crowds(pane, request.most);
 	} else {
 		list_table(pane, *views[request.view].table);
@@ -418,46 +388,7 @@ const char *pane_heading(struct report *report)
 
 	strftime(time_of_day, sizeof(time_of_day), "%H:%M:%S  ", localtime_r(&seconds, &local));
 	return pane_wrap(report,
-			 PRINTED(report, fputs(time_of_day, out); print_heading(report, out)));
-}
-
-static void print_group_stacks(const struct pane *pane, FILE *out, const struct group *group)
-{
-	struct report *report = pane->report;
-	const struct profile_row *culprit =
-		pane->request.view == PANE_CAUSES ? cause_culprit(report, group) : NULL;
-	const struct row_reason *reason = culprit ? &culprit->key.reason : NULL;
-	const struct origin *origin =
-		pane->request.view == PANE_CAUSES ? cause_origin(report, group) : NULL;
-
-	print_stack_list(report, out, &group->parts, true);
-	if (origin) {
-		fprintf(out, "\nIt was %s ", origin_words(origin));
-		text_print(out, origin->comm, NULL);
-		fputc('\n', out);
-		stack_print(out, origin->stack, 4);
-	}
-	if (!reason || !reason->by_stack)
-		return;
-	fprintf(out, "\n%s by ", reason->kind == CAUSE_LOCK ? "Held" : "Ended");
-	text_print(out, reason->by_name, NULL);
-	fprintf(out, " %u\n", culprit->by_tid);
-	stack_print(out, reason->by_stack, 4);
-}
-
-static void print_crowd_stack(FILE *out, const struct open_call *call)
-{
-	bool has_kernel_frames = call->blocked_at->user == call->stack;
-
-	fputc('\n', out);
-	stack_print(out, has_kernel_frames ? call->blocked_at : call->stack, 4);
-}
-
-const char *pane_stacks(const struct pane *pane, const struct entry *row)
-{
-	return PRINTED(pane->report, fputs(pane->titles, out); fputs(row->text, out);
-		       row->group ? print_group_stacks(pane, out, row->group)
-				  : print_crowd_stack(out, row->crowd->first));
+			 PRINTED(report, out, fputs(time_of_day, out); print_heading(report, out)));
 }
 
 int pane_print_frame(struct report *report, FILE *out, size_t view_count, struct cb_error *err)

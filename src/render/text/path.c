@@ -61,7 +61,7 @@ static void print_step(struct report *report, FILE *out, const struct column *co
 		  some_duration(step->state_ns[PATH_BLOCKED]).text, name);
 
 	const struct path_part *wait = step->longest_wait;
-	const struct path_style style = { .indent = 14, .lines = 2 };
+	const struct path_style style = { .indent = 14 };
 
 	if (step->polls_for) {
 		fprintf(out, "%12s", "");

@@ -19,7 +19,6 @@ static const char *path_in(struct report *report, const char *comm, const struct
 {
 	struct path_style style = { .comm = has_many_names(report) && *comm ? comm : NULL,
 				    .indent = DETAIL_INDENT + 2,
-				    .lines = 2,
 				    .merges_leaf = merges_leaf };
 
 	return stack_path(report, stack, &style);

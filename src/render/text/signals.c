@@ -13,7 +13,7 @@
 static void print_place(struct report *report, FILE *out, const char *label,
 			const struct stack *stack)
 {
-	struct path_style style = { .indent = DEATH_INDENT + strlen(label), .lines = 2 };
+	struct path_style style = { .indent = DEATH_INDENT + strlen(label) };
 
 	if (stack && stack->count)
 		fprintf(out, "%*s%s%s\n", DEATH_INDENT, "", label,

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "render/text/layout.h"
+#include "render/text/printed.h"
 
 #define MAX_NAME_BYTES 64
 #define MAX_SOURCE_LINES 3
@@ -33,6 +34,7 @@ struct steps {
 	size_t count;
 	size_t capacity;
 	size_t columns;
+	size_t lines; /* that they are to fit in */
 };
 
 /* The index past the outermost frame worth showing: `main`, or a thread's own function. */
@@ -190,7 +192,7 @@ static size_t lay_out(struct steps *steps, const struct path_style *style, FILE 
 	size_t used = style->comm ? shown_width(style->comm) + 2 : 0;
 	size_t lines = 1;
 
-	for (size_t i = 0; i < steps->count && (out || lines <= style->lines); i++) {
+	for (size_t i = 0; i < steps->count && (out || lines <= steps->lines); i++) {
 		struct step *step = &steps->items[i];
 
 		if (step->is_dropped && i && step[-1].is_dropped)
@@ -231,20 +233,20 @@ static void drop_libraries(struct steps *steps)
 }
 
 /* Drops the libraries' frames and those without names first, and then those nearest to the root. */
-static void shorten(struct steps *steps, struct path_style *style)
+static void shorten(struct steps *steps, const struct path_style *style)
 {
 	const size_t kept_at_leaf = 3;
-	size_t most_steps = style->lines * steps->columns / (strlen(ARROW) + 1);
+	size_t most_steps = steps->lines * steps->columns / (strlen(ARROW) + 1);
 	size_t named = 0;
 
 	vec_for_each(step, steps)
 		named += step->location && !step->is_libc;
 	/* Bare offsets, or the C library's inner workings, are not worth more than a line. */
 	if (!named)
-		style->lines = 1;
+		steps->lines = 1;
 	if (lay_out(steps, style, NULL) > 1)
 		drop_libraries(steps);
-	if (lay_out(steps, style, NULL) <= style->lines)
+	if (lay_out(steps, style, NULL) <= steps->lines)
 		return;
 	for (size_t i = 0; named > 1 && i + kept_at_leaf < steps->count; i++)
 		steps->items[i].is_dropped |=
@@ -254,19 +256,25 @@ static void shorten(struct steps *steps, struct path_style *style)
 
 		if (step->is_dropped || step->shows_line || step->name == INCOMPLETE)
 			continue;
-		if (i + most_steps > steps->count && lay_out(steps, style, NULL) <= style->lines)
+		if (i + most_steps > steps->count && lay_out(steps, style, NULL) <= steps->lines)
 			return;
 		step->is_dropped = true;
 	}
 }
 
+static void print_steps(struct steps *steps, const struct path_style *style, FILE *out)
+{
+	if (style->comm) {
+		text_print(out, style->comm, NULL);
+		fputs(steps->count ? ": " : "", out);
+	}
+	lay_out(steps, style, out);
+}
+
 const char *stack_path(struct report *report, const struct stack *stack,
 		       const struct path_style *style)
 {
-	scoped(vec) struct steps steps = { .columns = screen_columns(report) };
-	scoped(free) char *text = NULL;
-	struct path_style fitted = *style;
-	size_t size;
+	scoped(vec) struct steps steps = { .columns = screen_columns(report), .lines = 2 };
 	bool ok = true;
 
 	if (stack->user->count)
@@ -279,21 +287,9 @@ const char *stack_path(struct report *report, const struct stack *stack,
 		keep_each_package(&steps);
 	if (stack->count && !(style->merges_leaf && stack->frames[0]->is_exact))
 		choose_lines(&steps);
-	shorten(&steps, &fitted);
-
-	FILE *out = open_memstream(&text, &size);
-
-	if (out && style->comm) {
-		text_print(out, style->comm, NULL);
-		fputs(steps.count ? ": " : "", out);
-	}
-	if (out)
-		lay_out(&steps, style, out);
-	if (!out || fclose(out) != 0 || !ok) {
-		report->ran_out_of_memory = true;
-		return "";
-	}
-	return report_intern(report, text);
+	shorten(&steps, style);
+	report->ran_out_of_memory |= !ok;
+	return ok ? PRINTED(report, out, print_steps(&steps, style, out)) : "";
 }
 
 static void print_location(FILE *out, const struct frame *frame, uint32_t index)

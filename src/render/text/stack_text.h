@@ -12,7 +12,6 @@ static inline size_t screen_columns(const struct report *report)
 struct path_style {
 	const char *comm; /* goes first, unless NULL */
 	size_t indent;	  /* where its lines begin */
-	size_t lines;
 	bool merges_leaf; /* the same text for every address in the leaf's function */
 };
 

@@ -3,6 +3,7 @@
 #include "analysis/operations.h"
 #include "base/numbers.h"
 #include "render/losses.h"
+#include "render/text/printed.h"
 #include "render/text/sections.h"
 #include "render/text/stack_text.h"
 
@@ -190,17 +191,13 @@ void print_heading(struct report *report, FILE *out)
 	print_split(report, out);
 }
 
-/* What a section would print, to be freed. NULL when out of memory. */
-static char *draft(struct report *report, void (*print)(struct report *, FILE *), size_t *lines)
+/* What a section would print. It adds to `lines`. */
+static const char *draft(struct report *report, void (*print)(struct report *, FILE *),
+			 size_t *lines)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	const char *text = PRINTED(report, out, print(report, out));
 
-	if (out)
-		print(report, out);
-	report->ran_out_of_memory |= !out || fclose(out) != 0;
-	*lines += count_lines(text ?: "");
+	*lines += count_lines(text);
 	return text;
 }
 
@@ -215,19 +212,19 @@ static struct shown_causes print_answer(struct report *report, FILE *out,
 {
 	struct shown_causes shown = {};
 	size_t lines = report->heading_lines + 2;
-	scoped(free) char *failures =
-		asks_for_failures(report) ? NULL : draft(report, print_real_failures, &lines);
-	scoped(free) char *deadlocks = draft(report, print_deadlocks, &lines);
-	scoped(free) char *steps = draft(report, print_path_summary, &lines);
+	const char *failures =
+		asks_for_failures(report) ? "" : draft(report, print_real_failures, &lines);
+	const char *deadlocks = draft(report, print_deadlocks, &lines);
+	const char *steps = draft(report, print_path_summary, &lines);
 
-	fputs(deadlocks ?: "", out);
-	if (failures && report->command_failed)
+	fputs(deadlocks, out);
+	if (report->command_failed)
 		fputs(failures, out);
 	shown.counts[RANK_LEADING] =
 		print_leading_causes(report, out, causes, less_or_zero(FIRST_SCREEN_LINES, lines));
 	/* They continue the paragraph of the causes. */
-	fputs(steps && *steps ? steps + (causes->ns[RANK_LEADING] != 0) : "", out);
-	if (failures && !report->command_failed)
+	fputs(*steps ? steps + (causes->ns[RANK_LEADING] != 0) : "", out);
+	if (!report->command_failed)
 		fputs(failures, out);
 	print_lesser_causes(report, out, causes, &shown);
 	return shown;
@@ -242,15 +239,10 @@ bool overview_has_causes(const struct report *report)
 struct shown_causes overview_causes(struct report *report, const struct causes *causes)
 {
 	struct shown_causes shown = {};
-	scoped(free) char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
 
 	report->heading_lines = 0;
-	free(draft(report, print_heading, &report->heading_lines));
-	if (out)
-		shown = print_answer(report, out, causes);
-	report->ran_out_of_memory |= !out || fclose(out) != 0;
+	draft(report, print_heading, &report->heading_lines);
+	PRINTED(report, out, shown = print_answer(report, out, causes));
 	return shown;
 }
 
@@ -287,9 +279,9 @@ int report_print_text(struct report *report, FILE *out, struct cb_error *err)
 		[VIEW_LOCK] = print_locks,	     [VIEW_PATH] = print_path,
 	};
 
-	scoped(free) char *heading = draft(report, print_heading, &report->heading_lines);
+	const char *heading = draft(report, print_heading, &report->heading_lines);
 
-	fputs(heading ?: "", out);
+	fputs(heading, out);
 	if (report->profile.rows.values.count || report->profile.operations.values.count)
 		views[report->view](report, out);
 	else
