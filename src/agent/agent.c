@@ -65,7 +65,7 @@ static int read_orders(struct agent *agent, struct cb_error *err)
 }
 
 static int extend_profile(struct profile_slot *slot, struct interval *interval,
-			  struct cb_error *err)
+			  const struct causes *causes, struct cb_error *err)
 {
 	if (!slot->file) {
 		slot->start_ns = interval->start_ns;
@@ -74,7 +74,7 @@ static int extend_profile(struct profile_slot *slot, struct interval *interval,
 	}
 	if (!slot->pprof)
 		return 0;
-	TRY(pprof_add(slot->pprof, &interval->report, err));
+	TRY(pprof_add(slot->pprof, &interval->report, causes, err));
 	if (!interval->is_last && interval->end_ns - slot->start_ns + AGENT_INTERVAL_NS / 2 <
 					  slot->order.seconds * NS_PER_S)
 		return 0;
@@ -102,16 +102,19 @@ static int publish_metrics(struct agent *agent, struct cb_error *err)
 int agent_take(void *context, struct interval *interval, struct cb_error *err)
 {
 	scoped(interval) struct interval *owned = interval;
+	/* One container's requests must not decide how another's time is ranked. */
+	scoped(causes) struct causes causes = rank_causes_by(&owned->report, BASIS_THREADS);
 	struct agent *agent = context;
 
 	TRY(read_orders(agent, err));
-	TRY(metrics_add(&agent->metrics, &owned->report, owned->end_ns - owned->start_ns, err));
+	TRY(metrics_add(&agent->metrics, &owned->report, &causes, owned->end_ns - owned->start_ns,
+			err));
 	TRY(publish_metrics(agent, err));
 	for (struct profile_slot *slot = agent->profiles; slot < agent->profiles + MAX_PROFILES;
 	     slot++) {
 		if (!slot->order.seconds)
 			continue;
-		TRY(extend_profile(slot, owned, err));
+		TRY(extend_profile(slot, owned, &causes, err));
 		if (!slot->pprof && send_document(agent, slot->order.serial, slot->file))
 			clear_slot(slot);
 	}

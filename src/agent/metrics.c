@@ -189,18 +189,16 @@ static void add_totals(struct metrics *metrics, const struct report *report)
 		stacks.of_calls[STACK_INCOMPLETE] + stacks.of_samples[STACK_INCOMPLETE];
 }
 
-int metrics_add(struct metrics *metrics, struct report *report, uint64_t length_ns,
-		struct cb_error *err)
+int metrics_add(struct metrics *metrics, struct report *report, const struct causes *causes,
+		uint64_t length_ns, struct cb_error *err)
 {
 	struct counters *table = &metrics->table;
 	scoped(addition) struct addition addition = { table, report, container_names_list(report),
 						      .labels.value_size = sizeof(const char *) };
-	/* One container's requests must not decide how another's time is ranked. */
-	scoped(causes) struct causes causes = rank_causes_by(report, BASIS_THREADS);
 
 	table->time_ns = metrics->recorded_ns += length_ns;
-	add_causes(&addition, &causes.ranks[RANK_LEADING], "work");
-	add_causes(&addition, &causes.ranks[RANK_UNKNOWN], "unknown");
+	add_causes(&addition, &causes->ranks[RANK_LEADING], "work");
+	add_causes(&addition, &causes->ranks[RANK_UNKNOWN], "unknown");
 	add_syscalls(&addition);
 	add_totals(metrics, report);
 	intern_for_each(struct container_names, names, &addition.names)

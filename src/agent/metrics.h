@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/counters.h"
-#include "analysis/report.h"
+#include "analysis/causes.h"
 
 struct metrics {
 	struct counters table;
@@ -20,8 +20,8 @@ void metrics_init(struct metrics *metrics, bool has_counts, size_t max_series,
 void metrics_deinit(struct metrics *metrics);
 
 /* For the report of the next `length_ns`. Keeps nothing that points into it. */
-int metrics_add(struct metrics *metrics, struct report *report, uint64_t length_ns,
-		struct cb_error *err);
+int metrics_add(struct metrics *metrics, struct report *report, const struct causes *causes,
+		uint64_t length_ns, struct cb_error *err);
 
 /* In Prometheus's text format, version 0.0.4. */
 void metrics_print(const struct metrics *metrics, FILE *out);

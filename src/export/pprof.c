@@ -313,7 +313,8 @@ static const char *lasting_title(struct report *report, const struct group *caus
 			      is_on_descriptor ? "" : cause_on(cause));
 }
 
-int pprof_add(struct pprof *pprof, struct report *report, struct cb_error *err)
+int pprof_add(struct pprof *pprof, struct report *report, const struct causes *causes,
+	      struct cb_error *err)
 {
 	pprof->has_operations |= report->profile.operations.values.count != 0;
 	pprof->containers = container_names_list(report);
@@ -321,12 +322,7 @@ int pprof_add(struct pprof *pprof, struct report *report, struct cb_error *err)
 		add_sample(pprof, row, "", NULL);
 	intern_for_each(struct profile_row, row, &report->profile.operations)
 		add_sample(pprof, row, "", NULL);
-
-	/* What is merged must be ranked and named alike in each report. */
-	scoped(causes) struct causes causes =
-		pprof->merges ? rank_causes_by(report, BASIS_THREADS) : rank_causes(report);
-
-	vec_for_each(cause, &causes.ranks[RANK_LEADING].sorted) {
+	vec_for_each(cause, &causes->ranks[RANK_LEADING].sorted) {
 		const char *title = (pprof->merges ? lasting_title : cause_title)(report, *cause);
 
 		vec_for_each(part, &(*cause)->parts)
@@ -434,10 +430,11 @@ void pprof_destroy(struct pprof *pprof)
 static int finish(void *state, const struct export_job *job, struct cb_error *err)
 {
 	const struct stream_totals *totals = correlator_totals(job->correlator);
+	scoped(causes) struct causes causes = rank_causes(job->report);
 	struct pprof **pprof = state;
 
 	TRY(pprof_create(job->out, job->weight, false, pprof, err));
-	TRY(pprof_add(*pprof, job->report, err));
+	TRY(pprof_add(*pprof, job->report, &causes, err));
 	return pprof_finish(*pprof, job->info, totals->start_ns, totals->end_ns, err);
 }
 

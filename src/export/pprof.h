@@ -1,7 +1,7 @@
 /* A gzipped pprof profile of one report, or of several that follow each other in time. */
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/causes.h"
 
 /* Pyroscope's default limit. */
 #define PPROF_MAX_MERGED_SAMPLES 16000
@@ -18,8 +18,9 @@ int pprof_create(FILE *out, enum weight weight, bool merges, struct pprof **resu
 void pprof_destroy(struct pprof *pprof);
 DEFINE_SCOPED(pprof, struct pprof *, pprof_destroy)
 
-/* Keeps nothing that points into the report. */
-int pprof_add(struct pprof *pprof, struct report *report, struct cb_error *err);
+/* Keeps nothing that points into the report. What is merged must be ranked alike in each. */
+int pprof_add(struct pprof *pprof, struct report *report, const struct causes *causes,
+	      struct cb_error *err);
 
 /* Completes the file, which stays open. The times are those of the stream. */
 int pprof_finish(struct pprof *pprof, const struct stream_info *info, uint64_t start_ns,

@@ -73,9 +73,10 @@ static void probe_timer(struct finding *finding)
 {
 	struct kernel_version version = kernel_running_version();
 
-	if (!kernel_version_has_usercopy_deadlock(&version) || !kernel_has_hardened_usercopy())
+	if (finding->options->no_samples || !kernel_version_has_usercopy_deadlock(&version) ||
+	    !kernel_has_hardened_usercopy())
 		find(finding, VERDICT_OK, "safe on this kernel");
-	else if (finding->options->no_samples || finding->options->assumes_patched_kernel)
+	else if (finding->options->assumes_patched_kernel)
 		find(finding, VERDICT_OK, "Linux %s is taken to be patched", version.text);
 	else
 		find(finding, VERDICT_MISSING,

@@ -66,13 +66,15 @@ static int rotate(struct rotation *rotation, uint64_t time_ns, struct cb_error *
 static bool is_due(struct rotation *rotation, const struct event *event)
 {
 	struct extent limit = rotation->options->rotate;
-	uint64_t bytes = perf_writer_bytes(rotation->file.writer);
 
 	/* A call that is open at a cut is in both files, so cut where this thread has none. */
 	if (event->kind != EVENT_TICK && event->kind != EVENT_EXIT && event->kind != EVENT_SUM)
 		return false;
 	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))
 		return true;
+
+	uint64_t bytes = perf_writer_bytes(rotation->file.writer);
+
 	/* A limit that the opening alone fills would otherwise make a file of every event. */
 	return (limit.ns && event->time_ns >= rotation->start_ns + limit.ns) ||
 	       (limit.bytes && bytes >= limit.bytes && bytes >= 2 * rotation->opening_bytes);

@@ -26,14 +26,16 @@ struct tables {
 struct tables *tables_open(struct binary *binary, struct sandbox *sandbox)
 {
 	struct tables *tables = binary_is_unchanged(binary) ? calloc(1, sizeof(*tables)) : NULL;
+
+	if (!tables)
+		return NULL;
+
 	scoped(sections) struct sections sections;
 
 	sections_init(&sections, binary);
-	if (tables) {
-		tables->binary = binary;
-		tables->go = go_table_open(&sections);
-		tables->cfi = cfi_open(binary, sandbox);
-	}
+	tables->binary = binary;
+	tables->go = go_table_open(&sections);
+	tables->cfi = cfi_open(binary, sandbox);
 	return tables;
 }
 
