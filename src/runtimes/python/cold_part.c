@@ -4,22 +4,10 @@
 
 #include "base/numbers.h"
 #include "base/sorted.h"
+#include "runtimes/function_index.h"
 
 #define MAX_FUNCTION_BYTES MIB
-#define MAX_INDEX_BYTES (16 * MIB)
 #define MIN_JUMPS 8 /* bytes that only look like a jump lead to scattered places */
-
-/* .eh_frame_hdr as linkers write it: every function's start, in order, from the section's own. */
-struct function_index {
-	uint8_t encodings[4];
-	int32_t frames;
-	uint32_t count;
-	struct {
-		int32_t start, frame;
-	} functions[];
-};
-
-static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
 
 /* Whether four bytes hold the distance of a jump. If so, sets `distance` to that from their start.
  */
@@ -39,16 +27,13 @@ static bool is_jump(const uint8_t *code, size_t at, uint16_t machine, int64_t *d
 /* A tail call leads to a function's start. Only its own cold part is jumped into the middle of. */
 struct address_range find_cold_part(const struct sections *sections, const Elf64_Sym *function)
 {
-	const Elf64_Shdr *section = sections_find(sections, ".eh_frame_hdr");
-	scoped(free) struct function_index *index =
-		sections_load(sections, section, MAX_INDEX_BYTES);
+	uint64_t base;
+	scoped(free) struct function_index *index = function_index_load(sections, &base);
 	size_t size = min_u64(function->st_size, MAX_FUNCTION_BYTES);
 	uint16_t machine = binary_machine(sections->binary);
 	uint64_t offset;
 
-	if (!index || section->sh_size < sizeof(*index) ||
-	    memcmp(index->encodings, usual_encodings, sizeof(usual_encodings)) != 0 ||
-	    index->count > (section->sh_size - sizeof(*index)) / sizeof(*index->functions))
+	if (!index)
 		return (struct address_range){};
 
 	scoped(free) uint8_t *code = malloc(size + 1);
@@ -64,7 +49,7 @@ struct address_range find_cold_part(const struct sections *sections, const Elf64
 		if (!is_jump(code, at, machine, &distance) || at + distance < size)
 			continue;
 
-		int64_t target = function->st_value - section->sh_addr + at + distance;
+		int64_t target = function->st_value - base + at + distance;
 		uint32_t next = count_up_to_in(index->functions, index->count, start, target);
 
 		if (next && next < index->count && index->functions[next - 1].start != target &&
@@ -76,6 +61,5 @@ struct address_range find_cold_part(const struct sections *sections, const Elf64
 
 	int64_t start = index->functions[best - 1].start;
 
-	return (struct address_range){ section->sh_addr + start,
-				       index->functions[best].start - start };
+	return (struct address_range){ base + start, index->functions[best].start - start };
 }

@@ -1,10 +1,10 @@
 /* What the file that holds V8 says about its objects and its builtins. */
 #include "base/numbers.h"
 #include "base/scoped.h"
+#include "runtimes/function_index.h"
 #include "runtimes/v8/engine.h"
 
 #define MIN_BUILTINS_BYTES (512 * KIB)
-#define MAX_INDEX_BYTES (16 * MIB)
 #define MAX_CONSTANT_DATA_BYTES (256 * MIB)
 #define SEARCH_STEP_BYTES (256 * KIB)
 
@@ -58,39 +58,25 @@ static const struct v8_version *find_version(const struct exports *exports)
 	return NULL;
 }
 
-/* The start of .eh_frame_hdr as linkers write it. Offsets are from the section's address. */
-struct unwind_index {
-	uint32_t encodings;
-	int32_t eh_frame;
-	uint32_t count;
-	struct {
-		int32_t function, entry;
-	} rows[];
-};
-#define USUAL_ENCODINGS 0x3b031b01
 #define ENTRY_FUNCTION_SIZE 12
 
 /* No exported symbol marks the builtins. They are the only long code without unwind entries. */
 static bool find_builtins(const struct exports *exports, uint64_t bias, struct v8_layout *layout)
 {
 	const struct binary *binary = exports->sections.binary;
-	const Elf64_Shdr *section = sections_find(&exports->sections, ".eh_frame_hdr");
-	size_t size = section ? section->sh_size : 0;
-	scoped(free) struct unwind_index *index =
-		size > sizeof(*index) && size <= MAX_INDEX_BYTES ? malloc(size) : NULL;
+	uint64_t base;
+	scoped(free) struct function_index *index = function_index_load(&exports->sections, &base);
 
-	if (!index || !binary_read(binary, section->sh_offset, index, size) ||
-	    index->encodings != USUAL_ENCODINGS ||
-	    index->count > (size - sizeof(*index)) / sizeof(*index->rows))
+	if (!index)
 		return false;
 	for (size_t i = 0; i + 1 < index->count; i++) {
-		int64_t gap = (int64_t)index->rows[i + 1].function - index->rows[i].function;
-		uint64_t start = section->sh_addr + index->rows[i].function;
+		int64_t gap = (int64_t)index->functions[i + 1].start - index->functions[i].start;
+		uint64_t start = base + index->functions[i].start;
 		uint64_t entry, file_offset;
 		uint32_t covered;
 
 		if (gap < (int64_t)MIN_BUILTINS_BYTES ||
-		    !binary_offset(binary, section->sh_addr + index->rows[i].entry, &entry) ||
+		    !binary_offset(binary, base + index->functions[i].frame, &entry) ||
 		    !binary_read(binary, entry + ENTRY_FUNCTION_SIZE, &covered, sizeof(covered)) ||
 		    gap - covered < (int64_t)max_u64(MIN_BUILTINS_BYTES, layout->builtins_size) ||
 		    !binary_offset(binary, start + covered, &file_offset))
