@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * The programs on io_uring's tracepoints. Their names and arguments differ between kernels, and a
- * kernel may have none, so these are raw programs, which record/io_uring_hooks.c tries to attach.
+ * kernel may have none, so these are raw programs, which record/operation_hooks.c tries to attach.
  */
 #pragma once
 

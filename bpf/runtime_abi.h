@@ -16,7 +16,6 @@ enum runtime_kind {
 	RUNTIME_PYTHON,
 	RUNTIME_HOTSPOT,
 	RUNTIME_V8,
-	RUNTIME_KINDS
 };
 
 /*
@@ -66,7 +65,7 @@ enum recall_state {
 struct runtime_walk {
 	__u64 space_seed; /* differs between processes, and between the programs of one */
 	__u64 thread_pointer;
-	__u64 pc, sp, fp;
+	__u64 pc;
 	__u64 serial; /* counts the walks that have used this struct */
 	__u64 hash;   /* of the frames; it becomes part of the stack's id */
 	__u32 frame_count;

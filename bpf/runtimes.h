@@ -62,8 +62,6 @@ GLOBAL int ask_for_stack(struct scratch *s, __u32 recall)
 	walk->space_seed = s->space_seed;
 	walk->thread_pointer = thread_pointer(bpf_get_current_task_btf());
 	walk->pc = s->walk.pc;
-	walk->sp = s->walk.sp;
-	walk->fp = s->walk.fp;
 	walk->sees_frames = layout->sees_frames;
 	if (reads(RUNTIME_HOTSPOT) && layout->kind == RUNTIME_HOTSPOT)
 		return read_hotspot(s, (void *)layout->words);

@@ -18,6 +18,6 @@ struct death_text {
 
 /*
  * For a process that was killed: "SIGTERM from pid 4711", "SIGSEGV (SEGV_MAPERR) at address 0x8",
- * "the OOM killer, at its cgroup's limit of 64.0 MB".
+ * "the OOM killer (out of memory at its cgroup's limit of 64.0 MB)".
  */
 struct death_text death_cause(const struct traced_process *process);

@@ -1,4 +1,4 @@
-/* The correlator's own state, shared by its parts: correlator.c, calls.c and wall_time.c. */
+/* The correlator's own state, shared by its parts. */
 #pragma once
 
 #include "base/numbers.h"

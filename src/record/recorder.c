@@ -23,7 +23,6 @@ struct recorder {
 	struct collector collector;
 	struct tracking tracking;
 	struct decoder *decoder;
-	bool has_collector;
 	struct stage collecting_stage, tracking_stage;
 };
 
@@ -61,7 +60,7 @@ void recorder_destroy(struct recorder *recorder)
 	queue_deinit(&recorder->collected);
 	queue_deinit(&recorder->tracked);
 	tracker_destroy(recorder->tracking.tracker);
-	if (recorder->has_collector)
+	if (recorder->tracking.collector)
 		collector_deinit(&recorder->collector);
 	programs_deinit(&recorder->programs);
 	if (recorder->command.name)
@@ -89,7 +88,6 @@ static int load_programs(struct recorder *recorder, struct cb_error *err)
 	TRY(options->command ? scope_for_command(options->command, scope, err)
 			     : scope_resolve(&options->scope, scope, err));
 	TRY(programs_init(&recorder->programs, options, scope, err));
-	recorder->has_collector = true;
 	recorder->tracking.collector = &recorder->collector;
 	return collector_init(&recorder->collector, &recorder->programs, scope, options,
 			      &recorder->collected, err);
@@ -228,7 +226,7 @@ void recorder_stop(struct recorder *recorder, uint64_t delay_ns)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	if (recorder->has_collector)
+	if (recorder->tracking.collector)
 		collector_end_by(&recorder->collector,
 				 now_ns + min_u64(delay_ns, UINT64_MAX - now_ns));
 }

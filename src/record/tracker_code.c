@@ -11,17 +11,16 @@ int tracker_take_mapping(void *context, const struct event *given, struct cb_err
 	struct member *member = map_get(&tracker->members, given->pid);
 	struct event event = *given;
 
-	if (member && tracker->is_live)
+	if (!member)
+		return processes_apply(&tracker->processes, &event, err);
+	if (tracker->is_live)
 		moved_code_recognise_copy(binaries, processes_find(&tracker->processes, event.pid),
 					  &event.mmap);
-	if (member)
-		TRY(binaries_open(binaries, &event, err));
-	if (member && tracker->programs->options->sampled)
+	TRY(binaries_open(binaries, &event, err));
+	if (tracker->programs->options->sampled)
 		replaced_code_follow(&member->replaced, &tracker->processes, &event,
 				     tracker->programs->shared);
 	TRY(processes_apply(&tracker->processes, &event, err));
-	if (!member)
-		return 0;
 	if (tracker->is_live)
 		TRY(runtimes_take_event(tracker->runtimes, &event, err));
 

@@ -53,7 +53,7 @@ struct trigger_watch {
 	uint64_t open_calls_seen_ns;
 };
 
-/* For an exit or a process's status. */
+/* For an exit, a sampled switch or a process's status. */
 void trigger_watch_event(struct trigger_watch *watch, const struct event *event);
 
 /* At each tick: looks for calls that have become too slow and have not returned. */

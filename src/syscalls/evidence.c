@@ -50,11 +50,8 @@ static bool take_socket(struct details rest, char slot, const char *name, struct
 		return false;
 	detail_unpack(&detail, &facts, sizeof(facts));
 	out->name = name;
-	out->inode = facts.inode;
-	out->peer_inode = facts.peer_inode;
 	out->family = facts.family;
 	out->type = facts.type;
-	out->protocol = facts.protocol;
 	out->role = facts.role <= SOCKET_ROLE_LISTENING ? facts.role : SOCKET_ROLE_UNKNOWN;
 	split_name(out);
 	return true;
@@ -156,7 +153,6 @@ static size_t list_pollfds(const struct call_text *call, struct polled_fd *out, 
 		out[count] = (struct polled_fd){
 			.fd = asked[i].fd,
 			.wants_read = asked[i].events & (POLLIN | POLLRDNORM),
-			.wants_write = asked[i].events & (POLLOUT | POLLWRNORM),
 			.is_ready = i < found_count && found[i].revents,
 		};
 		name_polled(call->details, DETAIL_AT_ENTRY(0), &out[count++]);
@@ -184,7 +180,6 @@ static size_t list_fd_sets(const struct call_text *call, struct polled_fd *out, 
 		out[count] = (struct polled_fd){
 			.fd = (int32_t)fd,
 			.wants_read = asked[0][byte] & bit,
-			.wants_write = asked[1][byte] & bit,
 			.is_ready = (found[0][byte] | found[1][byte]) & bit,
 		};
 		name_polled(call->details, DETAIL_AT_ENTRY(1), &out[count]);

@@ -12,11 +12,8 @@ struct socket_info {
 	/* "127.0.0.1:6379", "unix:/run/r.sock", or "" for an end without an address. */
 	char local[sizeof(struct address_text)];
 	char remote[sizeof(struct address_text)];
-	uint64_t inode;	     /* tells sockets apart, whatever their state */
-	uint64_t peer_inode; /* of a Unix socket's other end, or 0 */
 	uint16_t family;
 	uint16_t type;
-	uint16_t protocol;
 	enum socket_role role; /* read from the kernel, so also known if we attached later */
 };
 
@@ -43,7 +40,6 @@ struct polled_fd {
 	const char *name; /* NULL if it is not known */
 	int32_t fd;
 	bool wants_read;
-	bool wants_write;
 	bool is_ready; /* once the call has returned */
 	bool is_socket;
 	struct socket_info socket;

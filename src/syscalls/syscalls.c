@@ -111,11 +111,6 @@ enum syscall_transfer syscall_transfer(struct syscall_id syscall)
 	}
 }
 
-bool syscall_is_idle(struct syscall_id syscall)
-{
-	return syscall_layout(syscall).row->classes & CLASS_IDLE;
-}
-
 bool syscall_is_io_uring(struct syscall_id syscall)
 {
 	return syscall_layout(syscall).row->classes & CLASS_IO_URING;

@@ -39,9 +39,6 @@ enum syscall_transfer {
  */
 enum syscall_transfer syscall_transfer(struct syscall_id syscall);
 
-/* It waits for work or for children, as epoll_wait and wait4 do. Sleeps, locks and reads don't. */
-bool syscall_is_idle(struct syscall_id syscall);
-
 /* It sets up or drives an io_uring, whose operations pass no syscall hook. */
 bool syscall_is_io_uring(struct syscall_id syscall);
 

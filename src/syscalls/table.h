@@ -27,8 +27,7 @@ enum syscall_class {
 	CLASS_FSTATFS = 1 << 14,
 	CLASS_USTAT = 1 << 15,
 	/* ours */
-	CLASS_IDLE = 1 << 16,
-	CLASS_IO_URING = 1 << 17,
+	CLASS_IO_URING = 1 << 16,
 };
 
 enum result_kind {

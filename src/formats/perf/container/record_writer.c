@@ -18,7 +18,6 @@ static int check(struct record_writer *writer, int rc, struct cb_error *err)
 {
 	writer->buffer = writer->compressor ? compressor_room(writer->compressor)
 					    : async_writer_room(writer->out);
-	writer->failure = rc;
 	if (rc == -ETIMEDOUT && writer->pipe_mode)
 		return error_set(
 			err, rc,

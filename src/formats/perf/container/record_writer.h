@@ -23,7 +23,6 @@ struct record_writer {
 	struct perf_file_header header;
 	struct async_writer *out;
 	struct compressor *compressor; /* or NULL */
-	int failure;		       /* of a write; nothing is added after one */
 	/* Recent offsets at which the data may end, for when the disk is full. */
 	uint64_t round_ends[KEPT_ROUND_ENDS];
 	uint64_t round_end_count;
@@ -55,7 +54,7 @@ int record_writer_flush(struct record_writer *writer, bool ends_round, struct cb
 /* Sends what has been flushed to the file now, rather than when a large write is ready. */
 int record_writer_send(struct record_writer *writer, struct cb_error *err);
 
-/* The same, and waits for it, so that `failure` is up to date. */
+/* The same, and waits for it. It fails if any write has. */
 int record_writer_drain(struct record_writer *writer, struct cb_error *err);
 
 /* Writes the features and the final header. On a full disk they replace the last records. */

@@ -241,8 +241,7 @@ int perf_writer_finish(struct perf_writer *writer, struct cb_error *err)
 {
 	/* A failure sticks, and record_writer_finish() reports it. */
 	end_round(writer, err);
-	record_writer_drain(&writer->records, err);
-	writer->info.has_ended = !writer->records.failure;
+	writer->info.has_ended = record_writer_drain(&writer->records, err) == 0;
 	TRY(put_info(writer, err));
 
 	struct blob *out = metadata_start_feature(&writer->metadata, FEATURE_SAMPLE_TIME);
