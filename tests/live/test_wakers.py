@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from attaching import background, recording
+from causes import top_cause
 from containers import remove_cgroup
 from harness import callboard, record, report, run, workload
 from waking import assert_throttled_as_counted, assert_wakers_are_true, first_screen, throttled_ns
@@ -80,7 +81,7 @@ def test_a_quota_is_named_with_the_time_that_the_kernel_counts(data):
         assert_throttled_as_counted(data, (folder / "cpu.stat").read_text())
     cause = report(data)["causes"][0]
     assert cause["kind"] == "throttled" and "compute" in cause["frames"]
-    assert "quota" in first_screen(data)
+    assert "used up its CPU quota" in top_cause(data)
 
 
 def test_a_busy_cpu_is_not_a_quota(data):
@@ -108,7 +109,7 @@ def test_a_major_fault_names_its_file(data, file_on_disk):
               and cause["kind"] == "major_fault"]
     assert "look_up" in faults[0]["frames"]
     assert faults[0]["time_ns"] > 0.8 * report(data)["time"]["blocked_outside_ns"]
-    assert str(file_on_disk)[-40:] in first_screen(data)
+    assert f"major page faults on {file_on_disk}" in " ".join(first_screen(data).split())
 
 
 def elapsed_ns(data):
@@ -178,4 +179,4 @@ def test_a_process_is_shown_by_its_title_and_keeps_its_arguments(data):
     processes = report(data, "--by", "process")["processes"]
     assert {(row["title"], row["argv"][2]) for row in processes} == \
         {(None, script), ("shop: worker 3", script)}
-    assert "shop: worker 3" in first_screen(data)
+    assert "shop: worker 3" in first_screen(data).partition("\nWhat ")[2]
