@@ -26,7 +26,7 @@ struct flight {
 	struct series series;
 	struct recording_file last_file;
 	struct trigger_watch watch;
-	int seen_requests;
+	struct request_watch requests;
 	uint64_t taken_ns;	  /* when the last snapshot was */
 	uint64_t deaths_since_ns; /* the start of the interval in which there were `death_files` */
 	uint64_t death_files;
@@ -142,12 +142,12 @@ static uint64_t count_death_file(struct flight *flight, uint64_t now_ns)
 }
 
 /* Reasons that find no place in the queue wait, and later ones join them. */
-static int take_snapshot(struct flight *flight, struct cb_error *err)
+static int take_snapshot(struct flight *flight, uint64_t time_ns, struct cb_error *err)
 {
 	struct reasons *reasons = &flight->watch.reasons;
 	uint64_t now_ns = flight->window.segments.end_ns;
 
-	if (take_request(flight->options, &flight->seen_requests))
+	if (take_request(flight->options, &flight->requests, time_ns))
 		reasons_add(reasons, flight->options->only_on_request ? "a recording was asked for"
 								      : "SIGUSR2 asked for it");
 	if (!reasons->count || flight->queue_count >= MAX_SNAPSHOTS - !reasons->deaths)
@@ -173,7 +173,7 @@ static int on_tick(struct flight *flight, uint64_t time_ns, struct cb_error *err
 {
 	trigger_watch_open_calls(&flight->watch, flight->options->resolver, time_ns);
 	work_on_queue(flight, false);
-	TRY(take_snapshot(flight, err));
+	TRY(take_snapshot(flight, time_ns, err));
 	work_on_queue(flight, false);
 	series_reap(&flight->series);
 	return 0;
@@ -196,7 +196,7 @@ static int save_last(struct flight *flight, struct cb_error *err)
 	struct segments *segments = &flight->queue[0].segments;
 
 	work_on_queue(flight, true);
-	TRY(take_snapshot(flight, err));
+	TRY(take_snapshot(flight, UINT64_MAX, err));
 	work_on_queue(flight, true);
 	if (flight->options->only_on_request)
 		return 0;

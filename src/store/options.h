@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "resolve/resolver.h"
 #include "store/trigger.h"
 
@@ -43,11 +44,25 @@ struct output_options {
 	PRINTF_LIKE(1) void (*say)(const char *format, ...);
 };
 
-/* Whether there has been a request since the last call. */
-static inline bool take_request(const struct output_options *options, int *seen)
-{
-	int before = *seen;
+/* All zeroes to begin with. */
+struct request_watch {
+	int seen;
+	uint64_t due_ns; /* when the one that waits was noticed, or 0 */
+};
 
-	*seen = options->requests ? *options->requests : 0;
-	return *seen != before;
+/*
+ * Whether a request is to be served now that the stream has come to `time_ns`. The stream lags,
+ * and the file must have all that went before the request. Those that come meanwhile are the next.
+ */
+static inline bool take_request(const struct output_options *options, struct request_watch *watch,
+				uint64_t time_ns)
+{
+	int count = options->requests ? *options->requests : 0;
+
+	if (!watch->due_ns && count != watch->seen)
+		*watch = (struct request_watch){ count, monotonic_ns() };
+	if (!watch->due_ns || time_ns < watch->due_ns)
+		return false;
+	watch->due_ns = 0;
+	return true;
 }

@@ -15,7 +15,7 @@ struct rotation {
 	uint64_t start_ns;	/* of the file */
 	uint64_t opening_bytes; /* its size when it had only the live tasks and mappings */
 	struct size_watch watch;
-	int seen_requests;
+	struct request_watch requests;
 };
 
 static int start_file(struct rotation *rotation, struct cb_error *err)
@@ -70,7 +70,8 @@ static bool is_due(struct rotation *rotation, const struct event *event)
 	/* A call that is open at a cut is in both files, so cut where this thread has none. */
 	if (event->kind != EVENT_TICK && event->kind != EVENT_EXIT && event->kind != EVENT_SUM)
 		return false;
-	if (event->kind == EVENT_TICK && take_request(rotation->options, &rotation->seen_requests))
+	if (event->kind == EVENT_TICK &&
+	    take_request(rotation->options, &rotation->requests, event->time_ns))
 		return true;
 
 	uint64_t bytes = perf_writer_bytes(rotation->file.writer);

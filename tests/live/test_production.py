@@ -404,3 +404,16 @@ def test_an_unwritable_output_is_one_line_and_nothing_runs(tmp_path):
 ])
 def test_wrong_flags_name_the_cause(data, flags, cause):
     assert cause in record(data, "true", flags=flags, status=2).stderr
+
+
+@pytest.mark.parametrize("mode", ["--last", "--rotate"])
+def test_a_file_that_is_asked_for_reaches_the_request_though_the_recorder_lags(data, mode):
+    with session(data, mode, "1h", "-z") as recorder:
+        recorder.do("early 1")
+        recorder.process.send_signal(signal.SIGSTOP)
+        recorder.do("early 400000", "late 7")
+        recorder.process.send_signal(signal.SIGUSR2)
+        recorder.process.send_signal(signal.SIGCONT)
+        asked = recorder.await_files(1)
+        recorder.end()
+    assert callers(asked)["late"] == 7
