@@ -409,11 +409,13 @@ def test_wrong_flags_name_the_cause(data, flags, cause):
 @pytest.mark.parametrize("mode", ["--last", "--rotate"])
 def test_a_file_that_is_asked_for_reaches_the_request_though_the_recorder_lags(data, mode):
     with session(data, mode, "1h", "-z") as recorder:
-        recorder.do("early 1")
+        # Once the kernel knows the stacks, the ring holds more calls than the queues do.
+        recorder.do("early 100", "nap 500", "early 100", "nap 500")
         recorder.process.send_signal(signal.SIGSTOP)
-        recorder.do("early 400000", "late 7")
+        recorder.do("early 600000")
         recorder.process.send_signal(signal.SIGUSR2)
         recorder.process.send_signal(signal.SIGCONT)
         asked = recorder.await_files(1)
         recorder.end()
-    assert callers(asked)["late"] == 7
+    result = report(asked)
+    assert call_counts(result)["getppid"] + result["lost"]["syscalls"] >= 600200
