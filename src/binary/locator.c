@@ -26,6 +26,8 @@ struct locator {
 	VEC(struct caught_program) programs; /* oldest first */
 	struct binary *native_vdso;
 	struct binary *compat_vdso;
+	void (*deliver)(void *context);
+	void *deliver_context;
 };
 
 /* One attempt to find a file. */
@@ -99,6 +101,12 @@ void locator_note_program(struct locator *locator, uint32_t pid, int handle)
 	    !vec_push(&locator->programs,
 		      (struct caught_program){ pid, handle, status.inode, monotonic_ns() }))
 		close(handle);
+}
+
+void locator_on_miss(struct locator *locator, void (*deliver)(void *context), void *context)
+{
+	locator->deliver = deliver;
+	locator->deliver_context = context;
 }
 
 void locator_expire(struct locator *locator)
@@ -260,6 +268,8 @@ static bool find_without_process(struct locator *locator, struct search *search)
 	struct root_folder ours = { OUR_ROOT };
 
 	search->tid = 0;
+	if (locator->deliver)
+		locator->deliver(locator->deliver_context);
 	if (find_among_caught(locator, search))
 		return true;
 	if (!is_foreign && try_root(search, &ours))

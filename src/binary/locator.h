@@ -37,6 +37,12 @@ void locator_note_root(struct locator *locator, uint32_t pid, int root_fd, int n
 void locator_note_program(struct locator *locator, uint32_t pid, int handle);
 
 /*
+ * Has `deliver` called whenever a file cannot be reached through its process, so that it can note
+ * the roots and programs that another thread has opened by then. NULL for none.
+ */
+void locator_on_miss(struct locator *locator, void (*deliver)(void *context), void *context);
+
+/*
  * Gives a new reference to the file that is mapped, never to another one at the same path.
  * Fails with -ENOEXEC if it is not ELF, and with -ENOENT if it cannot be reached. It takes tens
  * of microseconds, unless the file must be copied: see safe_open.h.

@@ -23,6 +23,7 @@ struct caught_root {
 
 struct root_catcher {
 	struct ring_buffer *ring;
+	struct locator *locator;
 	int stop_fd;
 	bool has_thread;
 	pthread_t thread;
@@ -46,15 +47,17 @@ static int catch_root(void *context, void *record, size_t size)
 	struct root_catcher *catcher = context;
 	const struct catch_request *request = record;
 	uint32_t tid = request->tid;
-	scoped(fd) int program_fd = request->wants_program ? open_entry(tid, "exe", O_PATH) : -1;
-	scoped(fd) int namespace_fd = open_entry(tid, "ns/mnt", O_RDONLY);
-	scoped(fd) int root_fd = open_entry(tid, "root", O_PATH | O_DIRECTORY);
 
+	/* Opened under the lock, so that whoever finds the task gone gets all that was caught. */
 	pthread_mutex_lock(&catcher->lock);
-	if (catcher->count < MAX_CAUGHT)
-		catcher->caught[catcher->count++] =
-			(struct caught_root){ tid, move_fd(root_fd), move_fd(namespace_fd),
-					      move_fd(program_fd) };
+	if (catcher->count < MAX_CAUGHT) {
+		struct caught_root *root = &catcher->caught[catcher->count++];
+
+		root->tid = tid;
+		root->program_fd = request->wants_program ? open_entry(tid, "exe", O_PATH) : -1;
+		root->namespace_fd = open_entry(tid, "ns/mnt", O_RDONLY);
+		root->root_fd = open_entry(tid, "root", O_PATH | O_DIRECTORY);
+	}
 	pthread_mutex_unlock(&catcher->lock);
 	return 0;
 }
@@ -71,39 +74,47 @@ static void *watch(void *context)
 	return NULL;
 }
 
-int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error *err)
+void root_catcher_deliver(struct root_catcher *catcher)
+{
+	pthread_mutex_lock(&catcher->lock);
+	for (size_t i = 0; i < catcher->count; i++) {
+		struct caught_root *root = &catcher->caught[i];
+
+		if (root->program_fd >= 0)
+			locator_note_program(catcher->locator, root->tid, root->program_fd);
+		if (root->root_fd >= 0)
+			locator_note_root(catcher->locator, root->tid, root->root_fd,
+					  root->namespace_fd);
+		cleanup_fd(&root->root_fd);
+		cleanup_fd(&root->namespace_fd);
+	}
+	catcher->count = 0;
+	pthread_mutex_unlock(&catcher->lock);
+}
+
+static void deliver_on_miss(void *catcher)
+{
+	root_catcher_deliver(catcher);
+}
+
+int root_catcher_create(int ring_fd, struct locator *locator, struct root_catcher **out,
+			struct cb_error *err)
 {
 	scoped(root_catcher) struct root_catcher *catcher = malloc(sizeof(*catcher));
 
 	if (!catcher)
 		return error_no_memory(err);
-	*catcher = (struct root_catcher){ .stop_fd = eventfd(0, EFD_CLOEXEC),
+	*catcher = (struct root_catcher){ .locator = locator,
+					  .stop_fd = eventfd(0, EFD_CLOEXEC),
 					  .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (catcher->stop_fd < 0 ||
 	    !(catcher->ring = ring_buffer__new(ring_fd, catch_root, catcher, NULL)))
 		return error_errno(err, "watch for new root folders");
 	TRY(thread_start(&catcher->thread, watch, catcher, err));
 	catcher->has_thread = true;
+	locator_on_miss(locator, deliver_on_miss, catcher);
 	*out = move(catcher);
 	return 0;
-}
-
-void root_catcher_deliver(struct root_catcher *catcher, struct locator *locator)
-{
-	pthread_mutex_lock(&catcher->lock);
-	for (size_t i = 0; i < catcher->count; i++) {
-		struct caught_root *root = &catcher->caught[i];
-
-		if (locator && root->program_fd >= 0)
-			locator_note_program(locator, root->tid, move_fd(root->program_fd));
-		if (locator && root->root_fd >= 0)
-			locator_note_root(locator, root->tid, root->root_fd, root->namespace_fd);
-		cleanup_fd(&root->root_fd);
-		cleanup_fd(&root->namespace_fd);
-		cleanup_fd(&root->program_fd);
-	}
-	catcher->count = 0;
-	pthread_mutex_unlock(&catcher->lock);
 }
 
 void root_catcher_destroy(struct root_catcher *catcher)
@@ -114,7 +125,8 @@ void root_catcher_destroy(struct root_catcher *catcher)
 		eventfd_write(catcher->stop_fd, 1);
 		pthread_join(catcher->thread, NULL);
 	}
-	root_catcher_deliver(catcher, NULL);
+	locator_on_miss(catcher->locator, NULL, NULL);
+	root_catcher_deliver(catcher);
 	ring_buffer__free(catcher->ring);
 	cleanup_fd(&catcher->stop_fd);
 	free(catcher);

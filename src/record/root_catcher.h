@@ -9,9 +9,10 @@
 
 struct root_catcher;
 
-/* `ring_fd` is a BPF ring of struct catch_request. */
-int root_catcher_create(int ring_fd, struct root_catcher **out, struct cb_error *err);
+/* `ring_fd` is a BPF ring of struct catch_request. `locator` must outlive the catcher. */
+int root_catcher_create(int ring_fd, struct locator *locator, struct root_catcher **out,
+			struct cb_error *err);
 void root_catcher_destroy(struct root_catcher *catcher);
 
-/* Passes on what has been caught so far; with no `locator`, drops it. */
-void root_catcher_deliver(struct root_catcher *catcher, struct locator *locator);
+/* Gives the locator what has been caught so far. It also asks by itself when it misses a file. */
+void root_catcher_deliver(struct root_catcher *catcher);

@@ -30,7 +30,9 @@ int tracker_create(struct programs *programs, struct scope *scope, struct queue 
 	tracker->is_live = programs->skeleton;
 	TRY(unwinder_create(tracker->is_live, &tracker->unwinder, err));
 	if (tracker->is_live)
-		TRY(root_catcher_create(programs_new_roots_fd(programs), &tracker->catcher, err));
+		TRY(root_catcher_create(programs_new_roots_fd(programs),
+					tracker->unwinder->binaries.locator, &tracker->catcher,
+					err));
 	tracker->teacher.shared = programs->shared;
 	tracker->teacher.unwinder = tracker->unwinder;
 	TRY(runtimes_create(programs_for_runtimes(programs), (struct sink){ emit, tracker },
@@ -89,7 +91,7 @@ static void note_root(struct tracker *tracker, const struct task_record *task)
 
 	if (!tracker->is_live)
 		return;
-	root_catcher_deliver(tracker->catcher, locator);
+	root_catcher_deliver(tracker->catcher);
 	locator_note_process(locator, task->header.pid, task->mount_namespace);
 }
 
@@ -449,6 +451,6 @@ int tracker_tick(struct tracker *tracker, uint64_t time_ns, struct cb_error *err
 		return error_no_memory(err);
 	binaries_expire(&tracker->unwinder->binaries, &tracker->processes, time_ns);
 	if (tracker->is_live)
-		root_catcher_deliver(tracker->catcher, tracker->unwinder->binaries.locator);
+		root_catcher_deliver(tracker->catcher);
 	return 0;
 }

@@ -2,17 +2,23 @@
 
 import platform
 import shutil
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
+from attaching import background, descriptors_of, thread_stopped
 from conda import conda_prefix
+from containers import wait_until
 from frames import calls_through, holds
-from harness import WORKLOADS, record, report, run, workload
+from harness import CALLBOARD, WORKLOADS, record, report, run, stacks_of, workload
 from tracing import read_calls
 
 pytestmark = pytest.mark.needs("gcc")
 
 ANY = ".*"
+FROM_MEMORY = ["getppid", "inner", "plain", "main"]
 
 
 def only_stack(data):
@@ -44,13 +50,38 @@ def test_a_32_bit_signal_frame(case, flags, data):
     assert holds(stack, ["raise", case, "main"])
 
 
-@pytest.mark.parametrize("style", ["none", "sha1"])
-def test_a_short_program_in_a_memfd(style, data, tmp_path, monkeypatch):
-    """Its file is caught in a race, which a busy machine can make us lose. That is then counted."""
+@pytest.fixture(params=["none", "sha1"])
+def uncached_program(request, tmp_path, monkeypatch):
+    """With and without a build id."""
     monkeypatch.setenv("HOME", str(tmp_path))
-    program = workload("one_off.c", f"-Wl,--build-id={style}", name=f"one_off-{style}")
-    record(data, "sh", "-c", 'for i in 1 2 3 4 5 6 7 8 9 10; do "$0" from_memory; done', program)
-    assert calls_through(report(data), "getppid", ["getppid", "inner", "plain", "main"]) >= 7
+    return workload("one_off.c", f"-Wl,--build-id={request.param}", name=f"one_off-{request.param}")
+
+
+def test_a_program_in_a_memfd_that_ends_before_its_records_are_read(uncached_program, data):
+    command = [CALLBOARD, "record", "-o", data, "--", uncached_program, "from_memory", "on_cue"]
+    with background(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
+        program = Path(f"/proc/{int(recorder.stdout.readline())}/exe")
+        time.sleep(0.3)  # so that no earlier record is left to read
+        with thread_stopped(recorder.pid, "cb-collector"), \
+                thread_stopped(recorder.pid, "cb-tracker"):
+            recorder.stdin.write(b"\n")
+            recorder.stdout.readline()
+            wait_until(lambda: "/memfd:program (deleted)" in descriptors_of(recorder.pid),
+                       "the recorder to open the program")
+            recorder.stdin.close()
+            wait_until(lambda: not program.exists(), "the program to end")
+        assert recorder.wait(60) == 0
+    assert holds(only_stack(data), FROM_MEMORY)
+
+
+def test_a_short_program_in_a_memfd_is_named_or_marked(uncached_program, data):
+    """It can end before any of the recorder's threads gets a CPU. The scheduler decides that."""
+    record(data, "xargs", "-n1", uncached_program, input="from_memory\n" * 50)
+    result = report(data)
+    named = calls_through(result, "getppid", FROM_MEMORY, complete=None)
+    unnamed = [row for row in stacks_of(result, "getppid") if not holds(row["frames"], FROM_MEMORY)]
+    assert named > 0 and named + sum(row["calls"] for row in unnamed) == 50
+    assert not any(row["complete"] for row in unnamed), unnamed
 
 
 def test_ocaml_5_calls_c_on_another_stack(data, tmp_path):

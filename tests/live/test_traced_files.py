@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import background, recording
+from attaching import background, descriptors_of, recording
 from containers import wait_until
 from frames import calls_through
 from harness import (CALLBOARD, WORKLOADS, need_compiler_for, record, report, run, stacks_of,
@@ -111,12 +111,6 @@ def test_a_program_on_a_users_fuse_mount(uid, data, tmp_path):
 def workers_of(pid):
     tasks = Path(f"/proc/{pid}/task")
     return [int(child) for path in tasks.glob("*/children") for child in path.read_text().split()]
-
-
-def descriptors_of(pid):
-    with contextlib.suppress(FileNotFoundError):
-        return [os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
-    return []
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Recording what already runs: a recorder in the background, and a workload behind a gate."""
 
+import ctypes
 import os
 import re
 import signal
@@ -65,6 +66,28 @@ def recording(data, *flags, sandbox=None, prefix=(), program=CALLBOARD, ends_its
         if not ends_itself:
             recorder.send_signal(signal.SIGINT)
         assert recorder.wait(60) == 0, messages()
+
+
+@contextmanager
+def thread_stopped(pid, name):
+    """Stops one thread of a process during the block, which a signal cannot do."""
+    seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
+    (tid,) = [int(path.parent.name) for path in Path(f"/proc/{pid}/task").glob("*/comm")
+              if path.read_text() == name + "\n"]
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(seize, tid, None, None) == 0 and ptrace(interrupt, tid, None, None) == 0
+    os.waitpid(tid, any_child)
+    try:
+        yield
+    finally:
+        ptrace(detach, tid, None, None)
+
+
+def descriptors_of(pid):
+    """Nothing if the process ends or closes one meanwhile."""
+    with suppress(FileNotFoundError):
+        return [os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    return []
 
 
 def bpf_objects(pid):

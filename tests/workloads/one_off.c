@@ -114,9 +114,17 @@ FRAME void jitted(void)
 	((void (*)(void (*)(void)))code)(inner);
 }
 
+/* With a second argument, prints its pid and waits for a line. */
+static void await_cue(void)
+{
+	if (arguments[2] && dprintf(STDOUT_FILENO, "%d\n", getpid()) > 0)
+		getchar();
+}
+
 FRAME void plain(void)
 {
 	inner();
+	await_cue();
 }
 
 FRAME void from_memory(void)
@@ -124,7 +132,8 @@ FRAME void from_memory(void)
 	int fd = memfd_create("program", MFD_CLOEXEC);
 
 	sendfile(fd, open(arguments[0], O_RDONLY), NULL, 1 << 30);
-	fexecve(fd, (char *[]){ "program", "plain", NULL }, environ);
+	await_cue();
+	fexecve(fd, (char *[]){ "program", "plain", arguments[2], NULL }, environ);
 }
 
 #define CASE(name)          \
