@@ -89,7 +89,7 @@ enum futex_use futex_use_of(const struct call *call)
 		return FUTEX_USE_MUTEX;
 	case FUTEX_WAIT:
 	case FUTEX_WAIT_BITSET:
-		if (operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) && expected > 1)
+		if (call_joins_thread(call))
 			return FUTEX_USE_JOIN;
 		/* Of glibc's locks, only the read-write one names a clock without a timeout. */
 		if (expected == MUTEX_CONTENDED)

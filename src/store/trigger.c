@@ -9,29 +9,15 @@
 #include "base/units.h"
 #include "syscalls/syscalls.h"
 
-#define MAX_ERRNO 4095
-#define MAX_SIGNAL 64
 /* A slow call gets this much longer to return, so that the file usually has all of it. */
 #define RETURN_GRACE_NS (250 * NS_PER_MS)
 #define MAX_LISTED_REASONS 4
 
-/* A name in any letter case, with or without its prefix, or a number. */
-static int parse_named(const char *text, struct syscall_name (*name_of)(int), const char *prefix,
-		       int max, const char *what, int *number, struct cb_error *err)
+static int parse_named(const char *text, int (*number_of)(const char *), const char *what,
+		       int *number, struct cb_error *err)
 {
-	uint64_t count;
-
-	for (*number = 1; *number <= max; ++*number) {
-		struct syscall_name name = name_of(*number);
-
-		if (!strcasecmp(text, name.text) || (starts_with(name.text, prefix) &&
-						     !strcasecmp(text, name.text + strlen(prefix))))
-			return 0;
-	}
-	if (parse_count(text, 1, max, &count, err) < 0)
-		return error_set(err, -EINVAL, "there is no %s named \"%s\"", what, text);
-	*number = (int)count;
-	return 0;
+	*number = number_of(text);
+	return *number ? 0 : error_set(err, -EINVAL, "there is no %s named \"%s\"", what, text);
 }
 
 static int parse_condition(char *word, struct trigger *trigger, struct cb_error *err)
@@ -45,14 +31,11 @@ static int parse_condition(char *word, struct trigger *trigger, struct cb_error 
 	}
 	if (!strcasecmp(word, "failed") || (value && !strcasecmp(word, "errno"))) {
 		trigger->kind = TRIGGER_ERRNO;
-		return value ? parse_named(value, errno_name, "E", MAX_ERRNO, "errno",
-					   &trigger->number, err)
-			     : 0;
+		return value ? parse_named(value, errno_number, "errno", &trigger->number, err) : 0;
 	}
 	if (!strcasecmp(word, "killed") && !trigger->calls.by_name) {
 		trigger->kind = TRIGGER_KILLED;
-		return value ? parse_named(value, signal_name, "SIG", MAX_SIGNAL, "signal",
-					   &trigger->number, err)
+		return value ? parse_named(value, signal_number, "signal", &trigger->number, err)
 			     : 0;
 	}
 	return error_set(err, -EINVAL,

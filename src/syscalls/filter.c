@@ -231,19 +231,11 @@ static int add_list(struct syscall_filter *filter, char *list, struct cb_error *
 /* "sigterm", "term" or "15", in lower case. 0 for another word. */
 static uint64_t select_signals(const char *word)
 {
-	char *end;
-	unsigned long number = strtoul(word, &end, 10);
+	int signal = signal_number(word);
 
 	if (!strcmp(word, "all"))
 		return UINT64_MAX;
-	for (int signal = 1; signal <= 64; signal++) {
-		struct syscall_name name = signal_name(signal);
-
-		if (*end ? !strcasecmp(word, name.text) || !strcasecmp(word, name.text + 3)
-			 : number == (unsigned long)signal)
-			return 1ULL << (signal - 1);
-	}
-	return 0;
+	return signal ? 1ULL << (signal - 1) : 0;
 }
 
 static int set_signals(struct syscall_filter *filter, char *list, struct cb_error *err)

@@ -2,8 +2,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "syscalls/syscalls.h"
 
 #define KERNEL_ERRNO_FIRST 512
@@ -62,4 +65,32 @@ struct syscall_name signal_name(int signal)
 	else
 		snprintf(name.text, sizeof(name.text), "%d", signal);
 	return name;
+}
+
+static int number_of(const char *text, struct syscall_name (*name_of)(int), const char *prefix,
+		     int last)
+{
+	struct cb_error ignored;
+	uint64_t given;
+
+	if (parse_count(text, 1, last, &given, &ignored) == 0)
+		return (int)given;
+	for (int number = 1; number <= last; number++) {
+		struct syscall_name name = name_of(number);
+
+		if (!strcasecmp(text, name.text) || (starts_with(name.text, prefix) &&
+						     !strcasecmp(text, name.text + strlen(prefix))))
+			return number;
+	}
+	return 0;
+}
+
+int errno_number(const char *text)
+{
+	return number_of(text, errno_name, "E", MAX_ERRNO);
+}
+
+int signal_number(const char *text)
+{
+	return number_of(text, signal_name, "SIG", SIGNAL_LAST);
 }

@@ -4,8 +4,6 @@
 
 #include "syscalls/table.h"
 
-#define MAX_ERRNO 4095
-
 static const struct syscall_row unnamed = {
 	.args = { ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX, ARG_HEX },
 };

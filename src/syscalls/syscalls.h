@@ -14,6 +14,8 @@ struct syscall_name syscall_name(struct syscall_id syscall);
 /* The number of a name in an ABI, or -1. */
 int32_t syscall_number(enum abi abi, const char *name);
 
+#define MAX_ERRNO 4095
+
 enum syscall_outcome {
 	OUTCOME_SUCCESS,
 	OUTCOME_ERROR,
@@ -28,6 +30,10 @@ struct syscall_name errno_name(int error);
 
 /* Such as "SIGTERM" or "SIGRT_2"; the number itself for one that is no signal. */
 struct syscall_name signal_name(int signal);
+
+/* These take a name in any letter case, with or without its prefix, or a number. 0 for the rest. */
+int errno_number(const char *text);
+int signal_number(const char *text);
 
 enum syscall_transfer {
 	TRANSFER_NONE,

@@ -51,6 +51,14 @@ static void test_outcomes(void **state)
 	assert_int_equal(syscall_outcome(id(ABI_I386, "sigreturn"), -4), OUTCOME_SUCCESS);
 	assert_string_equal(errno_name(524).text, "ENOTSUPP");
 	assert_string_equal(errno_name(4000).text, "errno_4000");
+	assert_int_equal(errno_number("noent"), 2);
+	assert_int_equal(errno_number("ENOTSUPP"), 524);
+	assert_int_equal(errno_number("4096"), 0);
+	assert_int_equal(signal_number("SigTerm"), 15);
+	assert_int_equal(signal_number("kill"), 9);
+	assert_int_equal(signal_number("64"), 64);
+	assert_int_equal(signal_number("65"), 0);
+	assert_int_equal(signal_number(""), 0);
 }
 
 static void assert_text(enum abi abi, const char *name, const uint64_t *args,
