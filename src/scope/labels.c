@@ -11,7 +11,7 @@ struct labels {
 	const struct scope *scope;
 	/* The tree and its runtimes' names, as of the last cgroup that was new to us. */
 	struct cgroups cgroups;
-	struct runtimes runtimes;
+	struct container_runtimes runtimes;
 	struct map by_cgroup;
 };
 
@@ -35,7 +35,7 @@ void labels_destroy(struct labels *labels)
 	if (!labels)
 		return;
 	map_deinit(&labels->by_cgroup, free);
-	cleanup_runtimes(&labels->runtimes);
+	cleanup_container_runtimes(&labels->runtimes);
 	cleanup_cgroups(&labels->cgroups);
 	free(labels);
 }
@@ -46,7 +46,7 @@ static const struct cgroup *find_cgroup(struct labels *labels, uint64_t id)
 
 	if (!cgroups_find(&labels->cgroups, id)) {
 		cleanup_cgroups(&labels->cgroups);
-		cleanup_runtimes(&labels->runtimes);
+		cleanup_container_runtimes(&labels->runtimes);
 		cgroups_read(labels->scope->mount_path, &labels->cgroups, &ignored);
 	}
 	return cgroups_find(&labels->cgroups, id);
@@ -116,7 +116,7 @@ static const struct cgroup_labels *find(struct labels *labels, uint64_t id)
 
 	describe(labels, id, &found);
 	if (may_be_early)
-		cleanup_runtimes(&labels->runtimes);
+		cleanup_container_runtimes(&labels->runtimes);
 	if (may_be_early && !found.cgroup_id)
 		return &none;
 	if (labels->by_cgroup.count >= MAX_REMEMBERED)

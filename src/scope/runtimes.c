@@ -49,13 +49,13 @@ static void cleanup_glob(glob_t *paths)
 	globfree(paths);
 }
 
-void cleanup_runtimes(struct runtimes *runtimes)
+void cleanup_container_runtimes(struct container_runtimes *runtimes)
 {
 	intern_deinit(&runtimes->names);
-	*runtimes = (struct runtimes){};
+	*runtimes = (struct container_runtimes){};
 }
 
-static bool is_first_use(struct runtimes *runtimes, enum source source)
+static bool is_first_use(struct container_runtimes *runtimes, enum source source)
 {
 	bool is_first = !(runtimes->sources_read & 1U << source);
 
@@ -76,8 +76,8 @@ static struct name_key name_key(uid_t author, const char *id)
 }
 
 /* Without memory, a container goes by its id. */
-static void remember(struct runtimes *runtimes, uid_t author, const char *id, enum runtime runtime,
-		     const char *text)
+static void remember(struct container_runtimes *runtimes, uid_t author, const char *id,
+		     enum runtime runtime, const char *text)
 {
 	if (!id || !text)
 		return;
@@ -93,7 +93,8 @@ static void remember(struct runtimes *runtimes, uid_t author, const char *id, en
 }
 
 /* Root's name for it, or else that of its cgroup's owner. */
-static const struct name *recall(const struct runtimes *runtimes, uid_t owner, const char *id)
+static const struct name *recall(const struct container_runtimes *runtimes, uid_t owner,
+				 const char *id)
 {
 	struct name_key roots = name_key(0, id), owners = name_key(owner, id);
 
@@ -118,7 +119,7 @@ static json_t *load_state(const char *path)
 	return length > 0 ? json_loadb(bytes, length, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
 }
 
-static void ask_client(struct runtimes *runtimes, enum runtime runtime)
+static void ask_client(struct container_runtimes *runtimes, enum runtime runtime)
 {
 	const char *const argv[] = { runtime_name(runtime), "ps", "--all", "--no-trunc", "--format",
 				     "{{.ID}} {{.Names}}",  NULL };
@@ -137,7 +138,7 @@ static void ask_client(struct runtimes *runtimes, enum runtime runtime)
 	}
 }
 
-static void find_in_docker(struct runtimes *runtimes, const char *id)
+static void find_in_docker(struct container_runtimes *runtimes, const char *id)
 {
 	if (!getenv("DOCKER_HOST") && !getenv("DOCKER_CONTEXT")) {
 		char path[PATH_MAX];
@@ -153,7 +154,7 @@ static void find_in_docker(struct runtimes *runtimes, const char *id)
 		ask_client(runtimes, RUNTIME_DOCKER);
 }
 
-static void read_podman_store(struct runtimes *runtimes, uid_t author, const char *home,
+static void read_podman_store(struct container_runtimes *runtimes, uid_t author, const char *home,
 			      const char *store)
 {
 	scoped(glob) glob_t paths = {};
@@ -177,7 +178,7 @@ static void read_podman_store(struct runtimes *runtimes, uid_t author, const cha
 }
 
 /* Root's client knows nothing of a user's containers; their cgroups say whose they are. */
-static void read_rootless_podman_store(struct runtimes *runtimes, uid_t owner)
+static void read_rootless_podman_store(struct container_runtimes *runtimes, uid_t owner)
 {
 	struct cb_error ignored;
 	struct user user;
@@ -190,7 +191,7 @@ static void read_rootless_podman_store(struct runtimes *runtimes, uid_t owner)
 	user_deinit(&user);
 }
 
-static void find_in_podman(struct runtimes *runtimes, const char *id, uid_t owner)
+static void find_in_podman(struct container_runtimes *runtimes, const char *id, uid_t owner)
 {
 	if (owner != 0)
 		read_rootless_podman_store(runtimes, owner);
@@ -201,7 +202,7 @@ static void find_in_podman(struct runtimes *runtimes, const char *id, uid_t owne
 		ask_client(runtimes, RUNTIME_PODMAN);
 }
 
-static void read_kubelet_logs(struct runtimes *runtimes, enum source source)
+static void read_kubelet_logs(struct container_runtimes *runtimes, enum source source)
 {
 	if (!is_first_use(runtimes, source))
 		return;
@@ -226,7 +227,7 @@ static void read_kubelet_logs(struct runtimes *runtimes, enum source source)
  * The kubelet links a container's log only after it has started, but containerd writes its bundle
  * before. `root` is put before the bundle's path. A pod's sandbox has no name, and gets none here.
  */
-static bool read_cri_bundle(struct runtimes *runtimes, const char *root, const char *id)
+static bool read_cri_bundle(struct container_runtimes *runtimes, const char *root, const char *id)
 {
 	char path[PATH_MAX], name[NAME_BYTES];
 
@@ -253,7 +254,8 @@ static struct container_id cgroup_key(dev_t device, uint64_t id)
 	return key;
 }
 
-static void read_runc_state(struct runtimes *runtimes, const char *path, enum runtime runtime)
+static void read_runc_state(struct container_runtimes *runtimes, const char *path,
+			    enum runtime runtime)
 {
 	json_auto_t *state = load_state(path);
 	const char *name = json_string_value(json_object_get(state, "id"));
@@ -273,7 +275,8 @@ static void read_runc_state(struct runtimes *runtimes, const char *path, enum ru
 	}
 }
 
-static const struct name *find_in_runc(struct runtimes *runtimes, const struct cgroup *cgroup)
+static const struct name *find_in_runc(struct container_runtimes *runtimes,
+				       const struct cgroup *cgroup)
 {
 	bool is_unread = is_first_use(runtimes, SOURCE_RUNC);
 
@@ -308,8 +311,8 @@ bool runtimes_is_starting(const char *name)
 	return false;
 }
 
-static const struct name *find_by_id(struct runtimes *runtimes, const struct cgroup *cgroup,
-				     const struct container *container)
+static const struct name *find_by_id(struct container_runtimes *runtimes,
+				     const struct cgroup *cgroup, const struct container *container)
 {
 	const char *id = container->id.text;
 
@@ -326,7 +329,7 @@ static const struct name *find_by_id(struct runtimes *runtimes, const struct cgr
 	return recall(runtimes, cgroup->owner, id);
 }
 
-bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
+bool runtimes_identify(struct container_runtimes *runtimes, const struct cgroup *cgroup,
 		       struct container *out)
 {
 	bool has_id = layout_container(cgroup->path, &out->runtime, &out->id);
@@ -346,7 +349,7 @@ bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
 	return has_id || name;
 }
 
-bool runtimes_identify_pod(struct runtimes *runtimes, const struct cgroups *cgroups,
+bool runtimes_identify_pod(struct container_runtimes *runtimes, const struct cgroups *cgroups,
 			   const struct cgroup *cgroup, char name[NAME_BYTES], struct pod_uid *uid)
 {
 	if (!layout_pod(cgroup->path, uid))

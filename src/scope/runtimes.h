@@ -18,20 +18,20 @@ struct container {
 };
 
 /* All zeroes is ready for use. */
-struct runtimes {
+struct container_runtimes {
 	struct intern names;
 	uint32_t sources_read;
 	struct cb_error client_error; /* why a client gave no names, or "" */
 };
 
 /* Forgets everything, so that what has started since is found. It may be used again. */
-void cleanup_runtimes(struct runtimes *runtimes);
+void cleanup_container_runtimes(struct container_runtimes *runtimes);
 
-bool runtimes_identify(struct runtimes *runtimes, const struct cgroup *cgroup,
+bool runtimes_identify(struct container_runtimes *runtimes, const struct cgroup *cgroup,
 		       struct container *out);
 
 /* Whether a cgroup is a pod's. `name` is NAMESPACE/POD, or "" if unknown. */
-bool runtimes_identify_pod(struct runtimes *runtimes, const struct cgroups *cgroups,
+bool runtimes_identify_pod(struct container_runtimes *runtimes, const struct cgroups *cgroups,
 			   const struct cgroup *cgroup, char name[NAME_BYTES], struct pod_uid *uid);
 
 /* Whether runc is creating a container of this name (NULL: any), and has yet to write it down. */

@@ -74,12 +74,12 @@ static int resolve_path(struct scope *scope, const struct cgroup_mounts *mounts,
 
 /* runc and the kubelet write a name down only after the container's first task has run. */
 static int search_with_retries(const struct scope *scope, const struct cgroups *cgroups,
-			       struct runtimes *runtimes, bool may_retry, struct match *out,
-			       struct cb_error *err)
+			       struct container_runtimes *runtimes, bool may_retry,
+			       struct match *out, struct cb_error *err)
 {
 	uint64_t deadline_ns = monotonic_ns() + NAME_TIMEOUT_NS;
 
-	for (;; cleanup_runtimes(runtimes)) {
+	for (;; cleanup_container_runtimes(runtimes)) {
 		bool may_yet_match;
 		int rc = search_cgroups(&scope->request, cgroups, runtimes, out, &may_yet_match,
 					err);
@@ -94,7 +94,7 @@ static int search_with_retries(const struct scope *scope, const struct cgroups *
 static int resolve_name(struct scope *scope, const struct cgroup_mounts *mounts,
 			struct cb_error *err)
 {
-	scoped(runtimes) struct runtimes runtimes = {};
+	scoped(container_runtimes) struct container_runtimes runtimes = {};
 	bool may_retry = scope->request.wait && runtimes_is_starting(scope->request.value);
 	size_t longest_message = 0;
 
@@ -156,7 +156,7 @@ static void look_up(const void *context, uint64_t cgroup_id, struct lookup_resul
 {
 	const struct scope *scope = context;
 	scoped(cgroups) struct cgroups ancestors = {};
-	scoped(runtimes) struct runtimes runtimes = {};
+	scoped(container_runtimes) struct container_runtimes runtimes = {};
 	struct match match = {};
 	struct cb_error ignored;
 

@@ -30,7 +30,7 @@ struct search {
 	char real_unit[NAME_BYTES]; /* if `wanted` is an alias; else "" */
 	bool wait;
 	const struct cgroups *cgroups;
-	struct runtimes *runtimes;
+	struct container_runtimes *runtimes;
 	VEC(struct candidate) candidates;
 };
 
@@ -218,7 +218,7 @@ static int choose(struct search *search, enum scope_kind kind, struct match *out
 }
 
 int search_cgroups(const struct scope_request *request, const struct cgroups *cgroups,
-		   struct runtimes *runtimes, struct match *out, bool *may_yet_match,
+		   struct container_runtimes *runtimes, struct match *out, bool *may_yet_match,
 		   struct cb_error *err)
 {
 	struct search search = { .wanted = bare_name(request->value),

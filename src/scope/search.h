@@ -16,5 +16,5 @@ struct match {
  * `may_yet_match` says that a candidate's runtime has not written its name down so far.
  */
 int search_cgroups(const struct scope_request *request, const struct cgroups *cgroups,
-		   struct runtimes *runtimes, struct match *out, bool *may_yet_match,
+		   struct container_runtimes *runtimes, struct match *out, bool *may_yet_match,
 		   struct cb_error *err);
