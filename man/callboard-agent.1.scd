@@ -23,7 +23,7 @@ Keep sampling a host, a pod or any other scope, and serve where its time goes ov
 */healthz*
 	Status 200 while it records
 
-It writes no file, and runs until a signal or the end of its scope.
+It writes no file, and runs until a signal or the end of its scope. It keeps no single calls, so -s and -P do not apply.
 
 # OPTIONS
 

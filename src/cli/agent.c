@@ -152,13 +152,13 @@ int cmd_agent(int argc, char **argv)
 		flags,
 		parse_flag,
 		"[-- COMMAND...]",
-		"Keep sampling a host, a pod or any other scope, and serve where its time goes "
-		"over "
-		"HTTP."
+		"Keep sampling a host, a pod or any other scope, "
+		"and serve where its time goes over HTTP."
 		"\v  /metrics  Time by syscall and by cause, for Prometheus\n"
 		"  /debug/pprof/profile?seconds=N  The stacks of the next N seconds, as pprof\n"
 		"  /healthz  Status 200 while it records\n\n"
-		"It writes no file, and runs until a signal or the end of its scope.",
+		"It writes no file, and runs until a signal or the end of its scope. "
+		"It keeps no single calls, so -s and -P do not apply.",
 		children,
 	};
 	struct agent_args args = {

@@ -80,10 +80,9 @@ static void probe_timer(struct finding *finding)
 		find(finding, VERDICT_OK, "Linux %s is taken to be patched", version.text);
 	else
 		find(finding, VERDICT_MISSING,
-		     "timer samples can lock up Linux %s, which has hardened usercopy: boot "
-		     "6.1.36, "
-		     "6.3.10 or later, take none with -F 0, or give --patched-kernel if it has the "
-		     "fix of copy_from_user_nofault()",
+		     "timer samples can lock up Linux %s, which has hardened usercopy: "
+		     "boot 6.1.36, 6.3.10 or later, use `record -F 0`, which takes none, "
+		     "or give --patched-kernel if it has the fix of copy_from_user_nofault()",
 		     version.text);
 }
 
