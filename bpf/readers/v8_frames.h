@@ -10,6 +10,7 @@
 /* A reference is the object's address plus 1. A small integer is in the upper half of its word. */
 #define V8_TAG 1
 #define V8_MAP_TYPE 12
+#define V8_NO_TYPE 0xffff
 #define V8_SCRIPT_ID 64
 #define V8_SHARED_WORDS 9
 #define V8_MAX_PADDING_BYTES 16384
@@ -46,12 +47,12 @@ INLINE __u64 v8_field(struct runtime_process *process, __u64 object, __u64 offse
 	return peek_word(process, object - V8_TAG + offset);
 }
 
-/* 0xffff for what is no object. One that the collector has moved has an untagged first word. */
+/* V8_NO_TYPE for what is no object. One that the collector has moved has an untagged first word. */
 INLINE __u16 v8_type(struct runtime_process *process, __u64 object)
 {
 	__u64 map = (object & 3) == V8_TAG ? v8_field(process, object, 0) : 0;
 
-	return (map & 3) == V8_TAG ? v8_field(process, map, V8_MAP_TYPE) : 0xffff;
+	return (map & 3) == V8_TAG ? v8_field(process, map, V8_MAP_TYPE) : V8_NO_TYPE;
 }
 
 /* The start of a SharedFunctionInfo. */

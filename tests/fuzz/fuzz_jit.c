@@ -98,7 +98,7 @@ static void read_as_jvm(int fd, const uint64_t words[WORDS], uint32_t version)
 
 static void read_as_node(int fd, const uint64_t words[WORDS], int32_t major)
 {
-	struct v8_version version = { major, 6, 8, 16, 24, 32, 0, 24, 8, 16, 1 };
+	struct v8_version version = { major, 6, 8, 16, 24, 32, 0, 24, 8, 16, 1, 56 };
 	struct engine engine = { { 8, 8, 131, 132, 133, 134, 135, 136, 137, 32, 0, 1, 2, 3 },
 				 &version,
 				 .has_sought_sizes = true,

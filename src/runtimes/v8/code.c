@@ -6,7 +6,8 @@
 #define MAX_TABLE_BYTES (4 * MIB)
 #define MAX_CODE_BYTES (512 * KIB)
 #define MAX_TRIED_OBJECTS 256
-#define STEP_BYTES 256
+#define SHORT_STEP_BYTES 256
+#define LONG_STEP_BYTES 4096
 
 #define INSTRUCTIONS_CODE 8
 #define CODE_INSTRUCTIONS 32
@@ -34,7 +35,7 @@ struct inlining {
 struct v8_table v8_read_table(struct runtime_process *process, uint64_t array, uint64_t start)
 {
 	uint16_t type = v8_type(process, array);
-	size_t size = type == 0xffff ? 0 : v8_integer(process, array, ARRAY_LENGTH);
+	size_t size = type == V8_NO_TYPE ? 0 : v8_integer(process, array, ARRAY_LENGTH);
 	uint8_t *bytes = size && size <= MAX_TABLE_BYTES ? malloc(size) : NULL;
 	bool is_read = bytes && process_read(process, array - V8_TAG + start, bytes, size) &&
 		       v8_type(process, array) == type;
@@ -254,17 +255,28 @@ static struct v8_code try_instructions(struct runtime_process *process, uint64_t
 	return (struct v8_code){ code, v8_field(process, code, CODE_START) };
 }
 
-/* Nothing leads from an address to its object, so this searches backwards for the object's map. */
+/* Where code has moved or been freed, the search goes on to the object before it. */
+static bool holds_address(struct runtime_process *process, struct v8_code code, uint64_t pc)
+{
+	const struct v8_version *version = ((struct engine *)process->state)->version;
+
+	return pc - code.start <= process_u32(process, code.object - V8_TAG + version->code_size);
+}
+
+/*
+ * Nothing leads from an address to its object, so this searches backwards for the object's map.
+ * Most objects start nearby, and stacks can share short reads. Farther off, it reads whole pages.
+ */
 struct v8_code v8_find_code(struct runtime_process *process, uint64_t pc)
 {
 	struct engine *engine = process->state;
-	uint64_t words[STEP_BYTES / 8];
+	uint64_t words[LONG_STEP_BYTES / 8];
 	size_t tries = 0;
 
-	for (uint64_t chunk = pc & -STEP_BYTES;
-	     pc - chunk < MAX_CODE_BYTES && process_read(process, chunk, words, sizeof(words));
-	     chunk -= STEP_BYTES) {
-		for (size_t i = min_u64((pc - chunk) / 8, ARRAY_SIZE(words)); i-- > 0;) {
+	for (uint64_t step = SHORT_STEP_BYTES, chunk = pc & -step;
+	     pc - chunk < MAX_CODE_BYTES && process_read(process, chunk, words, step);
+	     step = chunk % LONG_STEP_BYTES ? SHORT_STEP_BYTES : LONG_STEP_BYTES, chunk -= step) {
+		for (size_t i = min_u64(pc - chunk, step) / 8; i-- > 0;) {
 			uint64_t map = words[i];
 
 			if (engine->instructions_map
@@ -274,9 +286,11 @@ struct v8_code v8_find_code(struct runtime_process *process, uint64_t pc)
 
 			struct v8_code code = try_instructions(process, chunk + 8 * i);
 
-			if (code.object)
+			if (code.object) {
 				engine->instructions_map = map;
-			if (code.object || ++tries == MAX_TRIED_OBJECTS)
+				return holds_address(process, code, pc) ? code : (struct v8_code){};
+			}
+			if (++tries == MAX_TRIED_OBJECTS)
 				return code;
 		}
 	}

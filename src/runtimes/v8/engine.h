@@ -27,7 +27,7 @@ struct v8_constants {
 struct v8_version {
 	int32_t major, minor;
 	uint16_t shared_data, shared_name, shared_script, shared_literal_id, shared_unique_id;
-	uint16_t bytecode_positions, code_data, code_positions, deopt_shared;
+	uint16_t bytecode_positions, code_data, code_positions, deopt_shared, code_size;
 };
 
 /* A function at one line. */

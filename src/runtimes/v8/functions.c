@@ -89,10 +89,22 @@ static size_t read_part(struct runtime_process *process, uint64_t string, uint64
 	return 0;
 }
 
-/* "" for what is no string. NULL if it cannot be read. */
-static const char *keep_string(struct runtime_process *process, uint64_t string)
+/*
+ * Asked after `value` has been read from a field and followed. The collector first marks an object
+ * as moved, then updates the references to it, and only then lets another take its place.
+ */
+static bool has_stayed(struct runtime_process *process, uint64_t object, uint64_t offset,
+		       uint64_t value)
+{
+	return (is_small_integer(value) || v8_type(process, value) != V8_NO_TYPE) &&
+	       v8_field(process, object, offset) == value && v8_type(process, object) != V8_NO_TYPE;
+}
+
+/* The string in a field, or "" if that holds something else. NULL if it cannot be read. */
+static const char *keep_string(struct runtime_process *process, uint64_t object, uint64_t offset)
 {
 	struct engine *engine = process->state;
+	uint64_t string = v8_field(process, object, offset);
 	size_t length = min_u64(string_length(process, string), MAX_NAME_CHARACTERS);
 	uint16_t text[MAX_NAME_CHARACTERS];
 	char name[3 * MAX_NAME_CHARACTERS + 1];
@@ -101,6 +113,8 @@ static const char *keep_string(struct runtime_process *process, uint64_t string)
 	for (size_t done = 0, count; done < length; done += count)
 		if (!(count = read_part(process, string, done, text + done, length - done)))
 			return NULL;
+	if (!has_stayed(process, object, offset, string))
+		return NULL;
 	text_from_units(text, length, sizeof(*text), name, sizeof(name));
 
 	const void *value = intern(&engine->strings, name, strlen(name), &is_new);
@@ -159,7 +173,7 @@ static const struct script *find_script(struct runtime_process *process, uint64_
 	if (script)
 		return script;
 
-	const char *name = keep_string(process, v8_field(process, object, SCRIPT_NAME));
+	const char *name = keep_string(process, object, SCRIPT_NAME);
 	uint64_t source = v8_field(process, object, SCRIPT_SOURCE);
 
 	if (!name || !(script = map_add_zeroed(&engine->scripts, key, sizeof(*script))))
@@ -167,8 +181,11 @@ static const struct script *find_script(struct runtime_process *process, uint64_
 	/* An ES module is named by its URL. */
 	script->name = name + (starts_with(name, "file:///") ? strlen("file://") : 0);
 	script->first_line = 1 + v8_integer(process, object, SCRIPT_FIRST_LINE);
-	script->has_lines = find_lines(process, source, script) &&
-			    v8_field(process, object, SCRIPT_SOURCE) == source;
+	script->has_lines = find_lines(process, source, script);
+	if (!has_stayed(process, object, SCRIPT_SOURCE, source)) {
+		script_destroy(map_remove(&engine->scripts, key));
+		return NULL;
+	}
 	engine->cached_bytes += 128 + script->line_starts.capacity * sizeof(struct line);
 	return script;
 }
@@ -194,9 +211,9 @@ static const char *name_in_scope(struct runtime_process *process, uint64_t scope
 	if (!is_small_integer(v8_field(process, scope, at + 8)))
 		return NULL;
 
-	const char *name = keep_string(process, v8_field(process, scope, at));
+	const char *name = keep_string(process, scope, at);
 
-	return name && !*name ? keep_string(process, v8_field(process, scope, at + 16)) : name;
+	return name && !*name ? keep_string(process, scope, at + 16) : name;
 }
 
 bool v8_read_function(struct runtime_process *process, uint64_t shared, int64_t position,
@@ -205,13 +222,14 @@ bool v8_read_function(struct runtime_process *process, uint64_t shared, int64_t 
 	const struct engine *engine = process->state;
 	const struct v8_constants *known = &engine->constants;
 	uint64_t name = v8_field(process, shared, engine->version->shared_name);
-	uint64_t object = v8_field(process, shared, engine->version->shared_script);
+	uint64_t origin = v8_field(process, shared, engine->version->shared_script);
+	uint64_t object = origin;
 	bool is_whole_script =
 		!process_u32(process, shared - V8_TAG + engine->version->shared_literal_id);
 
 	*location = (struct source_location){ "", "" };
 	if (v8_type(process, name) != known->scope_type)
-		location->function = keep_string(process, name);
+		location->function = keep_string(process, shared, engine->version->shared_name);
 	else if (!is_whole_script)
 		location->function = name_in_scope(process, name);
 	if (location->function && !*location->function)
@@ -227,5 +245,9 @@ bool v8_read_function(struct runtime_process *process, uint64_t shared, int64_t 
 		location->file = script->name;
 		location->line = line_at(script, position);
 	}
-	return location->function && v8_type(process, shared) == known->shared_type;
+	return location->function &&
+	       has_stayed(process, shared, engine->version->shared_name, name) &&
+	       has_stayed(process, shared, engine->version->shared_script, origin) &&
+	       (object == origin || has_stayed(process, origin, DEBUG_INFO_SCRIPT, object)) &&
+	       v8_type(process, shared) == known->shared_type;
 }

@@ -11,13 +11,14 @@
 /* Those of Node 20, 22 and 24. */
 static const struct v8_version versions[] = {
 	{ 11, 3, .shared_data = 8, .shared_name = 16, .shared_script = 32, .shared_literal_id = 52,
-	  .bytecode_positions = 32, .code_data = 16, .code_positions = 24, .deopt_shared = 6 },
+	  .bytecode_positions = 32, .code_data = 16, .code_positions = 24, .deopt_shared = 6,
+	  .code_size = 56 },
 	{ 12, 4, .shared_unique_id = 56, .shared_data = 8, .shared_name = 16, .shared_script = 32,
 	  .shared_literal_id = 52, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
-	  .deopt_shared = 6 },
+	  .deopt_shared = 6, .code_size = 52 },
 	{ 13, 6, .shared_unique_id = 64, .shared_data = 8, .shared_name = 24, .shared_script = 40,
 	  .shared_literal_id = 60, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
-	  .deopt_shared = 7 },
+	  .deopt_shared = 7, .code_size = 56 },
 };
 
 #define CONSTANT(member, name)                                       \

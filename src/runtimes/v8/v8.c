@@ -154,6 +154,15 @@ static bool find_places(struct runtime_process *process, const struct runtime_fr
 	return !stop->is_in_heap || stop->is_exact || !v8_bytecode_of(process, frame->code);
 }
 
+static bool is_in_place(struct runtime_process *process, const struct runtime_frame *frame)
+{
+	const struct engine *engine = process->state;
+
+	return v8_type(process, frame->code) == engine->constants.shared_type &&
+	       function_check(process, engine_layout(process), frame->code,
+			      &(struct v8_function){}) == (uint32_t)frame->extra;
+}
+
 /* NULL if the function has moved or is gone. */
 static const struct js_site *find_site(struct runtime_process *process,
 				       const struct runtime_frame *frame, const struct stop *stop)
@@ -165,7 +174,8 @@ static const struct js_site *find_site(struct runtime_process *process,
 	struct source_location locations[MAX_INLINED];
 	struct v8_places places;
 
-	if (site || !frame->code)
+	/* A recorder that is behind meets many that have, and must not search for their code. */
+	if (site || !frame->code || !is_in_place(process, frame))
 		return site;
 
 	bool has_inlined = find_places(process, frame, stop, &places);
@@ -177,8 +187,7 @@ static const struct js_site *find_site(struct runtime_process *process,
 
 	size_t bytes = places.count * sizeof(*locations);
 
-	if (function_check(process, engine_layout(process), frame->code, &(struct v8_function){}) !=
-		    (uint32_t)frame->extra ||
+	if (!is_in_place(process, frame) ||
 	    !(site = map_add_zeroed(&engine->sites, key, sizeof(*site) + bytes)))
 		return NULL;
 	*site = (struct js_site){ places.count, !has_inlined };

@@ -101,7 +101,7 @@ async function kinds() {
 
 // Functions of one shape come and go, while the collector compacts the heap.
 async function churn() {
-  await pause(300); // for the recorder to read Node's binary
+  await pause(1000); // for the recorder to read Node's binary
   for (let number = 1; number <= 30; number++) {
     const source = `${"\n".repeat(number % 7)}(function work${number}(f, i) { return f(i); })`;
     const work = vm.runInThisContext(source, { filename: `copy${number}.js` });
