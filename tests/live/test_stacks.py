@@ -230,7 +230,9 @@ def test_timer_samples_have_kernel_and_user_stacks_and_know_their_call(data):
     script = run("perf", "script", "-i", data, "--no-inline", "-F", "event,ip,sym").stdout
     reading = [text for text in script.split("\n\n") if "cpu-clock" in text and "vfs_read" in text]
     assert len(reading) >= 0.7 * samples["total"]
-    assert all("__libc_start_main" in text for text in reading)
+    # The loader reads too, before libc has started.
+    for text in reading:
+        assert "__libc_start_main" in text or "_dl_start" in text, (text, report(data)["lost"])
 
 
 @pytest.mark.parametrize("flags", [[], ["-e", "getppid"]], ids=" ".join)

@@ -58,6 +58,7 @@ def assert_wakers_are_true(data):
     # Now and then the kernel does not run a program, and that must never name a wrong waker.
     found = [wakeup for wakeup in everything if wakeup[0] != "unknown"]
     assert len(found) > 0.9 * len(everything)
+    skipped_hooks = report(data)["lost"]["skipped_hooks"]
 
     def woken_by(function, syscall):
         return Counter(waker for waker, _, woken in found
@@ -71,9 +72,12 @@ def assert_wakers_are_true(data):
     assert {"disk"} <= set(wakers) <= {"disk", "kernel thread"}, wakers
     for waiting, waking in {"await_packets": "send_packet", "await_pipe": "fill_pipe"}.items():
         # A kernel that is short of time leaves a packet to ksoftirqd.
-        wakers = [(name, waking in stack) for name, stack, woken in found
+        wakers = [(name, stack) for name, stack, woken in found
                   if waiting in woken and name != "network"]
-        assert set(wakers) == {("sender", True)} and len(wakers) >= 5, (waiting, wakers)
+        assert {name for name, _ in wakers} == {"sender"}, (waiting, wakers)
+        # A call whose entry hook was skipped is known only from its end, after the wakeup.
+        stacks = [stack for _, stack in wakers if stack or not skipped_hooks]
+        assert all(waking in stack for stack in stacks) and len(stacks) >= 5, (waiting, wakers)
     assert [stack[0] for _, stack, woken in found if woken[:1] == ["wait4"]] == ["exit_group"]
 
 
